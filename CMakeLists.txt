@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(statigrad VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Deep learning in C++20, differentiated and shape-checked by the compiler")
+
+option(STATIGRAD_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(STATIGRAD_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(STATIGRAD_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
+
+add_library(statigrad INTERFACE)
+add_library(statigrad::statigrad ALIAS statigrad)
+target_include_directories(statigrad INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(statigrad INTERFACE cxx_std_20)
+
+# A model's program is built and differentiated by constant evaluation, and large ones outgrow the default budgets.
+target_compile_options(statigrad INTERFACE
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fconstexpr-ops-limit=2147483647 -fconstexpr-loop-limit=16777216>
+  $<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:-fconstexpr-steps=2147483647>)
+
+include(.cmake/dependencies.cmake)
+statigrad_find_dependencies(REQUIRED)
+target_link_libraries(statigrad INTERFACE "$<BUILD_INTERFACE:${statigrad_DEPENDENCIES}>")
+
+if(STATIGRAD_INSTALL)
+  include(.cmake/install.cmake)
+endif()
+if(STATIGRAD_BUILD_TESTS OR STATIGRAD_BUILD_EXAMPLES)
+  include(.cmake/development.cmake)
+endif()
+if(STATIGRAD_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(STATIGRAD_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,20 @@
+# Each NAME.cpp is a program. Those named *_mpi.cpp are skipped without MPI.
+find_package(CLI11 2 CONFIG REQUIRED)
+find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(NOT MPI_FOUND)
+  list(FILTER sources EXCLUDE REGEX "_mpi\\.cpp$")
+endif()
+
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_compile_options(${name} PRIVATE -O3 -march=native)
+  target_include_directories(${name} SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+  target_link_libraries(${name} PRIVATE statigrad_strict CLI11::CLI11)
+  if(name MATCHES "_mpi$")
+    target_link_libraries(${name} PRIVATE MPI::MPI_CXX)
+  endif()
+  add_dependencies(testable ${name})
+endforeach()
