@@ -59,7 +59,7 @@ class Handle {
 
   /// Elements that someone else holds: `owner`, which is kept alive, or else the user.
   [[gnu::noinline]] static Handle view(DType dtype, const void* data, Extents shape, const Index* strides,
-                                       Handle owner = {}) {
+                                       Handle owner) {
     if (checked_size(shape) > 0 && data == nullptr) fail("a tensor of shape ", shape, " cannot borrow a null pointer");
     if (owner && owner->is_view) owner = share(owner->owner);  // views of views form no chain
     Handle handle(Pool::take(0));

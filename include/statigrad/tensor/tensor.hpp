@@ -147,7 +147,7 @@ class Tensor {
   /// Strides count elements, and may be zero or negative.
   static Tensor borrow(T* data, const Indices& extents, const Indices& strides) {
     check({extents.data(), rank});
-    return Tensor(detail::Handle::view(dtype, data, {extents.data(), rank}, strides.data()));
+    return Tensor(detail::Handle::view(dtype, data, {extents.data(), rank}, strides.data(), {}));
   }
 
   /// The first element. The others follow it in C order only if `is_contiguous()`.
