@@ -1,0 +1,81 @@
+// Two-dimensional convolution and its two gradients. Images are packed channels-last; weights are packed in PyTorch's
+// order, `[out, in / groups, height, width]`.
+#pragma once
+
+#include <statigrad/cpu/correlate.hpp>
+#include <statigrad/cpu/correlation.hpp>
+#include <statigrad/cpu/kernel.hpp>
+
+namespace statigrad::detail::cpu {
+
+struct ConvShape {
+  Index batch, in_height, in_width, in_channels, out_height, out_width, out_channels, groups;
+  Index kernel_height, kernel_width, stride_height, stride_width;
+  Index padding_height, padding_width, dilation_height, dilation_width;
+
+  /// The correlation from input to output.
+  [[nodiscard]] constexpr Correlation forwards() const {
+    return {batch,
+            {in_height, out_height, kernel_height, stride_height, padding_height, dilation_height, false},
+            {in_width, out_width, kernel_width, stride_width, padding_width, dilation_width, false},
+            groups,
+            in_channels / groups,
+            out_channels / groups};
+  }
+
+  /// Its adjoint, from output to input.
+  [[nodiscard]] constexpr Correlation backwards() const {
+    return {batch,
+            {out_height, in_height, kernel_height, stride_height, padding_height, dilation_height, true},
+            {out_width, in_width, kernel_width, stride_width, padding_width, dilation_width, true},
+            groups,
+            out_channels / groups,
+            in_channels / groups};
+  }
+
+  /// Whether all is known that the choice of a method depends on.
+  [[nodiscard]] constexpr bool settles_method() const {
+    return in_channels != unknown && out_channels != unknown && groups != unknown && kernel_height != unknown &&
+           kernel_width != unknown && stride_height != unknown && stride_width != unknown;
+  }
+};
+
+/// `choose_method`, at compile time if possible.
+template <class T, ConvShape Known, bool Backwards, bool ForWeightGradient>
+Method<T> method_for(const ConvShape& shape) {
+  if constexpr (Known.settles_method()) {
+    constexpr Method<T> method = choose_method<T>(Backwards ? Known.backwards() : Known.forwards(), ForWeightGradient);
+    return method;
+  } else {
+    return choose_method<T>(Backwards ? shape.backwards() : shape.forwards(), ForWeightGradient);
+  }
+}
+
+/// `y` becomes the convolution of `x` with `w`. The fields of `Known` that are not `unknown` repeat those of `shape`.
+template <class T, ConvShape Known>
+void convolve(const ConvShape& shape, const T* x, const T* w, T* y, Finish finish = {}) {
+  correlate(shape.forwards(), method_for<T, Known, false, false>(shape), x, w, y, finish);
+}
+
+/// `dx` becomes the gradient with respect to the input, which is also the transposed convolution of `dy`. Positions
+/// that no window reaches get zero.
+template <class T, ConvShape Known>
+void convolve_input_gradient(const ConvShape& shape, const T* dy, const T* w, T* dx, Finish finish = {}) {
+  correlate(shape.backwards(), method_for<T, Known, true, false>(shape), dy, w, dx, finish);
+}
+
+/// `dw` becomes the gradient with respect to the weights.
+template <class T, ConvShape Known>
+void convolve_weight_gradient(const ConvShape& shape, const T* x, const T* dy, T* dw) {
+  // A correlation and its adjoint have the same weight gradient. The adjoint's lanes hold input channels, which is
+  // better if output channels are too few to fill them.
+  const Method<T> forwards = method_for<T, Known, false, true>(shape);
+  const Method<T> backwards = method_for<T, Known, true, true>(shape);
+  if (shape.stride_height == 1 && shape.stride_width == 1 && backwards.cost < forwards.cost) {
+    correlate_weight_gradient(shape.backwards(), backwards, dy, x, dw);
+  } else {
+    correlate_weight_gradient(shape.forwards(), forwards, x, dy, dw);
+  }
+}
+
+}  // namespace statigrad::detail::cpu

@@ -1,0 +1,49 @@
+// What the heavy kernels have in common: their epilogue, and arithmetic on extents.
+#pragma once
+
+#include <statigrad/tensor/index.hpp>
+
+namespace statigrad::detail::cpu {
+
+/// A kernel's epilogue. It is called once for each of a set of ranges `[begin, end)` of flat offsets that partition the
+/// output into whole rows or pixels, while they are still in cache. It must not throw.
+struct Finish {
+  void (*function)(void* context, Index begin, Index end) = nullptr;
+  void* context = nullptr;
+
+  void operator()(Index begin, Index end) const {
+    if (function != nullptr && begin < end) {
+      function(context, begin, end);
+    }
+  }
+};
+
+/// The constant `Known` if there is one, so that the compiler can fold it in.
+template <Index Known>
+[[gnu::always_inline]] constexpr Index known_or(Index actual) {
+  return Known == unknown ? actual : Known;
+}
+
+/// Whether a field that is `known` at compile time can turn out to be `value`.
+constexpr bool may_be(Index known, Index value) { return known == unknown || known == value; }
+
+// <algorithm> takes longer to parse than all the kernels together.
+[[gnu::always_inline]] constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
+[[gnu::always_inline]] constexpr Index greater(Index a, Index b) { return a < b ? b : a; }
+
+constexpr Index divide_up(Index count, Index divisor) { return (count + divisor - 1) / divisor; }
+constexpr Index round_up(Index count, Index multiple) { return divide_up(count, multiple) * multiple; }
+
+/// The size of the fewest near-equal blocks, of at most `limit`, that cover `count`.
+constexpr Index even_block(Index count, Index limit) {
+  return count <= limit ? count : divide_up(count, divide_up(count, limit));
+}
+
+/// The positions from `begin` up to `end`.
+struct Interval {
+  Index begin, end;
+
+  [[nodiscard]] constexpr Index size() const { return end - begin; }
+};
+
+}  // namespace statigrad::detail::cpu

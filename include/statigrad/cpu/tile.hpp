@@ -1,0 +1,116 @@
+// The register tile that does the arithmetic of matmul and of every convolution.
+//
+// It finds the left operand through two tables of offsets, one for rows and one for the summed axis. Multiples of two
+// strides make that operand a matrix. The offsets of pixels and of a window's taps make it an image unfolded for
+// convolution, without a copy; swapping the tables gives the weight gradient. The table costs one scalar load for a
+// dozen vector multiplications, and lets all shapes share a few copies of the code.
+#pragma once
+
+#include <statigrad/cpu/kernel.hpp>
+#include <statigrad/cpu/simd.hpp>
+
+#include <cstdint>
+
+namespace statigrad::detail::cpu {
+
+/// How the left operand meets the columns of the right one.
+enum class Pairing : std::uint8_t {
+  broadcast,  ///< One element multiplies a whole row: the matrix product.
+  lanewise,   ///< Column `j` has an element of its own, `j` further on. Reads up to a vector beyond the last.
+};
+
+/// `c[c_rows[i] + j]` becomes, or grows by, the sum over `k` of `a[a_rows[i] + a_depths[k]] * b[k * b_row + j *
+/// b_column]`.
+template <class T>
+struct Product {
+  Index rows, columns, depth;
+  const T* a;
+  const Index* a_rows;
+  const Index* a_depths;
+  const T* b;
+  Index b_row, b_column;
+  T* c;
+  const Index* c_rows;
+  bool accumulate;
+};
+
+/// Writes a tile that overhangs the last row or column.
+template <class T>
+[[gnu::noinline]] void store_partial_tile(const Product<T>& product, Interval rows, const T* tile, Index tile_width) {
+  const Index whole = product.columns / lanes<T> * lanes<T>;
+  const Index rest = product.columns - whole;
+  const bool accumulate = product.accumulate;
+  for (Index row = rows.begin; row < rows.end; ++row, tile += tile_width) {
+    T* c = product.c + product.c_rows[row];
+    for (Index j = 0; j < whole; j += lanes<T>) {
+      store(c + j, accumulate ? load(tile + j) + load(c + j) : load(tile + j));
+    }
+    if (rest > 0) {
+      store_first(c + whole, accumulate ? load(tile + whole) + load_first(c + whole, rest) : load(tile + whole), rest);
+    }
+  }
+}
+
+/// Computes some rows of a product that is `Vectors` wide. The rows of `b` must hold that many whole vectors.
+template <class T, Pairing How, int Rows, int Vectors>
+[[gnu::noinline]] void multiply_tiles(const Product<T>& product, Interval rows) {
+  constexpr Index width = lanes<T>;
+  for (Index row = rows.begin; row < rows.end; row += Rows) {
+    const T* a[Rows];
+    Vector<T> sums[Rows][Vectors];
+#pragma GCC unroll 8
+    for (int i = 0; i < Rows; ++i) {
+      a[i] = product.a + product.a_rows[lesser(row + i, rows.end - 1)];  // Spare rows repeat the last.
+#pragma GCC unroll 4
+      for (int j = 0; j < Vectors; ++j) {
+        sums[i][j] = Vector<T>{};
+      }
+    }
+
+    const Index b_row = product.b_row;
+    const Index* const depths_end = product.a_depths + product.depth;
+    const T* b = product.b;
+    for (const Index* depth = product.a_depths; depth != depths_end; ++depth, b += b_row) {
+      const Index offset = *depth;
+      Vector<T> right[Vectors];
+#pragma GCC unroll 4
+      for (int j = 0; j < Vectors; ++j) {
+        right[j] = load(b + j * width);
+      }
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) {
+#pragma GCC unroll 4
+        for (int j = 0; j < Vectors; ++j) {
+          const Vector<T> left = How == Pairing::broadcast ? splat(a[i][offset]) : load(a[i] + offset + j * width);
+          sums[i][j] = multiply_add(left, right[j], sums[i][j]);
+        }
+      }
+    }
+
+    if (row + Rows <= rows.end && product.columns == Vectors * width) {
+      T* const c = product.c;
+      const Index* const c_rows = product.c_rows + row;
+      const bool accumulate = product.accumulate;
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) {
+        T* const target = c + c_rows[i];
+#pragma GCC unroll 4
+        for (int j = 0; j < Vectors; ++j) {
+          store(target + j * width, accumulate ? sums[i][j] + load(target + j * width) : sums[i][j]);
+        }
+      }
+    } else {
+      alignas(vector_bytes) T tile[Rows * Vectors * width];
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) {
+#pragma GCC unroll 4
+        for (int j = 0; j < Vectors; ++j) {
+          store(tile + (i * Vectors + j) * width, sums[i][j]);
+        }
+      }
+      store_partial_tile(product, {row, lesser(row + Rows, rows.end)}, tile, Vectors * width);
+    }
+  }
+}
+
+}  // namespace statigrad::detail::cpu

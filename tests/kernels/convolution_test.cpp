@@ -1,0 +1,231 @@
+#include <statigrad/cpu/convolution.hpp>
+
+#include <algorithm>
+
+#include "checks.hpp"
+
+namespace {
+
+using namespace kernel_checks;
+using cpu::ConvShape;
+
+constexpr ConvShape any_shape = all_unknown<ConvShape>();
+
+Index input_size(const ConvShape& s) { return s.batch * s.in_height * s.in_width * s.in_channels; }
+Index output_size(const ConvShape& s) { return s.batch * s.out_height * s.out_width * s.out_channels; }
+Index weight_size(const ConvShape& s) {
+  return s.out_channels * s.in_channels / s.groups * s.kernel_height * s.kernel_width;
+}
+
+/// Calls `visit(input, weight, output)` with the offsets of every multiplication of the convolution.
+template <class Visit>
+void for_each_term(const ConvShape& s, Visit visit) {
+  const Index inputs = s.in_channels / s.groups;
+  const Index taps = s.kernel_height * s.kernel_width;
+  for (Index pixel = 0; pixel < s.batch * s.out_height * s.out_width; ++pixel) {
+    const Index image = pixel / s.out_width / s.out_height;
+    for (Index tap = 0; tap < taps; ++tap) {
+      const Index y = pixel / s.out_width % s.out_height * s.stride_height + tap / s.kernel_width * s.dilation_height -
+                      s.padding_height;
+      const Index x = pixel % s.out_width * s.stride_width + tap % s.kernel_width * s.dilation_width - s.padding_width;
+      if (y < 0 || y >= s.in_height || x < 0 || x >= s.in_width) {
+        continue;
+      }
+      for (Index out = 0; out < s.out_channels; ++out) {
+        const Index group =
+            ((image * s.in_height + y) * s.in_width + x) * s.in_channels + out / (s.out_channels / s.groups) * inputs;
+        for (Index in = 0; in < inputs; ++in) {
+          visit(group + in, (out * inputs + in) * taps + tap, pixel * s.out_channels + out);
+        }
+      }
+    }
+  }
+}
+
+/// Checks all three directions.
+template <class T, ConvShape Known = any_shape>
+void check(Random& random, const ConvShape& s) {
+  INFO(describe(s));
+  const auto x = random.numbers<T>(input_size(s));
+  const auto w = random.numbers<T>(weight_size(s));
+  const auto dy = random.numbers<T>(output_size(s));
+  Buffer<T> y(dy.size(), 0);
+  Buffer<T> dx(x.size(), 0);
+  Buffer<T> dw(w.size(), 0);
+  for_each_term(s, [&](Index input, Index weight, Index output) {
+    y[output] += x[input] * w[weight];
+    dx[input] += dy[output] * w[weight];
+    dw[weight] += dy[output] * x[input];
+  });
+
+  require_finished(y, s.out_channels, [&](T* result, cpu::Finish finish) {
+    cpu::convolve<T, Known>(s, x.data(), w.data(), result, finish);
+  });
+  require_finished(dx, s.in_channels, [&](T* result, cpu::Finish finish) {
+    cpu::convolve_input_gradient<T, Known>(s, dy.data(), w.data(), result, finish);
+  });
+  Buffer<T> actual_dw(w.size());
+  cpu::convolve_weight_gradient<T, Known>(s, x.data(), dy.data(), actual_dw.data());
+  require_equal(actual_dw, dw);
+}
+
+struct Axis {
+  Index in, out, kernel, stride, padding, dilation;
+};
+
+/// Draws the output first, as a transposed convolution does, which reaches every ordinary convolution too.
+Axis random_axis(Random& random) {
+  Axis axis{};
+  while (axis.in < 1) {
+    axis = {0,
+            random.between(1, 7),
+            random.among({1, 1, 2, 3, 3, 4}),
+            random.among({1, 1, 1, 2, 2, 3}),
+            random.among({0, 0, 1, 2, 4}),
+            random.among({1, 1, 2, 3})};
+    const Index output_padding = random.between(0, std::max(axis.stride, axis.dilation) - 1);
+    axis.in = (axis.out - 1) * axis.stride - 2 * axis.padding + (axis.kernel - 1) * axis.dilation + 1 + output_padding;
+  }
+  return axis;
+}
+
+ConvShape random_shape(Random& random, Index groups, Index inputs, Index outputs) {
+  const Axis down = random_axis(random);
+  const Axis across = random_axis(random);
+  return {random.among({0, 1, 1, 2, 2, 3, 3}),
+          down.in,
+          across.in,
+          groups * inputs,
+          down.out,
+          across.out,
+          groups * outputs,
+          groups,
+          down.kernel,
+          across.kernel,
+          down.stride,
+          across.stride,
+          down.padding,
+          across.padding,
+          down.dilation,
+          across.dilation};
+}
+
+/// A square kernel with the padding that keeps the size.
+constexpr ConvShape layer(Index batch, Index height, Index width, Index in, Index out, Index kernel, Index stride = 1,
+                          Index groups = 1) {
+  return {batch,
+          height,
+          width,
+          in,
+          (height - 1) / stride + 1,
+          (width - 1) / stride + 1,
+          out,
+          groups,
+          kernel,
+          kernel,
+          stride,
+          stride,
+          kernel / 2,
+          kernel / 2,
+          1,
+          1};
+}
+
+Buffer<float> convolved(const ConvShape& s, const Buffer<float>& x, const Buffer<float>& w) {
+  Buffer<float> y(output_size(s));
+  cpu::convolve<float, any_shape>(s, x.data(), w.data(), y.data());
+  return y;
+}
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("convolution takes any window and any number of channels", "[convolution]", float, double) {
+  Random random(1);
+  const auto channels = [&] { return random.among({1, 3, 16, 17, 64, random.between(1, 70)}); };
+  for (int trial = 0; trial < 400; ++trial) {
+    const Index inputs = channels();
+    check<TestType>(random, random_shape(random, 1, inputs, channels()));
+  }
+}
+
+TEMPLATE_TEST_CASE("convolution takes groups of any size", "[convolution]", float, double) {
+  Random random(2);
+  const auto channels = [&] { return random.among({1, 1, 1, 2, 3, 16}); };
+  for (int trial = 0; trial < 400; ++trial) {
+    const Index groups = random.among({2, 3, 8, 17, 35, 64});
+    const Index inputs = channels();
+    check<TestType>(random, random_shape(random, groups, inputs, channels()));
+  }
+}
+
+TEMPLATE_TEST_CASE("convolution spans several bands and threads", "[convolution]", float, double) {
+  const ThreadCount threads(GENERATE(1, 2, 5));
+  Random random(3);
+  check<TestType>(random, layer(3, 37, 30, 5, 9, 3));
+  check<TestType>(random, layer(3, 61, 58, 3, 17, 3, 2));
+  check<TestType>(random, layer(2, 45, 40, 33, 1, 3));
+  check<TestType>(random, layer(2, 45, 40, 1, 33, 3, 2));
+  check<TestType>(random, layer(2, 45, 40, 19, 19, 3, 1, 19));
+  check<TestType>(random, layer(2, 45, 40, 10, 20, 3, 2, 10));
+  check<TestType>(random, layer(5, 31, 26, 12, 20, 1));
+  check<TestType>(random, layer(5, 51, 46, 12, 20, 1, 2));
+  check<TestType>(random, layer(1, 5, 4, 130, 135, 3));
+  check<TestType>(random, layer(700, 2, 1, 6, 10, 3));
+  check<TestType>(random, layer(2, 1, 2500, 4, 6, 3));
+}
+
+TEST_CASE("convolution takes constant fields", "[convolution]") {
+  constexpr ConvShape dense = layer(2, 9, 7, 3, 20, 3, 2);
+  constexpr ConvShape depthwise{unknown, unknown, unknown, 12, unknown, unknown, 12, 12, 3, 3, 1, 1, 1, 1, 1, 1};
+  Random random(4);
+  check<float, dense>(random, dense);
+  check<float, depthwise>(random, layer(2, 9, 7, 12, 12, 3, 1, 12));
+}
+
+TEST_CASE("convolution takes extents of zero", "[convolution]") {
+  Random random(5);
+  check<float>(random, layer(2, 5, 4, 0, 3, 3));
+  check<float>(random, layer(2, 5, 4, 3, 0, 3));
+  check<float>(random, {2, 0, 4, 3, 2, 4, 5, 1, 1, 1, 1, 1, 1, 0, 1, 1});
+}
+
+TEST_CASE("the weight gradient rounds the same way in every run", "[convolution]") {
+  const ThreadCount threads(3);
+  const ConvShape s = layer(8, 20, 18, 8, 16, 3);
+  Random random(6);
+  const auto x = random.numbers(input_size(s), 0.1F);
+  const auto dy = random.numbers(output_size(s), 0.3F);
+  const auto gradient = [&] {
+    Buffer<float> dw(weight_size(s));
+    cpu::convolve_weight_gradient<float, any_shape>(s, x.data(), dy.data(), dw.data());
+    return dw;
+  };
+  const auto first = gradient();
+  for (int run = 0; run < 5; ++run) {
+    require_equal(gradient(), first);
+  }
+}
+
+TEST_CASE("convolution gives PyTorch's values where other libraries did not", "[convolution]") {
+  const auto image = counting_from(1.0F, 16);
+  SECTION("with padding") {
+    require_equal(convolved(layer(1, 4, 4, 1, 1, 3), image, Buffer<float>(9, 1)),
+                  {14, 24, 30, 22, 33, 54, 63, 45, 57, 90, 99, 69, 46, 72, 78, 54});
+  }
+  SECTION("without padding") {
+    require_equal(convolved({1, 4, 4, 1, 2, 2, 1, 1, 3, 3, 1, 1, 0, 0, 1, 1}, image, Buffer<float>(9, 1)),
+                  {54, 63, 90, 99});
+  }
+  SECTION("groups see only their own channels") {
+    require_equal(convolved(layer(1, 1, 1, 4, 16, 1, 1, 2), {0, 0, 0, 1}, Buffer<float>(32, 1)),
+                  {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1});
+  }
+  SECTION("a last row and column that no window reaches") {
+    Random random(7);
+    check<float>(random, {1, 32, 32, 2, 14, 14, 3, 1, 5, 5, 2, 2, 0, 0, 1, 1});
+  }
+  SECTION("a transposed convolution whose output padding exceeds its stride") {
+    Random random(8);
+    check<float>(random, {2, 22, 22, 4, 4, 4, 2, 2, 4, 5, 3, 2, 1, 2, 4, 4});
+  }
+}

@@ -1,0 +1,121 @@
+#include <statigrad/cpu/matmul.hpp>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "checks.hpp"
+
+namespace {
+
+using namespace kernel_checks;
+using cpu::MatmulShape;
+using Axes = std::array<Index, 4>;
+
+/// Just the memory that a strided operand reaches.
+template <class T>
+class Operand {
+ public:
+  Operand(Random& random, const Axes& extents, const Axes& strides) : memory_(0) {
+    Index size = 1;
+    for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+      const Index reach = std::max<Index>(extents[axis] - 1, 0) * strides[axis];
+      size += std::max(reach, -reach);
+      origin_ += std::max<Index>(-reach, 0);
+    }
+    memory_ = random.numbers<T>(size);
+  }
+
+  [[nodiscard]] const T* data() const { return memory_.data() + origin_; }
+
+ private:
+  Buffer<T> memory_;
+  Index origin_ = 0;
+};
+
+template <class T>
+Buffer<T> naive_matmul(const MatmulShape& s, const T* a, const T* b) {
+  Buffer<T> c(s.outer * s.inner * s.m * s.n, 0);
+  for (Index at = 0; at < c.size(); ++at) {
+    const Index column = at % s.n;
+    const Index row = at / s.n % s.m;
+    const Index inner = at / s.n / s.m % s.inner;
+    const Index outer = at / s.n / s.m / s.inner;
+    for (Index k = 0; k < s.k; ++k) {
+      c[at] += a[outer * s.a_outer + inner * s.a_inner + row * s.a_row + k * s.a_column] *
+               b[outer * s.b_outer + inner * s.b_inner + k * s.b_row + column * s.b_column];
+    }
+  }
+  return c;
+}
+
+template <class T, MatmulShape Known = all_unknown<MatmulShape>()>
+void check(Random& random, const MatmulShape& s) {
+  INFO(describe(s));
+  const Operand<T> a(random, {s.outer, s.inner, s.m, s.k}, {s.a_outer, s.a_inner, s.a_row, s.a_column});
+  const Operand<T> b(random, {s.outer, s.inner, s.k, s.n}, {s.b_outer, s.b_inner, s.b_row, s.b_column});
+  require_finished(naive_matmul(s, a.data(), b.data()), s.n,
+                   [&](T* c, cpu::Finish finish) { cpu::matmul<T, Known>(s, a.data(), b.data(), c, finish); });
+}
+
+/// Row- or column-major, and now and then sliced, flipped or broadcast.
+Axes random_strides(Random& random, const Axes& extents) {
+  std::array<std::size_t, 4> fastest_first{3, 2, 1, 0};
+  if (random.between(0, 1) == 1) {
+    std::swap(fastest_first[0], fastest_first[1]);
+  }
+  Axes strides{};
+  Index packed = random.among({1, 1, 1, 1, 1, 2});
+  for (const std::size_t axis : fastest_first) {
+    strides[axis] = packed * random.among({1, 1, 1, 1, 1, 1, 1, 1, -1, 0});
+    packed *= extents[axis] + random.among({0, 0, 3});
+  }
+  return strides;
+}
+
+MatmulShape with_random_strides(Random& random, Index outer, Index inner, Index m, Index n, Index k) {
+  const Axes a = random_strides(random, {outer, inner, m, k});
+  const Axes b = random_strides(random, {outer, inner, k, n});
+  return {outer, inner, m, n, k, a[0], a[1], a[2], a[3], b[0], b[1], b[2], b[3]};
+}
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("matmul takes any extents and strides", "[matmul]", float, double) {
+  Random random(1);
+  const auto extent = [&] {
+    return random.among({1, random.between(0, 9), random.between(1, 40), random.between(1, 90)});
+  };
+  for (int trial = 0; trial < 1000; ++trial) {
+    const std::array extents{random.among({0, 1, 1, 1, 1, 1, 2, 2}), random.among({1, 1, 3}), extent(), extent(),
+                             extent()};
+    check<TestType>(random, with_random_strides(random, extents[0], extents[1], extents[2], extents[3], extents[4]));
+  }
+}
+
+TEMPLATE_TEST_CASE("matmul spans several cache blocks and threads", "[matmul]", float, double) {
+  const ThreadCount threads(GENERATE(1, 2, 5));
+  Random random(2);
+  for (int trial = 0; trial < 4; ++trial) {
+    check<TestType>(random, with_random_strides(random, 1, 1, 401, 35, 50));
+    check<TestType>(random, with_random_strides(random, 1, 1, 26, 200, 330));
+    check<TestType>(random, with_random_strides(random, 1, 1, 100, 130, 30));
+    check<TestType>(random, with_random_strides(random, 1, 1, 7, 19, 2100));
+    check<TestType>(random, with_random_strides(random, 3, 2, 50, 33, 40));
+    check<TestType>(random, with_random_strides(random, 1, 3, 1, 301, 150));
+    check<TestType>(random, with_random_strides(random, 1, 1, 500, 1, 170));
+  }
+}
+
+TEST_CASE("matmul takes the constant fields of a linear layer and its gradients", "[matmul]") {
+  constexpr MatmulShape forward{1, 1, unknown, 10, 20, 0, 0, 20, 1, 0, 0, 1, 20};
+  constexpr MatmulShape input_gradient{1, 1, unknown, 20, 10, 0, 0, 10, 1, 0, 0, 20, 1};
+  constexpr MatmulShape weight_gradient{1, 1, 10, 20, unknown, 0, 0, 1, 10, 0, 0, 20, 1};
+  constexpr MatmulShape one_output{1, 1, unknown, 1, 64, 0, 0, 64, 1, 0, 0, 1, 64};
+  const Index batch = GENERATE(0, 1, 2, 32);
+  Random random(3);
+  check<float, forward>(random, {1, 1, batch, 10, 20, 0, 0, 20, 1, 0, 0, 1, 20});
+  check<float, input_gradient>(random, {1, 1, batch, 20, 10, 0, 0, 10, 1, 0, 0, 20, 1});
+  check<float, weight_gradient>(random, {1, 1, 10, 20, batch, 0, 0, 1, 10, 0, 0, 20, 1});
+  check<float, one_output>(random, {1, 1, batch, 1, 64, 0, 0, 64, 1, 0, 0, 1, 64});
+}
