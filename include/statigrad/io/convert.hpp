@@ -1,0 +1,99 @@
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+
+#include <statigrad/io/bytes.hpp>
+#include <statigrad/io/message.hpp>
+#include <statigrad/io/stored_array.hpp>
+#include <statigrad/tensor/handle.hpp>
+
+// From a file's elements to a tensor's. Going by way of double or int64 takes one reader and one writer for each type,
+// where a loop for each pair of types would take seconds to compile.
+namespace statigrad::detail::io {
+
+inline double half_to_double(std::uint64_t bits) {
+  const auto exponent = static_cast<int>(bits >> 10U & 0x1fU);
+  const auto fraction = static_cast<double>(bits & 0x3ffU);
+  double magnitude = fraction == 0 ? std::numeric_limits<double>::infinity() : std::numeric_limits<double>::quiet_NaN();
+  if (exponent < 31) magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
+  return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
+}
+
+inline std::int64_t sign_extended(std::uint64_t bits, std::size_t width) {
+  const std::size_t spare = 64 - 8 * width;
+  return static_cast<std::int64_t>(bits << spare) >> spare;
+}
+
+inline double value_of(std::uint64_t bits, StoredType type) {
+  using enum StoredType::Kind;
+  switch (type.kind) {
+    case boolean: return bits != 0 ? 1 : 0;
+    case integer: return static_cast<double>(sign_extended(bits, type.width));
+    case bfloat: return std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16U));
+    case real:
+      if (type.width == 2) return half_to_double(bits);
+      return type.width == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits)) : std::bit_cast<double>(bits);
+    default: return static_cast<double>(bits);
+  }
+}
+
+inline bool holds_integer(DType dtype, std::int64_t value) {
+  if (dtype == DType::boolean) return value == 0 || value == 1;
+  if (dtype == DType::uint8) return value >= 0 && value <= 255;
+  return value == sign_extended(static_cast<std::uint64_t>(value), static_cast<std::size_t>(size_of(dtype)));
+}
+
+/// A floating-point type may round a value but not overflow. An integer type must keep it exactly.
+inline bool holds(DType dtype, double value) {
+  constexpr double rounds_to_infinite_float = 0x1.ffffffp127;
+  if (dtype == DType::float64) return true;
+  if (dtype == DType::float32) return std::abs(value) < rounds_to_infinite_float || !std::isfinite(value);
+  return value >= -0x1p63 && value < 0x1p63 && value == std::trunc(value) &&
+         holds_integer(dtype, static_cast<std::int64_t>(value));
+}
+
+/// Writes one element to `out`. False if `dtype` cannot hold it.
+inline bool convert_element(std::uint64_t bits, StoredType type, DType dtype, void* out) {
+  using enum StoredType::Kind;
+  std::int64_t whole = 0;
+  if (!is_floating(dtype) && (type.kind == integer || type.kind == natural)) {  // A double would round large ones.
+    whole = type.kind == integer ? sign_extended(bits, type.width) : static_cast<std::int64_t>(bits);
+    if ((type.kind == natural && whole < 0) || !holds_integer(dtype, whole)) return false;
+  } else {
+    const double value = value_of(bits, type);
+    if (!holds(dtype, value)) return false;
+    if (dtype == DType::float32) *static_cast<float*>(out) = static_cast<float>(value);
+    if (dtype == DType::float64) *static_cast<double*>(out) = value;
+    if (is_floating(dtype)) return true;
+    whole = static_cast<std::int64_t>(value);
+  }
+  std::memcpy(out, &whole, static_cast<std::size_t>(size_of(dtype)));  // The low bytes come first.
+  return true;
+}
+
+/// A new block, packed in C order, with the array's elements as `dtype`.
+[[gnu::noinline]] inline Handle convert(const StoredArray& array, DType dtype) {
+  if (array.type.kind == StoredType::Kind::unsupported) fail("its element type is not supported");
+  if (array.extents.size() > max_rank) fail("it has ", std::ssize(array.extents), " axes; the limit is ", max_rank);
+  Handle handle = Handle::allocate(dtype, array.shape(), array.order);
+  auto* out = static_cast<char*>(handle->data);
+  // Booleans take the slow way, as a file may spell true with any byte but 0.
+  if (array.type == stored_type(dtype) && array.endian == std::endian::native && dtype != DType::boolean) {
+    array.bytes.copy(out, handle->bytes());
+  } else {
+    const StoredType type = array.type;
+    for (std::size_t at = 0; at < array.bytes.size(); at += type.width, out += size_of(dtype)) {
+      const std::uint64_t bits = integer_from({array.bytes.data() + at, type.width}, array.endian);
+      if (!convert_element(bits, type, dtype, out)) {
+        fail("the value ", number_text(value_of(bits, type)), " does not fit in ", name_of(dtype));
+      }
+    }
+  }
+  return in_c_order(handle);
+}
+
+}  // namespace statigrad::detail::io

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <string>
+#include <string_view>
+
+#include <statigrad/tensor/error.hpp>
+
+// Throughout io/, functions that run once for a file or a name are marked cold. That keeps the optimizer from inlining
+// strings and maps into them, which would cost every program that reads a file seconds of compile time.
+namespace statigrad::detail::io {
+
+inline std::string hex_digits(char byte) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  return {digits[static_cast<unsigned char>(byte) / 16U], digits[static_cast<unsigned char>(byte) % 16U]};
+}
+
+inline bool is_control(char letter) { return static_cast<unsigned char>(letter) < ' ' || letter == '\x7f'; }
+
+/// The text with its control characters spelled out, so that a message that holds it stays one line.
+[[gnu::cold]] inline std::string printable(std::string_view text) {
+  std::string result;
+  for (const char letter : text) result += is_control(letter) ? "\\x" + hex_digits(letter) : std::string(1, letter);
+  return result;
+}
+
+/// Text from a file, in quotes and of bounded length.
+[[gnu::cold]] inline std::string excerpt(std::string_view text) {
+  constexpr std::size_t limit = 120;
+  return '"' + printable(text.substr(0, limit)) + (text.size() > limit ? "...\"" : "\"");
+}
+
+inline std::string number_text(double value) {
+  std::array<char, 32> letters{};
+  return {letters.data(), std::to_chars(letters.data(), letters.data() + letters.size(), value).ptr};
+}
+
+[[gnu::cold]] inline void append_to_list(std::string& list, const std::string& item) {
+  list.append(list.empty() ? "" : ", ") += item;
+}
+
+/// Runs `action`, and puts `subject` (a file, or a tensor in it) before the message of any Error.
+auto concerning(const std::string& subject, auto action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    fail(printable(subject), ": ", error.what());
+  }
+}
+
+}  // namespace statigrad::detail::io

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <statigrad/io/npz.hpp>
+#include <statigrad/io/safetensors.hpp>
+#include <statigrad/io/typed.hpp>
+
+namespace statigrad {
+
+/// A tensor or a weight, of any type, and the name that it gets in a file.
+class NamedTensor {
+ public:
+  NamedTensor(std::string name, const detail::io::HasElements auto& tensor)
+      : name_(std::move(name)), handle_(detail::Access::handle(tensor)) {}
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  friend detail::Access;
+
+  std::string name_;
+  detail::Handle handle_;
+};
+
+struct SaveOptions {
+  bool compress = false;  ///< As numpy.savez_compressed does. Only for .npz.
+};
+
+namespace detail::io {
+
+[[gnu::cold]] inline Handle decode_named(std::string_view bytes, std::string_view name, const Request& request) {
+  if (zip::is_archive(bytes)) return decode_npz(bytes, name, request);
+  if (bytes.starts_with(npy_magic)) fail("a .npy file has no names; read it with load_npy");
+  const Safetensors file = parse_safetensors(bytes);
+  const StoredArray array = find_named(file.tensors, name).array;
+  return concerning(tensor_called(name), [&] { return request.fulfil(array); });
+}
+
+}  // namespace detail::io
+
+/// Reads one entry of a safetensors or .npz file as the given Tensor type.
+template <class TensorType>
+[[nodiscard]] TensorType load_tensor(const std::filesystem::path& path, std::string_view name) {
+  using namespace detail::io;
+  return load_as<TensorType>([&](const Request& request) {
+    return parse_file(path, [&](std::string_view bytes) { return decode_named(bytes, name, request); });
+  });
+}
+
+/// Writes `{{"x", x}, {"y", y}}` in the format that the path's extension names: .safetensors or .npz.
+[[gnu::cold]] inline void save_tensors(const std::vector<NamedTensor>& tensors, const std::filesystem::path& path,
+                                       const SaveOptions& options = {}) {
+  using namespace detail::io;
+  concerning(path.string(), [&] {
+    ArraysToWrite contents;
+    for (const NamedTensor& tensor : tensors) contents.add(tensor.name(), detail::Access::handle(tensor));
+    if (path.extension() == ".npz") return write_npz(contents.arrays(), path, options.compress);
+    if (path.extension() != ".safetensors") detail::fail("the name must end in .safetensors or .npz");
+    if (options.compress) detail::fail("only .npz can be compressed");
+    write_safetensors({contents.arrays(), {}}, path);
+  });
+}
+
+}  // namespace statigrad

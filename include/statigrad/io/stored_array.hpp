@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <statigrad/tensor/handle.hpp>
+#include <statigrad/tensor/strides.hpp>
+
+namespace statigrad::detail::io {
+
+/// How a file spells one element. Files have more types than tensors do.
+struct StoredType {
+  /// The values are NumPy's letters, where it has one.
+  enum class Kind : char { boolean = 'b', natural = 'u', integer = 'i', real = 'f', bfloat = 'B', unsupported = '?' };
+
+  Kind kind = Kind::unsupported;
+  std::size_t width = 1;  ///< In bytes.
+
+  bool operator==(const StoredType&) const = default;
+};
+
+inline StoredType stored_type(DType dtype) {
+  using enum StoredType::Kind;
+  const auto kind = is_floating(dtype)        ? real
+                    : dtype == DType::boolean ? boolean
+                    : dtype == DType::uint8   ? natural
+                                              : integer;
+  return {kind, static_cast<std::size_t>(size_of(dtype))};
+}
+
+/// An array as it lies in a file. It owns no elements, and they need not be aligned.
+struct StoredArray {
+  StoredType type;
+  std::vector<Index> extents;
+  std::string_view bytes;
+  std::endian endian = std::endian::little;
+  Order order = Order::c;
+
+  [[nodiscard]] Extents shape() const { return {extents.data(), static_cast<int>(extents.size())}; }
+
+  /// How many bytes the shape and the type call for.
+  [[nodiscard]] std::uint64_t byte_count() const {
+    constexpr Index limit = Index{1} << 56U;
+    Index size = 1;
+    for (const Index extent : extents) {
+      if (extent < 0 || extent > limit / size) fail("the shape ", shape(), " is too large");
+      size *= std::max<Index>(extent, 1);
+    }
+    return std::ranges::count(extents, 0) > 0 ? 0 : static_cast<std::uint64_t>(size) * type.width;
+  }
+};
+
+/// The block itself if it is packed in C order, and otherwise a copy that is.
+inline Handle in_c_order(const Handle& handle) { return handle->packed ? handle : handle.clone(); }
+
+/// The elements of a packed block, for writing.
+inline StoredArray stored_array(const Block& block) {
+  return {stored_type(block.dtype),
+          {block.extents, block.extents + block.rank},
+          {static_cast<const char*>(block.data), block.bytes()}};
+}
+
+}  // namespace statigrad::detail::io

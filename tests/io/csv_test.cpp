@@ -1,0 +1,126 @@
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <statigrad/io/csv.hpp>
+
+#include "io/common.hpp"
+
+using namespace std::string_literals;
+
+namespace {
+
+using Names = std::vector<std::string>;
+
+template <class TensorType = Matrix>
+auto read(const std::string& text, const sg::CsvOptions& options = {}) {
+  const ScratchFolder folder;
+  return sg::load_csv<TensorType>(folder.file("x.csv", text), options);
+}
+
+std::string utf16(const std::string& ascii) {
+  std::string bytes = "\xff\xfe";
+  for (const char letter : ascii) bytes += {letter, '\0'};
+  return bytes;
+}
+
+}  // namespace
+
+TEST_CASE("csv: a table reads the same however it was saved") {
+  const std::string text = GENERATE(values<std::string>({
+      "a,b\n1.5,-2\n3,4000\n",
+      "a,b\r\n1.5,-2\r\n3,4000",
+      "a,b\r1.5,-2\r3,4000\r",
+      "\xef\xbb\xbf\"a\",\"b\"\n\"1.5\",\"-2\"\n3,4000\n",
+      utf16("a\tb\r\n1.5\t-2\r\n3\t4000\r\n"),
+      "a;b\n1,5;-2\n3;4000\n",
+      "a;b\n1,5;-2\n3;4.000\n",
+      "a;b\n1,5;\xe2\x88\x92"
+      "2\n+3;4\xc2\xa0"
+      "000,0\n",
+      "a,b\n\"1,5\",-2\n3,4000\n",
+      "a,b\n1.5,-2\n3,\"4,000\"\n",
+      "a|b\n15e-1|-2.\n3|4E3\n",
+      "a , b\n 1.5, -2 \n 3, \"4000\" \n",
+      "a    b\n1.5  -2\n  3  4000\n",
+      "sep=;\na;b\n1.5;-2\n3;4000\n",
+      "Results of 2024\na,b\n1.5,-2\n3,4000\n",
+      "Results, final\n\na,b\n1.5,-2\n3,4000\n",
+      "Results, 2024;;\n;;\na;b;\n1,5;-2;\n;;\n3;4000;\n;;\n",
+      "\n\na,b\n\n1.5,-2\n  \n3,4000\n\n",
+      ",,\n,a,b\n,1.5,-2\n,3,4000\n",
+      "# 2 rows, 3 sensors\n# a,b\n1.5,-2\n# 7,8\n3,4000\n",
+  }));
+  CAPTURE(text);
+  const auto table = read(text);
+  CHECK(table.names == Names{"a", "b"});
+  CHECK(values_of(table.values) == Values{1.5, -2, 3, 4000});
+}
+
+TEST_CASE("csv: without a header, columns are numbered") {
+  const auto table = read(GENERATE("1,2\n3,4\n", "Title\n1;2\n3;4\n", "Title\n1,2.0\n3,4\n"));
+  CHECK(table.names == Names{"0", "1"});
+  CHECK(values_of(table.values) == Values{1, 2, 3, 4});
+}
+
+TEST_CASE("csv: reads a single column") {
+  const auto table = read(GENERATE("x\n1.5\n2\n", "Run 3\n\nx\n1.5\n2\n", "x;\n1,5;\n2;\n", "x\n\"1,5\"\n2\n"));
+  CHECK(table.names == Names{"x"});
+  CHECK(values_of(table.values) == Values{1.5, 2});
+}
+
+TEST_CASE("csv: what is damaged or ambiguous is an error with its place") {
+  const auto [text, message] = GENERATE(table<std::string, std::string>({
+      {"a,b\n1,2\n3,\n", "line 3, column 2: the cell is empty"},
+      {"a,b\n1,2\n3\n", "line 3, column 2: the cell is empty"},
+      {"a,b,c\n1,2\n", "line 2, column 3: the cell is empty"},
+      {"a,b\n1,2\n\n3,x\n", "line 4, column 2: \"x\" is not a number"},
+      {"\"a\nb\",c\n1,2\n3,4 kg\n", "line 4, column 2: \"4 kg\" is not a number"},
+      {"oops,2\n3,4\n", "line 1, column 1: \"oops\" is not a number"},
+      {"a,b\nNA,NA\n3,4\n", "line 2, column 1: \"NA\" is not a number; set missing"},
+      {"a,b\n1,2\n#N/A,4\n", "line 3, column 1: \"#N/A\" is not a number"},
+      {"a,b\nm,s\n3,4\n", "line 2, column 1: \"m\" is not a number"},
+      {"a,b\n1,2\n3,4,5\n", "line 3, column 3: \"5\" lies outside the table's 2 columns"},
+      {"a,b\n1,2,3\n4,5,6\n", "line 1 has 2 cells, but the data has 3"},
+      {"a,b\n1,2\n\"3\"4,5\n", "line 3, column 1: \"\"3\"4\" is not a number"},
+      {"a,b\n1,2\n3,--4\n", "line 3, column 2: \"--4\" is not a number"},
+      {"a,b\n1,2\n3,1e999\n", "line 3, column 2: \"1e999\" is not a number"},
+      {"a;b\n1,5;2.5\n", "line 2, column 2: \"2.5\" is not a number where the decimal mark is ','"},
+      {"a;b\n1;1.234\n", "line 2, column 2: \"1.234\" may have decimals or a thousands separator"},
+      {"a\tb\n1\t1,234\n", "line 2, column 2: \"1,234\" may have decimals or a thousands separator"},
+      {"x\n1,5\n2,5\n", "line 2: \"1,5\" may be one number or several"},
+      {"a,b\n", "there are no numbers in it"},
+      {"PK\3\4\0\0"s, "not a text file"},
+  }));
+  CAPTURE(text);
+  CHECK_THROWS_WITH(read(text), ContainsSubstring("x.csv: " + message));
+}
+
+TEST_CASE("csv: options settle what the file does not") {
+  CHECK(values_of(read("a;b\n1;1.234\n", {.decimal = '.'}).values) == Values{1, 1.234});
+  CHECK(values_of(read("a;b\n1;1.234\n", {.decimal = ','}).values) == Values{1, 1234});
+  CHECK(values_of(read("x\n1,5\n", {.delimiter = ';'}).values) == Values{1.5});
+  CHECK(values_of(read("x\n1,5\n", {.delimiter = ','}).values) == Values{1, 5});
+  CHECK(values_of(read("a,b,c\n,NA,3\n4,\n", {.missing = -1}).values) == Values{-1, -1, 3, 4, -1, -1});
+  CHECK(read("Title\n2020,2021\n1,2\n", {.header = true}).names == Names{"2020", "2021"});
+  CHECK(read("Rows,1\na,b\n1,2\n", {.skip_lines = 1}).names == Names{"a", "b"});
+  CHECK_THROWS_WITH(read("a,b\n1,2\n", {.header = false}), ContainsSubstring("line 1, column 1"));
+  CHECK_THROWS_WITH(read("1,2\n", {.decimal = ';'}), ContainsSubstring("decimal must be"));
+}
+
+TEST_CASE("csv: columns are chosen and found by name") {
+  const std::string text = "name,x,\"say \"\"y\"\"\"\n\"Doe, J\",1,2\n5\" disk,3,4\n";
+  const auto table = read(text, {.columns = {"say \"y\"", "x"}});
+  CHECK(values_of(table.values) == Values{2, 1, 4, 3});
+  CHECK(table.column("x") == 1);
+  CHECK_THROWS_WITH(read("a,b\n1,2\n").column("c"), R"(there is no column "c"; the columns are "a", "b")");
+  CHECK_THROWS_WITH(read("a,a\n1,2\n").column("a"), R"(2 columns are named "a")");
+}
+
+TEST_CASE("csv: the tensor's type is checked") {
+  using Counts = sg::Tensor<std::int64_t, sg::dim<"n">, 2>;
+  CHECK(values_of(read<Counts>("1,2.0\n").values) == Values{1, 2});
+  CHECK_THROWS_WITH(read<Counts>("1,2.5\n"), "x.csv: line 1, column 2: 2.5 does not fit in int64");
+  CHECK_THROWS_WITH(read<Counts>("1,9007199254740993\n"), ContainsSubstring("too large to be read exactly"));
+  CHECK_THROWS_WITH(read<Counts>("1,2,3\n"), "x.csv: the shape is [1, 3], but [n, 2] was asked for");
+}
