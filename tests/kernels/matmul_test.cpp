@@ -107,6 +107,13 @@ TEMPLATE_TEST_CASE("matmul spans several cache blocks and threads", "[matmul]", 
   }
 }
 
+TEMPLATE_TEST_CASE("matmul takes strides that are large powers of two", "[matmul]", float, double) {
+  const ThreadCount threads(GENERATE(1, 2));
+  Random random(4);
+  check<TestType>(random, {1, 1, 197, 97, 331, 0, 0, 1024, 1, 0, 0, 1, 331});
+  check<TestType>(random, {1, 1, 197, 97, 331, 0, 0, 1, -512, 0, 0, 128, 1});
+}
+
 TEST_CASE("matmul takes the constant fields of a linear layer and its gradients", "[matmul]") {
   constexpr MatmulShape forward{1, 1, unknown, 10, 20, 0, 0, 20, 1, 0, 0, 1, 20};
   constexpr MatmulShape input_gradient{1, 1, unknown, 20, 10, 0, 0, 10, 1, 0, 0, 20, 1};

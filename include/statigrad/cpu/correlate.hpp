@@ -9,8 +9,6 @@
 #include <statigrad/cpu/transpose.hpp>
 #include <statigrad/cpu/unfolding.hpp>
 
-#include <cstddef>
-
 namespace statigrad::detail::cpu {
 
 /// How to vectorise a correlation. The kernel comes as a pointer so that a program compiles only those that it uses.
@@ -111,7 +109,7 @@ template <class T>
   const Index row_size = shape.target_channels() * chunk;
   const Index target_stride = shape.weight_offset(0, 0, 1);
   if (shape.sources % chunk != 0) {
-    __builtin_memset(packed, 0, static_cast<std::size_t>(unfolding.chunks() * shape.taps() * row_size) * sizeof(T));
+    clear(packed, unfolding.chunks() * shape.taps() * row_size);
   }
   constexpr Index work_per_weight = 32;
   parallel_for(shape.sources, threads_for(work_per_weight * shape.weight_size()),
@@ -134,6 +132,7 @@ template <class T>
                });
 }
 
+/// Computes the whole target.
 template <class T>
 [[gnu::noinline]] void correlate(const Correlation& shape, const Method<T>& method, const T* source, const T* weights,
                                  T* target, Finish finish) {
@@ -141,7 +140,7 @@ template <class T>
     return;
   }
   if (shape.sources * shape.down.source * shape.across.source == 0) {
-    __builtin_memset(target, 0, static_cast<std::size_t>(shape.target_size()) * sizeof(T));
+    clear(target, shape.target_size());
     finish(0, shape.target_size());
     return;
   }
@@ -194,7 +193,7 @@ template <class T>
   }
 }
 
-/// Adds up `count` consecutive arrays of `size` elements, in order, into the first.
+/// Adds up `count` consecutive arrays, in order, into the first. Their `size` is a whole number of vectors.
 template <class T>
 void add_into_first(T* arrays, Index count, Index size) {
   for (Index array = 1; array < count; ++array) {
@@ -229,7 +228,7 @@ template <class T>
     return;
   }
   if (shape.target_size() * shape.down.source * shape.across.source == 0) {
-    __builtin_memset(weight_gradient, 0, static_cast<std::size_t>(shape.weight_size()) * sizeof(T));
+    clear(weight_gradient, shape.weight_size());
     return;
   }
   // Each share of the rows has sums of its own, which takes more pixels to repay than packing does.
@@ -237,10 +236,18 @@ template <class T>
   const Shares shares = share_out(shape, method.lanes_hold, ample_pixels);
   const Unfolding<T> unfolding(shape, method.lanes_hold, shares.count());
   const Index depth = shape.sources * shape.taps();
-  const Index sums_size = round_up(shape.weight_size(), Index{64} / Index{sizeof(T)});
+  const Index sums_size = round_up(shape.weight_size(), line_elements<T>);
   const Scratch<T> sums(shares.down() * sums_size);
-  const Scratch<Index> sum_rows(depth);
-  fill_offsets(sum_rows.data(), depth, 0, shape.target_channels());
+  // Rows run over taps, then sources, so that the rows of a tile share their cache lines.
+  const Scratch<Index> tables(2 * depth);
+  Index* const window_rows = tables.data();
+  Index* const sum_rows = window_rows + depth;
+  for (Index tap = 0; tap < shape.taps(); ++tap) {
+    const Index first = tap * shape.sources;
+    fill_offsets(window_rows + first, shape.sources, unfolding.depth_offsets()[tap], unfolding.chunk_stride());
+    fill_offsets(sum_rows + first, shape.sources, tap * shape.target_channels(),
+                 shape.taps() * shape.target_channels());
+  }
 
   parallel_for(shares.count(), shares.count(), [&](Index, Index, int share) __attribute__((noinline)) {
     bool started = false;
@@ -251,13 +258,13 @@ template <class T>
                                .columns = 0,
                                .depth = pixels.count,
                                .a = unfolding.load_band(source, band, share),
-                               .a_rows = unfolding.depth_offsets(),
+                               .a_rows = window_rows,
                                .a_depths = pixels.windows,
                                .b = target_gradient + shape.target_offset(band.begin),
                                .b_row = shape.target_channels(),
                                .b_column = 1,
                                .c = sums.data() + shares.row_share(share) * sums_size,
-                               .c_rows = sum_rows.data(),
+                               .c_rows = sum_rows,
                                .accumulate = started};
       multiply_groups(shape, method, product, shares.columns(share));
       rows.begin = band.end;

@@ -3,6 +3,8 @@
 
 #include <statigrad/tensor/index.hpp>
 
+#include <cstddef>
+
 namespace statigrad::detail::cpu {
 
 /// A kernel's epilogue. It is called once for each of a set of ranges `[begin, end)` of flat offsets that partition the
@@ -18,6 +20,21 @@ struct Finish {
   }
 };
 
+/// How many elements of `T` fill a cache line.
+template <class T>
+inline constexpr Index line_elements = 64 / sizeof(T);
+
+/// Sets `count` numbers to zero.
+template <class T>
+void clear(T* target, Index count) {
+  __builtin_memset(target, 0, static_cast<std::size_t>(count) * sizeof(T));
+}
+
+template <class T>
+void copy_elements(const T* source, Index count, T* target) {
+  __builtin_memcpy(target, source, static_cast<std::size_t>(count) * sizeof(T));
+}
+
 /// The constant `Known` if there is one, so that the compiler can fold it in.
 template <Index Known>
 [[gnu::always_inline]] constexpr Index known_or(Index actual) {
@@ -27,7 +44,7 @@ template <Index Known>
 /// Whether a field that is `known` at compile time can turn out to be `value`.
 constexpr bool may_be(Index known, Index value) { return known == unknown || known == value; }
 
-// <algorithm> takes longer to parse than all the kernels together.
+// Unlike std::min and std::max, these take an int beside an Index, and are inlined without optimisation.
 [[gnu::always_inline]] constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
 [[gnu::always_inline]] constexpr Index greater(Index a, Index b) { return a < b ? b : a; }
 

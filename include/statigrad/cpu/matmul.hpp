@@ -25,10 +25,52 @@ struct MatmulShape {
   }
 };
 
+/// The most rows that go into one product: with a panel's depth, they fit the second-level cache.
+inline constexpr Index most_block_rows = 192;
+
+/// Whether a block of `a` should be copied before use. Contiguous runs that start a multiple of a large power of two
+/// apart compete for a few of the cache's sets, which every panel would pay for again.
+template <class T>
+bool crowds_cache(const MatmulShape& shape) {
+  constexpr Index size = sizeof(T);
+  const bool much_reused = shape.n >= 96 && shape.m >= 96 && shape.k >= 96;
+  return much_reused &&
+         (shape.a_row == 1 ? shape.a_column * size % 2048 == 0 : shape.a_column == 1 && shape.a_row * size % 4096 == 0);
+}
+
+/// The distance between runs in such a copy: an odd number of cache lines.
+template <class T>
+inline constexpr Index copy_pitch =
+    (divide_up(greater(most_panel_depth, most_block_rows), line_elements<T>) | 1) * line_elements<T>;
+
+/// Computes the product from copies of `a`, one panel deep each.
+template <class T>
+[[gnu::noinline]] void multiply_from_copy(const MatmulShape& shape, const Product<T>& product, T* copy) {
+  const bool by_rows = shape.a_row != 1;
+  const Index stride = by_rows ? shape.a_row : shape.a_column;
+  Index rows[most_block_rows];
+  Index depths[most_panel_depth];
+  fill_offsets(rows, product.rows, 0, by_rows ? copy_pitch<T> : 1);
+  fill_offsets(depths, most_panel_depth, 0, by_rows ? 1 : copy_pitch<T>);
+  Product<T> part = product;
+  part.a = copy;
+  part.a_rows = rows;
+  part.a_depths = depths;
+  for (Index k = 0; k < product.depth; k += part.depth) {
+    part.depth = even_block(product.depth - k, most_panel_depth);
+    part.b = product.b + k * product.b_row;
+    part.accumulate = k > 0;
+    const Index run_length = by_rows ? part.depth : part.rows;
+    for (Index run = 0; run < (by_rows ? part.rows : part.depth); ++run) {
+      copy_elements(product.a + k * shape.a_column + run * stride, run_length, copy + run * copy_pitch<T>);
+    }
+    multiply<T, Pairing::broadcast>(part);
+  }
+}
+
 /// The general case, in register tiles.
 template <class T>
 [[gnu::noinline]] void multiply_matrices(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finish) {
-  constexpr Index most_block_rows = 192;
   constexpr Index ample_rows = 48;
   const Index block_rows = lesser(shape.m, most_block_rows);
   const Scratch<Index> tables(2 * block_rows + shape.k);
@@ -41,6 +83,8 @@ template <class T>
 
   const Index all_rows = shape.matrices() * shape.m;
   const Shares shares(threads_for(2 * all_rows * shape.n * shape.k), all_rows, ample_rows, shape.n);
+  const Index copy_size = crowds_cache<T>(shape) ? copy_pitch<T> * copy_pitch<T> : 0;
+  const Scratch<T> copies(shares.count() * copy_size);
   parallel_for(shares.count(), shares.count(), [&](Index, Index, int share) {
     const Interval rows = shares.rows(share);
     const Interval columns = shares.columns(share);
@@ -48,18 +92,23 @@ template <class T>
       const Index matrix = row / shape.m;
       const Index first = row % shape.m;
       const Index height = even_block(lesser(shape.m - first, rows.end - row), most_block_rows);
-      multiply<T, Pairing::broadcast>({.rows = height,
-                                       .columns = columns.size(),
-                                       .depth = shape.k,
-                                       .a = a + shape.a_offset(matrix) + first * shape.a_row,
-                                       .a_rows = a_rows,
-                                       .a_depths = a_depths,
-                                       .b = b + shape.b_offset(matrix) + columns.begin * shape.b_column,
-                                       .b_row = shape.k > 1 ? shape.b_row : 0,
-                                       .b_column = shape.n > 1 ? shape.b_column : 1,
-                                       .c = c + row * shape.n + columns.begin,
-                                       .c_rows = c_rows,
-                                       .accumulate = false});
+      const Product<T> product{.rows = height,
+                               .columns = columns.size(),
+                               .depth = shape.k,
+                               .a = a + shape.a_offset(matrix) + first * shape.a_row,
+                               .a_rows = a_rows,
+                               .a_depths = a_depths,
+                               .b = b + shape.b_offset(matrix) + columns.begin * shape.b_column,
+                               .b_row = shape.k > 1 ? shape.b_row : 0,
+                               .b_column = shape.n > 1 ? shape.b_column : 1,
+                               .c = c + row * shape.n + columns.begin,
+                               .c_rows = c_rows,
+                               .accumulate = false};
+      if (copy_size > 0) {
+        multiply_from_copy(shape, product, copies.data() + share * copy_size);
+      } else {
+        multiply<T, Pairing::broadcast>(product);
+      }
       if (!shares.splits_columns()) {
         finish(row * shape.n, (row + height) * shape.n);
       }
@@ -139,7 +188,7 @@ void matmul(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finis
     return;
   }
   if (known_or<Known.k>(shape.k) == 0) {
-    __builtin_memset(c, 0, static_cast<std::size_t>(outputs) * sizeof(T));
+    clear(c, outputs);
     finish(0, outputs);
     return;
   }

@@ -90,7 +90,7 @@ template <class T>
 [[gnu::noinline]] void combine_rows(const T* matrix, Index stride, Index count, Index depth, const T* vector,
                                     Index vector_stride, T* out) {
   constexpr int tile = 8;
-  __builtin_memset(out, 0, static_cast<std::size_t>(count) * sizeof(T));
+  clear(out, count);
   Index k = 0;
   for (; k + tile <= depth; k += tile) {
     add_scaled_rows<T, tile>(matrix + k * stride, stride, count, vector + k * vector_stride, vector_stride, out);

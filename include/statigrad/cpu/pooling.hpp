@@ -5,7 +5,6 @@
 #include <statigrad/cpu/simd.hpp>
 #include <statigrad/cpu/threads.hpp>
 
-#include <cstddef>
 #include <limits>
 
 namespace statigrad::detail::cpu {
@@ -186,7 +185,7 @@ void max_pool_spread(const PoolShape& shape, const T* x, const T* dy, T* dx, Fin
     Index finished = cleared;
     const auto clear_until = [&](Index offset) {
       if (cleared < offset) {
-        __builtin_memset(dx + cleared, 0, static_cast<std::size_t>(offset - cleared) * sizeof(T));
+        clear(dx + cleared, offset - cleared);
         cleared = offset;
       }
     };

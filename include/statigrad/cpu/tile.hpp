@@ -55,6 +55,8 @@ template <class T>
 template <class T, Pairing How, int Rows, int Vectors>
 [[gnu::noinline]] void multiply_tiles(const Product<T>& product, Interval rows) {
   constexpr Index width = lanes<T>;
+  // A large result comes from far away, and a deep sum takes long enough to hide that.
+  const bool prefetches = product.rows > 64 && product.depth >= 32;
   for (Index row = rows.begin; row < rows.end; row += Rows) {
     const T* a[Rows];
     Vector<T> sums[Rows][Vectors];
@@ -64,6 +66,16 @@ template <class T, Pairing How, int Rows, int Vectors>
 #pragma GCC unroll 4
       for (int j = 0; j < Vectors; ++j) {
         sums[i][j] = Vector<T>{};
+      }
+    }
+
+    if (prefetches && row + Rows <= rows.end) {
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) {
+#pragma GCC unroll 4
+        for (int j = 0; j < Vectors; j += 64 / vector_bytes) {
+          __builtin_prefetch(product.c + product.c_rows[row + i] + j * width, 1);
+        }
       }
     }
 

@@ -10,30 +10,49 @@
 
 namespace statigrad::detail::cpu {
 
-/// Joins one group from every `group_lanes`-th row. Loads can place a group anywhere in a vector, which saves the
-/// shuffles across groups.
-template <class T, bool Whole, int Lanes = lanes<T>>
-[[gnu::always_inline]] inline Vector<T, Lanes> load_groups(const T* const* rows, Index column, Index count) {
-  if constexpr (Lanes > group_lanes<T>) {
-    return concatenate(load_groups<T, Whole, Lanes / 2>(rows, column, count),
-                       load_groups<T, Whole, Lanes / 2>(rows + Lanes / 2, column, count),
-                       std::make_integer_sequence<int, Lanes>{});
-  } else if constexpr (Whole) {
-    return load<T, Lanes>(*rows + column);
+/// Joins the groups that `load_group(row)` gives for every `group_lanes`-th row from `first` on. Loads can place a
+/// group anywhere in a vector, which saves the shuffles across groups.
+template <class T, int Lanes, class LoadGroup>
+[[gnu::always_inline]] inline Vector<T, Lanes> join_groups(int first, LoadGroup load_group) {
+  if constexpr (Lanes == group_lanes<T>) {
+    return load_group(first);
   } else {
-    return load_first<T, Lanes>(*rows + column, count);
+    return concatenate(join_groups<T, Lanes / 2>(first, load_group),
+                       join_groups<T, Lanes / 2>(first + Lanes / 2, load_group),
+                       std::make_integer_sequence<int, Lanes>{});
   }
 }
 
-/// Reads `count` columns of a vector's worth of rows, each into one vector.
-template <class T, bool Whole>
-[[gnu::always_inline]] inline void load_columns(const T* const* rows, Index column, Index count,
-                                                Vector<T> (&columns)[group_lanes<T>]) {
+/// Reads a group from each of a vector's worth of rows, and gives each of its columns as one vector.
+template <class T, class LoadGroup>
+[[gnu::always_inline]] inline void load_columns(Vector<T> (&columns)[group_lanes<T>], LoadGroup load_group) {
 #pragma GCC unroll 4
   for (int i = 0; i < group_lanes<T>; ++i) {
-    columns[i] = load_groups<T, Whole>(rows + i, column, count);
+    columns[i] = join_groups<T, lanes<T>>(i, load_group);
   }
   transpose_groups<T>(columns);
+}
+
+/// `transpose_block` for the edges, where rows do not fill a vector or columns a group.
+template <class T>
+[[gnu::noinline]] void transpose_edge(const T* in, Index in_stride, Interval rows, Interval columns, T* out,
+                                      Index out_stride) {
+  constexpr int group = group_lanes<T>;
+  for (Index row = rows.begin; row < rows.end; row += lanes<T>) {
+    const Index height = lesser(lanes<T>, rows.end - row);
+    for (Index column = columns.begin; column < columns.end; column += group) {
+      const Index width = lesser(group, columns.end - column);
+      const T* const corner = in + row * in_stride + column;
+      Vector<T> block[group];
+      load_columns<T>(block,
+                      [=](int i) { return load_first<T, group>(corner + lesser(i, height - 1) * in_stride, width); });
+#pragma GCC unroll 1
+      for (Index i = 0; i < width; ++i) {
+        T* const target = out + (column + i) * out_stride + row;
+        height == lanes<T> ? store(target, block[i]) : store_first(target, block[i], height);
+      }
+    }
+  }
 }
 
 /// `out[column * out_stride + row] = in[row * in_stride + column]`, on the calling thread.
@@ -41,33 +60,24 @@ template <class T>
 [[gnu::noinline]] void transpose_block(const T* in, Index in_stride, Index rows, Index columns, T* out,
                                        Index out_stride) {
   constexpr int group = group_lanes<T>;
-  for (Index row = 0; row < rows; row += lanes<T>) {
-    const Index height = lesser(lanes<T>, rows - row);
-    const T* sources[lanes<T>];
-#pragma GCC unroll 16
-    for (int i = 0; i < lanes<T>; ++i) {
-      sources[i] = in + (row + lesser(i, height - 1)) * in_stride;
-    }
-    Index column = 0;
-    for (; height == lanes<T> && column + group <= columns; column += group) {
+  const Index whole_rows = rows / lanes<T> * lanes<T>;
+  const Index whole_columns = columns / group * group;
+  for (Index row = 0; row < whole_rows; row += lanes<T>) {
+    for (Index column = 0; column < whole_columns; column += group) {
+      const T* const corner = in + row * in_stride + column;
       Vector<T> block[group];
-      load_columns<T, true>(sources, column, group, block);
+      load_columns<T>(block, [=](int i) { return load<T, group>(corner + i * in_stride); });
 #pragma GCC unroll 4
       for (int i = 0; i < group; ++i) {
         store(out + (column + i) * out_stride + row, block[i]);
       }
     }
-    for (; column < columns; column += group) {
-      const Index width = lesser(group, columns - column);
-      Vector<T> block[group];
-      load_columns<T, false>(sources, column, width, block);
-#pragma GCC unroll 4
-      for (int i = 0; i < group; ++i) {
-        if (i < width) {
-          store_first(out + (column + i) * out_stride + row, block[i], height);
-        }
-      }
-    }
+  }
+  if (whole_columns < columns) {
+    transpose_edge(in, in_stride, {0, whole_rows}, {whole_columns, columns}, out, out_stride);
+  }
+  if (whole_rows < rows) {
+    transpose_edge(in, in_stride, {whole_rows, rows}, {0, columns}, out, out_stride);
   }
 }
 
@@ -84,7 +94,7 @@ template <class T>
     return;
   }
   if (rows == 1 || columns == 1) {
-    __builtin_memcpy(out, in, static_cast<std::size_t>(size) * sizeof(T));
+    copy_elements(in, size, out);
     return;
   }
   // A block's input and output fit the first-level cache together.

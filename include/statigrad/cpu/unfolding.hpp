@@ -7,7 +7,6 @@
 #include <statigrad/cpu/scratch.hpp>
 #include <statigrad/cpu/simd.hpp>
 
-#include <cstddef>
 #include <cstdint>
 
 namespace statigrad::detail::cpu {
@@ -66,6 +65,9 @@ class Unfolding {
   /// One step along the summed axis takes this many source channels, and a group's channels take this many chunks.
   [[nodiscard]] Index chunk_size() const { return lanes_hold_ == Lanes::sources ? lanes<T> : 1; }
   [[nodiscard]] Index chunks() const { return divide_up(shape_.sources, chunk_size()); }
+
+  /// The distance between a pixel's chunks in a band.
+  [[nodiscard]] Index chunk_stride() const { return expands() ? shape_.target_channels() : chunk_size(); }
 
   /// A phase's part of `sorted_taps`.
   [[nodiscard]] Interval taps(Index phase) const { return {phase_starts_[phase], phase_starts_[phase + 1]}; }
@@ -133,11 +135,7 @@ class Unfolding {
   }
 
  private:
-  static constexpr Index line = 64 / sizeof(T);
-
-  static void clear(T* target, Index count) {
-    __builtin_memset(target, 0, static_cast<std::size_t>(count) * sizeof(T));
-  }
+  static constexpr Index line = line_elements<T>;
 
   /// Whether the copy rearranges a pixel as `[sources][target channels]`, so that each lane finds its own group's.
   [[nodiscard]] bool expands() const { return lanes_hold_ == Lanes::groups && shape_.sources * shape_.targets > 1; }
@@ -146,7 +144,8 @@ class Unfolding {
   [[nodiscard]] Index choose_pitch() const {
     const Index size =
         expands() ? shape_.sources * shape_.target_channels() : round_up(shape_.source_channels(), chunk_size());
-    return size % (4 * line) == 0 ? size + line : size;
+    const bool crowded = size % (2 * line) == 0 && size * shape_.across.step() % (4 * line) == 0;
+    return crowded ? size + line : size;
   }
 
   [[nodiscard]] Index choose_band_rows() const {
@@ -193,7 +192,7 @@ class Unfolding {
   }
 
   [[gnu::noinline]] void list_depth_offsets() {
-    const Index chunk_stride = expands() ? shape_.target_channels() : chunk_size();
+    const Index stride = chunk_stride();
     const Index chunk_count = chunks();
     for (Index phase = 0; phase < shape_.phases(); ++phase) {
       const Interval phase_taps = taps(phase);
@@ -204,7 +203,7 @@ class Unfolding {
         Index* const offsets = depth_offsets_ + phase_taps.begin * chunk_count + i;
         const Index first = (y * width_ + x) * pitch_;
         for (Index chunk = 0; chunk < chunk_count; ++chunk) {
-          offsets[chunk * phase_taps.size()] = first + chunk * chunk_stride;
+          offsets[chunk * phase_taps.size()] = first + chunk * stride;
         }
       }
     }
@@ -225,7 +224,7 @@ class Unfolding {
     if (expands()) {
       expand_pixels(source, right - left, copy);
     } else if (pitch == channels) {
-      __builtin_memcpy(copy, source, static_cast<std::size_t>((right - left) * channels) * sizeof(T));
+      copy_elements(source, (right - left) * channels, copy);
     } else {
       // A pitch that differs is a multiple of the vector, so the last store fits, and zeroes the spare lanes.
       const Index whole = channels / lanes<T> * lanes<T>;
