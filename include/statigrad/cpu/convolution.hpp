@@ -51,7 +51,8 @@ Method<T> method_for(const ConvShape& shape) {
   }
 }
 
-/// `y` becomes the convolution of `x` with `w`. The fields of `Known` that are not `unknown` repeat those of `shape`.
+/// `y` becomes the convolution of `x` with `w`. The fields of `Known` that are not `unknown` repeat those of `shape`,
+/// and only select the method: extents reach the shared code through its tables.
 template <class T, ConvShape Known>
 void convolve(const ConvShape& shape, const T* x, const T* w, T* y, Finish finish = {}) {
   correlate(shape.forwards(), method_for<T, Known, false, false>(shape), x, w, y, finish);

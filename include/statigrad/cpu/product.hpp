@@ -94,8 +94,8 @@ template <class T>
   panel.b_column = 1;
 }
 
-/// Computes a product on the calling thread. Each panel is packed just before its use, which costs about as much as
-/// three rows do, so callers pass a few hundred rows at a time.
+/// Computes a product on the calling thread. Each panel is packed just before its use, which costs as much as a few
+/// rows do, so callers pass a few hundred rows at a time.
 template <class T, Pairing How>
 [[gnu::noinline]] void multiply(const Product<T>& product) {
   constexpr Index most_columns = Index{most_panel_vectors<How>} * lanes<T>;

@@ -85,11 +85,11 @@ template <class T, int Lanes = lanes<T>>
   if constexpr (sizeof(V) == 32 && sizeof(T) >= 4) {
     const auto words = static_cast<std::int32_t>(count * Index{sizeof(T) / 4});
     const auto mask = __builtin_bit_cast(__m256i, Vector<std::int32_t, 8>{0, 1, 2, 3, 4, 5, 6, 7} < words);
-    return __builtin_bit_cast(V, _mm256_maskload_ps(static_cast<const float*>(static_cast<const void*>(source)), mask));
+    return __builtin_bit_cast(V, _mm256_maskload_ps(reinterpret_cast<const float*>(source), mask));
   } else if constexpr (sizeof(V) == 16 && sizeof(T) >= 4) {
     const auto words = static_cast<std::int32_t>(count * Index{sizeof(T) / 4});
     const auto mask = __builtin_bit_cast(__m128i, Vector<std::int32_t, 4>{0, 1, 2, 3} < words);
-    return __builtin_bit_cast(V, _mm_maskload_ps(static_cast<const float*>(static_cast<const void*>(source)), mask));
+    return __builtin_bit_cast(V, _mm_maskload_ps(reinterpret_cast<const float*>(source), mask));
   }
 #endif
   V result{};

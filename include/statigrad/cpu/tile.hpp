@@ -82,6 +82,7 @@ template <class T, Pairing How, int Rows, int Vectors>
     const Index b_row = product.b_row;
     const Index* const depths_end = product.a_depths + product.depth;
     const T* b = product.b;
+#pragma GCC unroll 2
     for (const Index* depth = product.a_depths; depth != depths_end; ++depth, b += b_row) {
       const Index offset = *depth;
       Vector<T> right[Vectors];

@@ -140,7 +140,7 @@ class Unfolding {
   /// Whether the copy rearranges a pixel as `[sources][target channels]`, so that each lane finds its own group's.
   [[nodiscard]] bool expands() const { return lanes_hold_ == Lanes::groups && shape_.sources * shape_.targets > 1; }
 
-  /// The distance between pixels in the copy: an odd number of cache lines spreads a channel over all the cache's sets.
+  /// The distance between pixels in the copy. An odd number of lines spreads a channel over more of the cache's sets.
   [[nodiscard]] Index choose_pitch() const {
     const Index size =
         expands() ? shape_.sources * shape_.target_channels() : round_up(shape_.source_channels(), chunk_size());
