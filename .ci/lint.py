@@ -11,6 +11,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import threading
 import venv
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -43,6 +44,25 @@ def digest(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
 
 
+class PrecompiledHeader:
+    """What nearly every test includes. It is compiled when the first unit needs it."""
+
+    HEADERS = (Path("include/statigrad/statigrad.hpp"), Path("tests/support/catch.hpp"))
+
+    def __init__(self, folder: Path) -> None:
+        self.source, self.lock = folder / "common.hpp", threading.Lock()
+
+    def flags_for(self, inputs: list[Path]) -> list[str]:
+        if not all(header in inputs for header in self.HEADERS):
+            return []
+        compiled = self.source.with_suffix(".pch")
+        with self.lock:
+            if not self.source.exists():
+                self.source.write_text("".join(f'#include "{header.resolve()}"\n' for header in self.HEADERS))
+                passes("clang++-19", *compiler_flags(), "-fpch-instantiate-templates", self.source, "-o", compiled)
+        return ["-include-pch", str(compiled)] if compiled.exists() else []
+
+
 @dataclass
 class Unit:
     """A translation unit, and the headers whose findings it reports besides its own."""
@@ -50,20 +70,25 @@ class Unit:
     source: Path
     headers: list[Path]
 
-    def fingerprint(self) -> str:
+    def inputs(self) -> list[Path]:
         rule = output_of("clang++-19", *compiler_flags(), "-M", "-MG", str(self.source))
-        inputs = [path for word in shlex.split(rule.replace("\\\n", ""))[1:] if (path := Path(word)).exists()]
+        return [path for word in shlex.split(rule.replace("\\\n", ""))[1:] if (path := Path(word)).exists()]
+
+    def fingerprint(self, inputs: list[Path]) -> str:
         settings = repr((output_of("clang-tidy-19", "--version"), self.headers)).encode()
         contents = map(digest, [Path(__file__), Path(".clang-tidy"), *inputs])
         return hashlib.sha256(b"".join([settings, *contents])).hexdigest()
 
-    def is_tidy(self) -> bool:
-        stamp = CACHE / "passed" / self.fingerprint()
+    def is_tidy(self, precompiled: PrecompiledHeader) -> bool:
+        inputs = self.inputs()
+        stamp = CACHE / "passed" / self.fingerprint(inputs)
         if stamp.exists():
             return True
         header_filter = "|".join(f"{header}$" for header in self.headers)
         options = ["--quiet", "--config-file=.clang-tidy", f"--header-filter={header_filter}"]
         command = ["clang-tidy-19", *options, str(self.source), "--", *compiler_flags()]
+        if not self.headers:  # Checks of macros and includes see nothing of what is precompiled.
+            command += precompiled.flags_for(inputs)
         result = subprocess.run(command, check=False, capture_output=True, text=True)
         if result.returncode != 0:
             print(result.stdout or result.stderr, end="", flush=True)
@@ -82,7 +107,8 @@ def lint_cpp(files: list[Path]) -> bool:
                 source = Path(scratch, f"{folder}.cpp")
                 source.write_text("".join(f"#include <{header.relative_to(folder)}>\n" for header in headers))
                 units.insert(0, Unit(source, headers))
-        return all([formatted, *pool.map(Unit.is_tidy, units)])
+        precompiled = PrecompiledHeader(Path(scratch))
+        return all([formatted, *pool.map(lambda unit: unit.is_tidy(precompiled), units)])
 
 
 def python_tools() -> Path:

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <statigrad/io.hpp>
+#include <statigrad/statigrad.hpp>
 
 #include "support/catch.hpp"
 #include "support/files.hpp"
@@ -13,19 +14,19 @@ namespace {
 
 struct Backbone {
   sg::Weight<float, 2> scale;
-  STATIGRAD_LAYER(Backbone, scale);
+  STATIGRAD_STRUCT(Backbone, scale);
 };
 
 struct Pretrained {
   Backbone encoder;
   sg::Weight<float, 1000> head;
-  STATIGRAD_LAYER(Pretrained, encoder, head);
+  STATIGRAD_STRUCT(Pretrained, encoder, head);
 };
 
 struct Tuned {
   Backbone backbone;
   sg::Weight<float, 10> head;
-  STATIGRAD_LAYER(Tuned, backbone, head);
+  STATIGRAD_STRUCT(Tuned, backbone, head);
 };
 
 }  // namespace

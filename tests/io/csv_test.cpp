@@ -35,9 +35,7 @@ TEST_CASE("csv: a table reads the same however it was saved") {
       utf16("a\tb\r\n1.5\t-2\r\n3\t4000\r\n"),
       "a;b\n1,5;-2\n3;4000\n",
       "a;b\n1,5;-2\n3;4.000\n",
-      "a;b\n1,5;\xe2\x88\x92"
-      "2\n+3;4\xc2\xa0"
-      "000,0\n",
+      "a;b\n1,5;\u22122\n+3;4\u00a0000,0\n",
       "a,b\n\"1,5\",-2\n3,4000\n",
       "a,b\n1.5,-2\n3,\"4,000\"\n",
       "a|b\n15e-1|-2.\n3|4E3\n",

@@ -12,7 +12,7 @@ template <int In, int Out>
 struct Linear {
   statigrad::Weight<float, Out, In> weight;
   statigrad::Weight<float, Out> bias;
-  STATIGRAD_LAYER(Linear, weight, bias);
+  STATIGRAD_STRUCT(Linear, weight, bias);
 };
 
 struct BatchNorm {
@@ -20,14 +20,14 @@ struct BatchNorm {
   statigrad::Tensor<float, 3> running_mean, running_var;
   statigrad::Tensor<std::int64_t> num_batches_tracked;
   statigrad::Scalar<float> momentum = 0.1f;
-  STATIGRAD_LAYER(BatchNorm, weight, bias, running_mean, running_var, num_batches_tracked, momentum);
+  STATIGRAD_STRUCT(BatchNorm, weight, bias, running_mean, running_var, num_batches_tracked, momentum);
 };
 
 struct Network {
   Linear<2, 3> stem;
   BatchNorm norm;
   std::array<Linear<3, 3>, 2> blocks;
-  STATIGRAD_LAYER(Network, stem, norm, blocks);
+  STATIGRAD_STRUCT(Network, stem, norm, blocks);
 };
 
 }  // namespace twin

@@ -28,7 +28,7 @@ std::string entry(const std::string& name, const std::string& shape, const std::
 
 struct Tied {
   sg::Weight<float, 2> embedding, head;
-  STATIGRAD_LAYER(Tied, embedding, head);
+  STATIGRAD_STRUCT(Tied, embedding, head);
 };
 
 }  // namespace
