@@ -15,6 +15,8 @@ file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_library(test_header OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_libraries(test_header PRIVATE test_settings test_main)
 target_precompile_headers(test_header PRIVATE <statigrad/statigrad.hpp> <support/catch.hpp>)
+set_property(TARGET test_header PROPERTY CXX_COMPILER_LAUNCHER
+             ${PROJECT_SOURCE_DIR}/.cmake/forget_old_pch ${CMAKE_CXX_COMPILER_LAUNCHER})
 
 # Builds NAME_test from the remaining arguments.
 function(add_test_program name)
