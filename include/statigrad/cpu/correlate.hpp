@@ -160,6 +160,7 @@ template <class T>
     for (Interval rows = shares.rows(share); rows.size() > 0;) {
       const Interval band = unfolding.first_band(rows);
       const T* const windows = unfolding.load_band(source, band, share);
+      Lookahead<T> lookahead = unfolding.look_ahead(source, band);
       const Interval written{shape.target_offset(band.begin), shape.target_offset(band.end)};
       for (Index phase = 0; phase < shape.phases(); ++phase) {
         const auto pixels = unfolding.list_pixels(band, phase, share);
@@ -175,7 +176,8 @@ template <class T>
                                  .b_column = repacks ? 1 : depths.size(),
                                  .c = target + written.begin,
                                  .c_rows = pixels.targets,
-                                 .accumulate = false};
+                                 .accumulate = false,
+                                 .lookahead = &lookahead};
         if (method.lanes_hold == Lanes::sources) {
           multiply_and_sum_lanes(shape, method, product);
         } else {

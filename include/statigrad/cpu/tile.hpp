@@ -19,6 +19,22 @@ enum class Pairing : std::uint8_t {
   lanewise,   ///< Column `j` has an element of its own, `j` further on. Reads up to a vector beyond the last.
 };
 
+/// Memory that will be read next. Tiles fetch it a few lines each, so that it arrives behind their arithmetic.
+template <class T>
+struct Lookahead {
+  const T* memory;
+  Interval remaining;
+  Index per_tile;
+
+  [[gnu::always_inline]] void advance() {
+    const Index end = lesser(remaining.begin + per_tile, remaining.end);
+    for (Index i = remaining.begin; i < end; i += line_elements<T>) {
+      __builtin_prefetch(memory + i, 0, 2);
+    }
+    remaining.begin = end;
+  }
+};
+
 /// `c[c_rows[i] + j]` becomes, or grows by, the sum over `k` of `a[a_rows[i] + a_depths[k]] * b[k * b_row + j *
 /// b_column]`.
 template <class T>
@@ -32,6 +48,7 @@ struct Product {
   T* c;
   const Index* c_rows;
   bool accumulate;
+  Lookahead<T>* lookahead = nullptr;
 };
 
 /// Writes a tile that overhangs the last row or column.
@@ -55,9 +72,12 @@ template <class T>
 template <class T, Pairing How, int Rows, int Vectors>
 [[gnu::noinline]] void multiply_tiles(const Product<T>& product, Interval rows) {
   constexpr Index width = lanes<T>;
-  // A large result comes from far away, and a deep sum takes long enough to hide that.
-  const bool prefetches = product.rows > 64 && product.depth >= 32;
+  // A large result comes from far away, and a tile with many loads takes long enough to hide that.
+  const bool prefetches = product.rows > 64 && (product.depth >= 32 || How == Pairing::lanewise);
   for (Index row = rows.begin; row < rows.end; row += Rows) {
+    if (product.lookahead != nullptr) {
+      product.lookahead->advance();
+    }
     const T* a[Rows];
     Vector<T> sums[Rows][Vectors];
 #pragma GCC unroll 8

@@ -79,6 +79,20 @@ class Unfolding {
   }
   [[nodiscard]] const Index* depth_offsets() const { return depth_offsets_; }
 
+  /// The source that follows a band's, as much as the next band will add, spread over this band's tiles.
+  [[nodiscard, gnu::noinline]] Lookahead<T> look_ahead(const T* source, Interval band) const {
+    constexpr Index elements_per_tile = 12 * lanes<T>;
+    constexpr Index most_per_tile = 32 * line;
+    const CorrelationAxis& down = shape_.down;
+    const Index row_size = shape_.across.source * shape_.source_channels();
+    const Index last = band.end - 1;
+    const Index bottom = last % down.cells() * down.step() + window_rows_.end;
+    const Index begin = (last / down.cells() * down.source + greater(0, lesser(bottom, down.source))) * row_size;
+    const Index end = lesser(begin + band.size() * down.step() * row_size, shape_.batch * down.source * row_size);
+    const Index tiles = divide_up(shape_.target_offset(band.end) - shape_.target_offset(band.begin), elements_per_tile);
+    return {source, {begin, end}, lesser(most_per_tile, round_up(divide_up(end - begin, tiles), line))};
+  }
+
   /// Makes a band ready, and returns where it starts.
   [[gnu::noinline]] const T* load_band(const T* source, Interval band, int thread) const {
     const CorrelationAxis& down = shape_.down;
@@ -156,7 +170,7 @@ class Unfolding {
     const Index row_size = shape_.down.step() * width_ * pitch_ + cells * shape_.phases() * shape_.target_channels();
     const Index cached = lesser(cached_elements / row_size, most_listed_pixels / cells);
     const Index least = lanes_hold_ == Lanes::targets ? divide_up(pixels_that_repay_packing, cells) : 1;
-    return lesser(shape_.cell_rows(), greater(cached, greater(least, window_rows_.size() / shape_.down.step())));
+    return lesser(shape_.cell_rows(), greater(cached, greater(least, 2 * window_rows_.size() / shape_.down.step())));
   }
 
   [[nodiscard]] Index measure_band() const {
