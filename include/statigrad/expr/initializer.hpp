@@ -28,7 +28,8 @@ void fill_with(Block& block, auto next) {
 
 /// The inputs to one output, for a weight in PyTorch's layout `[out, in, kernel...]`.
 inline double fan_in(const Block& block) {
-  return block.rank < 2 || block.size == 0 ? 1 : static_cast<double>(block.size) / static_cast<double>(block.extents[0]);
+  return block.rank < 2 || block.size == 0 ? 1
+                                           : static_cast<double>(block.size) / static_cast<double>(block.extents[0]);
 }
 
 inline void fill_constant(Block& block, Random& /*random*/, double value, double /*unused*/) {

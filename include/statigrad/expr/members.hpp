@@ -7,40 +7,48 @@
 #include <string_view>
 #include <type_traits>
 
+#include <boost/mp11/algorithm.hpp>
+
 #include <statigrad/expr/weight.hpp>
 
 // A model is a tree: layers and arrays of them inside, and weights, tensors, scalars and generators at the leaves.
 namespace statigrad::detail {
 
-enum class Role : std::uint8_t { weight, tensor, scalar, generator };
+/// The last two are leaves of expressions only: a literal, and the identity of a layer call.
+enum class Role : std::uint8_t { weight, tensor, scalar, generator, number, ticket };
+
+/// All that the compiler knows of a leaf.
+template <Role R, class T, class S>
+struct LeafType {
+  static constexpr Role role = R;
+  using value_type = T;
+  using Shape = S;
+};
 
 template <class T>
 struct LeafTraits {};
 template <class T, auto... E>
-struct LeafTraits<Weight<T, E...>> {
-  static constexpr Role role = Role::weight;
-};
+struct LeafTraits<Weight<T, E...>> : std::type_identity<LeafType<Role::weight, T, NormalShape<E...>>> {};
 template <class T, auto... E>
-struct LeafTraits<Tensor<T, E...>> {
-  static constexpr Role role = Role::tensor;
-};
+struct LeafTraits<Tensor<T, E...>>
+    : std::type_identity<LeafType<Role::tensor, std::remove_const_t<T>, NormalShape<E...>>> {};
 template <class T>
-struct LeafTraits<Scalar<T>> {
-  static constexpr Role role = Role::scalar;
-};
+struct LeafTraits<Scalar<T>> : std::type_identity<LeafType<Role::scalar, T, Shape<>>> {};
 template <>
-struct LeafTraits<Generator> {
-  static constexpr Role role = Role::generator;
-};
+struct LeafTraits<Generator> : std::type_identity<LeafType<Role::generator, Index, Shape<>>> {};
 
 template <class T>
-concept Leaf = requires { LeafTraits<std::remove_cvref_t<T>>::role; };
+using LeafTypeOf = typename LeafTraits<std::remove_cvref_t<T>>::type;
+
+template <class T>
+concept Leaf = requires { typename LeafTypeOf<T>; };
 
 template <Leaf T>
-inline constexpr Role role_of = LeafTraits<std::remove_cvref_t<T>>::role;
+inline constexpr Role role_of = LeafTypeOf<T>::role;
 
 /// A struct that lists its members with STATIGRAD_LAYER. `T::statigrad_members(self, f)` returns `f(members...)`, and
-/// `T::statigrad_names` holds their names between commas. It is empty if they are numbered, as in a Sequential.
+/// `T::statigrad_names` holds their names between commas. It is empty if they are numbered, as in a Sequential,
+/// and "*" if the only member goes by its parent's name.
 template <class T>
 concept Listed = requires { std::remove_cvref_t<T>::statigrad_names; };
 
@@ -58,22 +66,59 @@ struct Absent {
   constexpr Absent(const Initializer& /*unused*/) {}
 };
 
+struct ListTypes {
+  template <class... M>
+  constexpr boost::mp11::mp_list<std::remove_const_t<M>...> operator()(M&... /*members*/) const {
+    return {};
+  }
+};
+
+template <Listed T>
+using MembersOf = decltype(T::statigrad_members(std::declval<T&>(), ListTypes{}));
+
+template <class T>
+struct Tree;
+
+/// The LeafType of each leaf, in order.
+template <class T>
+using LeavesOf = typename Tree<std::remove_cvref_t<T>>::Leaves;
+
+template <class T>
+struct Tree {
+  static_assert(!std::is_arithmetic_v<T>,
+                "a layer cannot have a plain number as a member: use statigrad::Scalar, or make it static constexpr");
+  static_assert(std::is_arithmetic_v<T> || std::is_empty_v<T>,
+                "a member of a layer must be a layer, a Weight, a Tensor, a Scalar, a Generator or an array of them");
+  using Leaves = boost::mp11::mp_list<>;
+};
+template <Leaf T>
+struct Tree<T> {
+  using Leaves = boost::mp11::mp_list<LeafTypeOf<T>>;
+};
+template <Listed T>
+struct Tree<T> {
+  using Leaves = boost::mp11::mp_apply<boost::mp11::mp_append, boost::mp11::mp_transform<LeavesOf, MembersOf<T>>>;
+  static_assert(sizeof(typename T::StatigradSelf) == sizeof(T),
+                "a struct that adds members to a layer must hold that layer as a member, not derive from it");
+};
+template <class T, std::size_t N>
+struct Tree<std::array<T, N>> {
+  using Leaves = boost::mp11::mp_repeat_c<LeavesOf<T>, N>;
+};
+template <class T, std::size_t N>
+struct Tree<T[N]> : Tree<std::array<T, N>> {};
+
+template <class T>
+inline constexpr std::size_t leaf_count = boost::mp11::mp_size<LeavesOf<T>>::value;
+
 /// Calls `visit(member)` for each direct member of a layer, or element of an array.
 template <class T>
 constexpr void for_each_member(T& parent, auto&& visit) {
+  using Checked [[maybe_unused]] = LeavesOf<T>;
   if constexpr (Listed<T>) {
-    static_assert(std::same_as<typename T::StatigradSelf, std::remove_const_t<T>> ||
-                      sizeof(typename T::StatigradSelf) == sizeof(T),
-                  "a struct that adds members to a layer must hold that layer as a member, not derive from it");
     T::statigrad_members(parent, [&](auto&... members) { (visit(members), ...); });
   } else if constexpr (FixedArray<T>) {
     for (auto& element : parent) visit(element);
-  } else if constexpr (std::is_arithmetic_v<T>) {
-    static_assert(!std::is_arithmetic_v<T>,
-                  "a layer cannot have a plain number as a member: use statigrad::Scalar, or make it static constexpr");
-  } else {
-    static_assert(std::is_empty_v<T>,
-                  "a layer's member must be a layer, a Weight, a Tensor, a Scalar, a Generator or a std::array of them");
   }
 }
 
@@ -92,6 +137,7 @@ constexpr void for_each_leaf(T& model, auto&& visit) {
   for (int skipped = 0; skipped < position && !names.empty(); ++skipped) names.remove_prefix(names.find(',') + 1);
   std::string name = names.empty() ? std::to_string(position) : std::string(names.substr(0, names.find(',')));
   std::erase(name, ' ');
+  if (name == "*") return parent;
   return parent.empty() ? name : parent + '.' + name;
 }
 

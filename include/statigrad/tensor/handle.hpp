@@ -22,11 +22,22 @@ class Handle {
       __atomic_fetch_add(&block_->references, 1, __ATOMIC_RELAXED);
     }
   }
-  constexpr Handle(Handle&& other) noexcept : block_(other.block_) { other.block_ = nullptr; }
-  constexpr Handle& operator=(Handle other) noexcept {
-    Block* previous = block_;
-    block_ = other.block_;
-    other.block_ = previous;
+  // Inside the compiler a move copies: before version 14, GCC forgets changes to a parameter when it destroys it.
+  constexpr Handle(Handle&& other) noexcept : block_(other.block_) {
+    if (!std::is_constant_evaluated()) {
+      other.block_ = nullptr;
+    } else if (block_ != nullptr) {
+      ++block_->references;
+    }
+  }
+  constexpr Handle& operator=(const Handle& other) {  // NOLINT(bugprone-unhandled-self-assignment)
+    Handle copy(other);
+    swap(copy);
+    return *this;
+  }
+  constexpr Handle& operator=(Handle&& other) noexcept {
+    Handle moved(static_cast<Handle&&>(other));
+    swap(moved);
     return *this;
   }
   constexpr ~Handle() {
@@ -45,7 +56,7 @@ class Handle {
   /// New elements that are not cleared.
   [[gnu::noinline]] static Handle allocate(DType dtype, Extents shape, Order order = Order::c) {
     Handle handle(Pool::take(static_cast<std::size_t>(checked_size(shape) * size_of(dtype))));
-    Index strides[max_rank];
+    Index strides[max_rank]{};
     default_strides(shape.values, shape.count, order, strides);
     handle.describe(dtype, shape, strides);
     return handle;
@@ -92,6 +103,12 @@ class Handle {
  private:
   constexpr explicit Handle(Block* block) : block_(block) {}
 
+  constexpr void swap(Handle& other) noexcept {
+    Block* own = block_;
+    block_ = other.block_;
+    other.block_ = own;
+  }
+
   static Index checked_size(Extents shape) {
     constexpr Index limit = Index{1} << 56U;
     Index size = 1;
@@ -137,6 +154,14 @@ struct Access {
   template <class Leaf>
   static constexpr Leaf wrap(Handle handle) {
     return Leaf(std::move(handle));
+  }
+
+  // The two things that `train` asks of an optimizer.
+  static auto trains(auto& optimizer, const Block& weight) -> decltype(optimizer.trains(weight)) {
+    return optimizer.trains(weight);
+  }
+  static auto update(auto& optimizer, auto gradients) -> decltype(optimizer.update(gradients)) {
+    return optimizer.update(gradients);
   }
 };
 

@@ -46,7 +46,9 @@ struct Dim {
 
   static constexpr detail::Names with_name(const detail::Names& names, const detail::Names& added) {
     detail::Names result;
-    const auto put = [&](const detail::Names& name) { result.append(result.size() > 0 ? "*" : "").append(name.data()); };
+    const auto put = [&](const detail::Names& name) {
+      result.append(result.size() > 0 ? "*" : "").append(name.data());
+    };
     bool placed = false;
     detail::for_each_name(names, [&](const detail::Names& name) {
       if (!placed && std::string_view(added.data()) < name.data()) {
@@ -76,7 +78,8 @@ constexpr Dim named_dim() {
 template <detail::Text Name>
 inline constexpr Dim dim = detail::named_dim<Name>();
 
-/// A run-time extent without a name, such as what a strided convolution makes of a named height. It may match any other.
+/// A run-time extent without a name, such as what a strided convolution makes of a named height. It may match any
+/// other.
 inline constexpr Dim dynamic{};
 
 namespace detail {

@@ -24,7 +24,7 @@ inline void default_strides(const Index* extents, int rank, Order order, Index* 
 
 /// An axis of extent 1 is never stepped along, so its stride does not count.
 inline bool has_default_strides(const Block& block, Order order) {
-  Index expected[max_rank];
+  Index expected[max_rank]{};
   default_strides(block.extents, block.rank, order, expected);
   for (int axis = 0; axis < block.rank; ++axis) {
     if (block.extents[axis] != 1 && block.strides[axis] != expected[axis]) return block.size == 0;

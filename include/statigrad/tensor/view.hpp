@@ -58,8 +58,8 @@ inline constexpr auto reshaped_axes = [] {
 }();
 
 inline Handle permuted(const Handle& source, const int* axes) {
-  Index extents[max_rank];
-  Index strides[max_rank];
+  Index extents[max_rank]{};
+  Index strides[max_rank]{};
   for (int axis = 0; axis < source->rank; ++axis) {
     extents[axis] = source->extents[wrap_axis(axes[axis], source->rank)];
     strides[axis] = source->strides[wrap_axis(axes[axis], source->rank)];
@@ -96,7 +96,7 @@ inline Handle reshaped(const Handle& source, Index* extents, int rank) {
     std::replace(extents, extents + rank, unknown, Index{-1});
     fail("reshape: the number of elements must not change; got ", source->shape(), " and ", Extents{extents, rank});
   }
-  Index strides[max_rank];
+  Index strides[max_rank]{};
   if (reshaped_strides(*source, extents, rank, strides)) {
     return Handle::view(source->dtype, source->data, {extents, rank}, strides, source);
   }

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <statigrad/cpu/kernel.hpp>
+
+namespace statigrad::detail::cpu {
+
+/// What a step's kernel is called with.
+struct Launch {
+  void* const* operands;
+  const Index* sizes;
+  Finish finish;
+
+  template <class T>
+  [[nodiscard]] T* operand(int i) const {
+    return static_cast<T*>(operands[i]);
+  }
+
+  /// The sizes as a struct of Index fields.
+  template <class Shape>
+  [[nodiscard]] Shape shape() const {
+    Shape result;
+    __builtin_memcpy(&result, sizes, sizeof result);
+    return result;
+  }
+};
+
+/// Runs a fused loop for part of its outermost axis.
+using Rows = void (*)(void* const* operands, const Index* sizes, Index begin, Index end);
+
+struct Kernel {
+  void (*run)(const Launch&) = nullptr;
+  Rows rows = nullptr;  ///< Only maps have it.
+  int rank = 0;
+};
+
+}  // namespace statigrad::detail::cpu

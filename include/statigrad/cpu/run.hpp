@@ -1,0 +1,183 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#include <statigrad/cpu/binding.hpp>
+#include <statigrad/cpu/scratch.hpp>
+#include <statigrad/cpu/threads.hpp>
+#include <statigrad/tensor/strides.hpp>
+
+namespace statigrad::detail::cpu {
+
+/// One execution of a program. It writes only to its workspace, which holds the results for as long as it lives.
+class Run {
+ public:
+  /// Checks the extents. The arguments must outlive the run.
+  [[gnu::noinline]] Run(Binding& cached, Argument* arguments)
+      : lease_(cached), binding_(*lease_.binding), program_(cached.program), workspace_(bytes_needed(arguments)) {
+    std::byte* spare = workspace_.data() + binding_.workspace_bytes;
+    for (int leaf = 0; leaf < program_.leaf_count; ++leaf) {
+      const Block* block = arguments[leaf].block;
+      binding_.bases[leaf] = block == nullptr ? &arguments[leaf].bits : block->packed ? block->data : spare;
+      if (block == nullptr || block->packed) continue;
+      copy_elements(*block, packed_like(*block, spare));
+      spare += padded_bytes(*block);
+    }
+    for (int i = program_.leaf_count; i < program_.buffers.size; ++i) {
+      binding_.bases[i] = workspace_.data() + binding_.buffer_offsets[i];
+    }
+    for (int i = 0; i < program_.operands.size; ++i) {
+      binding_.pointers[i] =
+          static_cast<std::byte*>(binding_.bases[program_.operands[i].buffer]) + binding_.operand_offsets[i];
+    }
+  }
+
+  [[nodiscard]] const Executable& program() const { return program_; }
+
+  /// Says whether a result is needed; it stays so for later runs. Steps that no needed result depends on are skipped.
+  void want(int result, bool wanted) {
+    if (binding_.unwanted_results[result] == wanted) binding_.knows_live_steps = false;
+    binding_.unwanted_results[result] = !wanted;
+  }
+
+  [[nodiscard]] bool is_wanted(int result) const { return !binding_.unwanted_results[result]; }
+
+  [[gnu::noinline]] void execute() {
+    if (!binding_.knows_live_steps) find_live_steps();
+    if (program_.has_guards)
+      std::memset(binding_.read_buffers.items, 0, static_cast<std::size_t>(binding_.read_buffers.size));
+    const FlushDenormals mode;
+    for (int index = 0; index < program_.steps.size;) index = binding_.live_steps[index] ? perform(index) : index + 1;
+  }
+
+  [[nodiscard]] void* data(int result) const { return binding_.bases[program_.results[result].buffer]; }
+  [[nodiscard]] DType dtype(int result) const { return program_.buffers[program_.results[result].buffer].dtype; }
+  [[nodiscard]] Extents shape(int result) const {
+    const ir::Range extents = program_.results[result].extents;
+    return {binding_.sizes.items + extents.first, extents.count};
+  }
+
+  /// False for a leaf that only branches which were not taken would have read.
+  [[nodiscard]] bool has_read(int leaf) const { return !program_.has_guards || binding_.read_buffers[leaf]; }
+
+ private:
+  /// The thread's binding, or a new one if a kernel or a plugin runs the very program that it is part of.
+  struct Lease {
+    Binding* binding;
+    bool is_own;
+
+    explicit Lease(Binding& cached)
+        : binding(cached.is_busy ? new Binding(cached.program) : &cached), is_own(cached.is_busy) {
+      binding->is_busy = true;
+    }
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease() {
+      binding->is_busy = false;
+      if (is_own) delete binding;
+    }
+  };
+
+  struct Epilogue {
+    Rows rows;
+    void* const* operands;
+    const Index* sizes;
+    Index row_size;
+
+    static void run(void* context, Index begin, Index end) {
+      const Epilogue& self = *static_cast<const Epilogue*>(context);
+      self.rows(self.operands, self.sizes, begin / self.row_size, end / self.row_size);
+    }
+  };
+
+  static Index padded_bytes(const Block& block) { return round_up(static_cast<Index>(block.bytes()), 64); }
+
+  /// Kernels are compiled for packed leaves, so a strided view is first packed behind the program's own buffers.
+  Index bytes_needed(const Argument* arguments) {
+    binding_.bind(arguments);
+    Index bytes = binding_.workspace_bytes;
+    for (int leaf = 0; leaf < program_.leaf_count; ++leaf) {
+      if (const Block* block = arguments[leaf].block; block != nullptr && !block->packed) bytes += padded_bytes(*block);
+    }
+    return greater(bytes, 1);
+  }
+
+  [[nodiscard]] Launch launch_of(int index) const {
+    const ir::Step& step = program_.steps[index];
+    if (program_.has_guards) {
+      for (int i = 0; i < step.operands.count; ++i)
+        binding_.read_buffers[program_.operands[step.operands.first + i].buffer] = true;
+    }
+    return {binding_.pointers.items + step.operands.first, binding_.sizes.items + step.sizes.first, {}};
+  }
+
+  /// Runs one step, and returns the next.
+  int perform(int index) {
+    const ir::Step& step = program_.steps[index];
+    Launch launch = launch_of(index);
+    if (step.has_epilogue && binding_.live_steps[index + 1]) {
+      const Kernel& map = program_.kernels[index + 1];
+      const Launch next = launch_of(index + 1);
+      Epilogue epilogue{map.rows, next.operands, next.sizes, map.rank == 1 ? 1 : next.sizes[1]};
+      launch.finish = {Epilogue::run, &epilogue};
+      program_.kernels[index].run(launch);
+      return index + 2;
+    }
+    if (step.form == ir::StepForm::kernel || step.form == ir::StepForm::map) {
+      program_.kernels[index].run(launch);
+      return index + 1;
+    }
+    return steer(step, launch, index);
+  }
+
+  static int steer(const ir::Step& step, const Launch& launch, int index) {
+    Index& turn = *launch.operand<Index>(1);
+    if (step.form == ir::StepForm::read_row || step.form == ir::StepForm::write_row) {
+      const Index bytes = launch.sizes[0];
+      const bool reads = step.form == ir::StepForm::read_row;
+      std::memcpy(launch.operand<std::byte>(2) + (reads ? 0 : turn * bytes),
+                  launch.operand<std::byte>(0) + (reads ? turn * bytes : 0), static_cast<std::size_t>(bytes));
+      return index + 1;
+    }
+    const Index count = *launch.operand<Index>(0);
+    if (step.form == ir::StepForm::loop_begin) {
+      turn = step.is_reversed ? count - 1 : 0;
+      return (count > 0 ? index : step.partner) + 1;
+    }
+    turn += step.is_reversed ? -1 : 1;
+    return (turn >= 0 && turn < count ? step.partner : index) + 1;
+  }
+
+  [[gnu::cold, gnu::noinline]] void find_live_steps() {
+    for (bool& needed : binding_.needed_buffers) needed = false;
+    for (bool& live : binding_.live_steps) live = false;
+    for (int i = 0; i < program_.results.size; ++i) {
+      binding_.needed_buffers[program_.results[i].buffer] = !binding_.unwanted_results[i];
+    }
+    // A loop's carry is read before it is written, so one backward pass is not always enough.
+    for (bool again = true; again;) {
+      again = false;
+      for (int index = program_.steps.size - 1; index >= 0; --index) {
+        const ir::Operand* operands = program_.operands.items + program_.steps[index].operands.first;
+        const int count = program_.steps[index].operands.count;
+        bool is_needed = false;
+        for (int i = 0; i < count; ++i) {
+          is_needed = is_needed || (operands[i].is_written && binding_.needed_buffers[operands[i].buffer]);
+        }
+        is_needed = is_needed || program_.steps[index].form == ir::StepForm::loop_end;
+        if (!is_needed || binding_.live_steps[index]) continue;
+        binding_.live_steps[index] = again = true;
+        for (int i = 0; i < count; ++i) binding_.needed_buffers[operands[i].buffer] = true;
+      }
+    }
+    binding_.knows_live_steps = true;
+  }
+
+  Lease lease_;
+  Binding& binding_;
+  const Executable& program_;
+  Scratch<std::byte> workspace_;
+};
+
+}  // namespace statigrad::detail::cpu

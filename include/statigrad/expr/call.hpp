@@ -1,0 +1,234 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include <boost/hana/at.hpp>
+
+#include <statigrad/expr/deep_learning.hpp>
+
+// A call of a layer or a function is one node of an expression. Its body is traced on placeholders, so types stay
+// shallow, a value used twice is one node, and loops work. What is called is an operand with
+// `invoke(graph, placeholders...)`.
+namespace statigrad::detail {
+
+// The next two copy element by element, because GCC 12 miscounts references when it moves a whole array at compile
+// time.
+
+template <std::size_t Count>
+struct Handles {
+  Handle items[Count + 1];
+
+  constexpr Handles() = default;
+  constexpr Handles(const Handles& other) { *this = other; }
+  constexpr Handles(Handles&& other) noexcept { *this = std::move(other); }
+  constexpr Handles& operator=(const Handles&) = default;
+  constexpr Handles& operator=(Handles&&) noexcept = default;
+  constexpr ~Handles() = default;
+
+  [[nodiscard]] constexpr Handle* begin() { return items; }
+  [[nodiscard]] constexpr Handle* end() { return items + Count; }
+  [[nodiscard]] constexpr const Handle* begin() const { return items; }
+  [[nodiscard]] constexpr const Handle* end() const { return items + Count; }
+};
+
+template <class L>
+constexpr void collect_handles(const L& model, [[maybe_unused]] Handle* next) {
+  for_each_leaf(model, [&](const auto& leaf) { *next++ = Access::handle(leaf); });
+}
+
+/// A model inside the compiler: the same members, with nodes in place of data.
+template <class L>
+struct Twin : L {
+  constexpr explicit Twin(const Handle* handles) : L{} { adopt(handles); }
+  constexpr Twin(const Twin& other) : L{} {
+    Handles<leaf_count<L>> handles;
+    collect_handles<L>(other, handles.items);
+    adopt(handles.items);
+  }
+
+ private:
+  constexpr void adopt([[maybe_unused]] const Handle* next) {
+    for_each_leaf(static_cast<L&>(*this), [&](auto& leaf) { Access::handle(leaf) = *next++; });
+  }
+};
+
+/// A share of a model's leaves, which keeps them alive.
+template <class L>
+struct Module : OperandBase {
+  static_assert(std::is_default_constructible_v<L>, "a layer must be default-constructible; give its members defaults");
+  using Leaves = LeavesOf<L>;
+
+  Handles<leaf_count<L>> handles;
+
+  constexpr Module() = default;
+  constexpr explicit Module(const L& original) { collect_handles(original, handles.items); }
+
+  [[nodiscard]] constexpr Twin<L> enter(ir::Graph& /*graph*/) const { return Twin<L>(handles.items); }
+
+  constexpr auto invoke(ir::Graph& graph, const auto&... x) const {
+    const Twin<L> twin(handles.items);
+    return operand(twin.forward(x...)).enter(graph);
+  }
+};
+
+template <class A>
+inline constexpr bool is_module = false;
+template <class L>
+inline constexpr bool is_module<Module<L>> = true;
+
+/// A lambda or another function object.
+template <class F>
+struct Function : OperandBase {
+  F function;
+
+  [[nodiscard]] constexpr const F& enter(ir::Graph& /*graph*/) const { return function; }
+  constexpr auto invoke(ir::Graph& graph, const auto&... x) const { return operand(function(x...)).enter(graph); }
+};
+
+/// An argument of a call as an operand. Besides Differentiables, functions can be passed.
+template <class X>
+constexpr decltype(auto) hold(X&& x) {
+  if constexpr (Operand<X> || Differentiable<X>) {
+    return operand(std::forward<X>(x));
+  } else {
+    static_assert(std::is_class_v<std::remove_cvref_t<X>>, "pass a function as a lambda that takes `auto` arguments");
+    return Function<std::remove_cvref_t<X>>{{}, std::forward<X>(x)};
+  }
+}
+
+template <class X>
+using Held = std::remove_cvref_t<decltype(hold(std::declval<X>()))>;
+
+/// Tells a call from every other, while its copies stay the same call: they share one dropout mask and one update.
+struct Ticket : OperandBase {
+  using Leaves = mp::mp_list<LeafType<Role::ticket, Index, Shape<>>>;
+
+  Index serial = 0;
+  int node = -1;
+
+  static constexpr Ticket issue() { return {{}, std::is_constant_evaluated() ? 0 : next_serial()}; }
+
+ private:
+  static Index next_serial() {
+    static thread_local constinit Index issued = 0;
+    return ++issued;
+  }
+};
+
+template <class F, class... A>
+using CallResult = OperandOf<decltype(std::declval<const F&>().invoke(
+    std::declval<ir::Graph&>(), std::declval<const A&>().enter(std::declval<ir::Graph&>())...))>;
+
+template <class F, class... A>
+struct Call : Composite<Ticket, F, A...> {
+  using Composite<Ticket, F, A...>::Composite;
+
+  [[nodiscard]] constexpr ir::Values lower_results(ir::Graph& graph) const {
+    return hana::unpack(this->parts, [&](const Ticket& ticket, const F& function, const A&... a) {
+      const auto trace = [&](const auto&... x) { return lower_all(operand(function.invoke(graph, x...)), graph); };
+      // A call on weights alone, made inside a traced function, has no ticket: it is part of the call around it.
+      if (ticket.node < 0) return trace(a.enter(graph)...);
+      for (const ir::TracedCall& known : graph.calls) {
+        if (known.ticket->id == ticket.node) return known.results;
+      }
+      const auto trace_as_own = [&](const auto&... x) {
+        graph.ticket = graph.nodes[ticket.node];
+        graph.draws = 0;
+        return trace(x...);
+      };
+      const ir::Values results = trace_as_own(a.enter(graph)...);
+      graph.calls.push({graph.nodes[ticket.node], results});
+      return results;
+    });
+  }
+};
+
+/// One of a call's results.
+template <class C, std::size_t Position, class A>
+struct Output : Composite<C> {
+  using Composite<C>::Composite;
+  using Type = A;
+
+  [[nodiscard]] constexpr ir::Value lower(ir::Graph& graph) const {
+    return {hana::at_c<0>(this->parts).lower_results(graph)[static_cast<int>(Position)].node, A::is_number};
+  }
+  [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(lower(graph)); }
+};
+
+/// Whether the compiler can make a twin of the operand: a lambda's captures are beyond its reach.
+template <class A>
+inline constexpr bool captures_nothing = true;
+template <class F>
+inline constexpr bool captures_nothing<Function<F>> = std::is_empty_v<F>;
+template <class A>
+  requires requires { typename A::Parts; }
+inline constexpr bool captures_nothing<A> =
+    []<class... P>(mp::mp_list<P...>) { return (captures_nothing<P> && ...); }(typename A::Parts{});
+
+template <class A>
+constexpr void require_no_captures() {
+  static_assert(captures_nothing<A>,
+                "outside a traced function, a lambda cannot capture: pass models, tensors and numbers as "
+                "operands, and take them as arguments, as in [](auto x, const auto& model) { return model(x); }");
+}
+
+/// An argument as a traced function sees it. A model is a twin already.
+template <class X>
+constexpr decltype(auto) enter(ir::Graph& graph, const X& x) {
+  if constexpr ((Listed<X> && is_module<Held<const X&>>) || !Differentiable<const X&>) {
+    return (x);
+  } else {
+    return operand(x).enter(graph);
+  }
+}
+
+/// Calls a function operand: at once if an argument is a placeholder, and otherwise when the result is evaluated.
+template <class F, class... X>
+constexpr auto call([[maybe_unused]] F&& function, [[maybe_unused]] X&&... x) {
+  using Callee = std::remove_cvref_t<F>;
+  using C = Call<Callee, Held<X>...>;
+  if constexpr (!(Held<X>::is_valid && ...)) {
+    return Invalid{};
+  } else if constexpr ((Held<X>::is_traced || ...)) {
+    ir::Graph& graph = graph_of(hold(x)...);
+    return function.invoke(graph, enter(graph, x)...);
+  } else if constexpr (!captures_nothing<C>) {
+    require_no_captures<C>();
+    return Invalid{};
+  } else {
+    using Result = Structure<CallResult<Callee, Held<X>...>>;
+    C made(std::in_place, Ticket::issue(), std::forward<F>(function), hold(std::forward<X>(x))...);
+    return Result::build([&]<class Position, class Type>(Position, Type) {
+      using Out = Output<C, Position::value, Type>;
+      if constexpr (mp::mp_size<typename Result::Types>::value == 1) {
+        return Out(std::in_place, std::move(made));
+      } else {
+        return Out(std::in_place, made);
+      }
+    });
+  }
+}
+
+/// A function made from others, as `grad_of(f)` is. It runs `Transform::invoke(graph, held..., placeholders...)`.
+template <class Transform, class... H>
+struct Bound : Composite<H...> {
+  using Composite<H...>::Composite;
+
+  [[nodiscard]] constexpr const Bound& enter(ir::Graph& /*graph*/) const { return *this; }
+  constexpr auto invoke(ir::Graph& graph, const auto&... x) const {
+    return hana::unpack(this->parts, [&](const H&... held) { return Transform::invoke(graph, held..., x...); });
+  }
+  template <class... X>
+  constexpr auto operator()(X&&... x) const {
+    return call(*this, std::forward<X>(x)...);
+  }
+};
+
+template <class Transform, class... X>
+constexpr auto bind(X&&... x) {
+  return Bound<Transform, Held<X>...>(std::in_place, hold(std::forward<X>(x))...);
+}
+
+}  // namespace statigrad::detail

@@ -1,0 +1,168 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstring>
+
+#include <statigrad/cpu/run.hpp>
+#include <statigrad/expr/trace.hpp>
+#include <statigrad/graph/schedule.hpp>
+
+// Joins an expression's run-time leaves with its compiled program.
+namespace statigrad::detail {
+
+constexpr cpu::FrozenPlan compile_plan(List<ir::Request> (*trace_program)(ir::Graph&)) {
+  cpu::FrozenPlan frozen{};
+  ir::Graph graph;
+  const List<ir::Request> requests = trace_program(graph);
+  frozen.failed = graph.failure.happened;
+  if (frozen.failed) {
+    frozen.message = ir::describe_failure(graph);
+  } else {
+    frozen.assign(ir::make_plan(graph, requests));
+  }
+  return frozen;
+}
+
+template <class E, class G, Guess Level>
+inline constexpr cpu::FrozenPlan plan_of = compile_plan(trace<E, G, Level>);
+
+template <class E, class G, Guess Level>
+cpu::Binding& binding_of() {
+  if constexpr (plan_of<E, G, Level>.failed) ir::report<ir::ErrorOf<plan_of<E, G, Level>>>();
+  static thread_local cpu::Binding binding(cpu::executable_of<plan_of<E, G, Level>>);
+  return binding;
+}
+
+/// This thread's binding of the boldest guess that the leaves bear out.
+template <class E, class G, Guess Level = Guess::all_nodes>
+cpu::Binding& choose_binding([[maybe_unused]] const cpu::Argument* arguments) {
+  if constexpr (Level == Guess::none) {
+    return binding_of<E, G, Level>();
+  } else {
+    constexpr Guess fallback = Level == Guess::all_nodes ? Guess::calls : Guess::none;
+    if constexpr (same_leaves<E, Level> != same_leaves<E, fallback>) {
+      bool holds = true;
+      for (std::size_t i = 0; i < slot_count<E>; ++i)
+        holds = holds && arguments[i] == arguments[same_leaves<E, Level>[i]];
+      if (holds) return binding_of<E, G, Level>();
+    }
+    return choose_binding<E, G, fallback>(arguments);
+  }
+}
+
+/// The leaves of an operand, which must outlive them.
+template <class E>
+class Arguments {
+ public:
+  explicit Arguments(const E& expression) { for_each_slot(expression, *this); }
+
+  [[nodiscard]] cpu::Argument* data() { return items_; }
+
+  void operator()(const Handle& handle) { items_[count_++].block = &*handle; }
+  template <class T>
+  void operator()(const Number<T>& number) {
+    std::memcpy(&items_[count_++].bits, &number.value, sizeof(T));
+  }
+  /// Calls are numbered anew from 0, so that random numbers do not depend on what the program did before.
+  void operator()(const Ticket& ticket) {
+    serials_[calls_] = ticket.serial;
+    Index first = 0;
+    while (serials_[first] != ticket.serial) ++first;
+    if (first == calls_) ++calls_;
+    items_[count_++].bits = first;
+  }
+
+ private:
+  using Tickets = mp::mp_count<typename E::Leaves, mp::mp_front<Ticket::Leaves>>;
+
+  cpu::Argument items_[slot_count<E> + 1];
+  Index serials_[Tickets::value + 1]{};
+  Index calls_ = 0;
+  std::size_t count_ = 0;
+};
+
+/// `target = target * keep + add`, where the target may have any strides and the others are packed.
+template <class T>
+void blend(const Block& target, const void* keep, const void* add) {
+  for (Index i = 0; i < target.size; ++i) {
+    T& element = static_cast<T*>(target.data)[offset_at(target, i)];
+    element = element * *static_cast<const T*>(keep) + static_cast<const T*>(add)[i];
+  }
+}
+
+/// A run, and what its results mean for the expression's leaves.
+class Evaluation : public cpu::Run {
+ public:
+  template <class G, class E>
+  Evaluation(G /*goal*/, Arguments<E>& arguments)
+      : Evaluation(choose_binding<E, G>(arguments.data()), arguments.data()) {}
+  Evaluation(cpu::Binding& binding, cpu::Argument* arguments) : Run(binding, arguments), arguments_(arguments) {}
+
+  [[nodiscard]] int result_count() const { return program().results.size; }
+
+  /// The tensor or weight whose gradient this result is, if it is one.
+  [[nodiscard]] Block* differentiated(int result) const {
+    const ir::Result& entry = program().results[result];
+    return entry.purpose == ir::Purpose::gradient ? arguments_[entry.leaf].block : nullptr;
+  }
+
+  [[nodiscard]] [[gnu::noinline]] Handle copy_of(int result) const {
+    Handle copy = Handle::allocate(dtype(result), shape(result));
+    std::memcpy(copy->data, data(result), copy->bytes());
+    return copy;
+  }
+
+  /// The outputs as tensors, in the form of the operand E.
+  template <class E>
+  [[nodiscard]] auto outputs() const {
+    return Structure<E>::build([this]<class Type>(auto position, Type) {
+      return Access::wrap<DataOf<Type>>(copy_of(static_cast<int>(position)));
+    });
+  }
+
+  /// Adds a result to packed elements of the same shape.
+  [[gnu::noinline]] void add_to(void* sum, int result, Index size) const {
+    if (dtype(result) == DType::float32) {
+      cpu::Reducer<ir::GradientSum, float>::merge(sum, data(result), size);
+    } else {
+      cpu::Reducer<ir::GradientSum, double>::merge(sum, data(result), size);
+    }
+  }
+
+  /// Moves the layers' state: running statistics and generators. Nothing has changed before this.
+  void commit_updates() const {
+    if (result_count() > 0 && program().results[result_count() - 1].purpose == ir::Purpose::update_add) apply_updates();
+  }
+
+ private:
+  /// Under a wrong guess a call is traced once for each use, but its state must move only once.
+  [[nodiscard]] bool repeats_earlier_call(const ir::Result& update) const {
+    for (const ir::Result* other = program().results.begin(); other != &update && update.call >= 0; ++other) {
+      if (other->call >= 0 && other->call != update.call && arguments_[other->call] == arguments_[update.call])
+        return true;
+    }
+    return false;
+  }
+
+  [[gnu::noinline]] void apply_updates() const {
+    for (int result = 0; result < result_count(); ++result) {
+      const ir::Result& update = program().results[result];
+      if (update.purpose != ir::Purpose::update_keep || repeats_earlier_call(update)) continue;
+      const Block& state = *arguments_[update.leaf].block;
+      const auto move = state.dtype == DType::float32   ? blend<float>
+                        : state.dtype == DType::float64 ? blend<double>
+                                                        : blend<Index>;
+      move(state, data(result), data(result + 1));
+    }
+  }
+
+  cpu::Argument* arguments_;
+};
+
+template <class E>
+constexpr void require_evaluable() {
+  static_assert(!E::is_traced, "predict, train and grad cannot be called inside a traced function such as forward");
+}
+
+}  // namespace statigrad::detail

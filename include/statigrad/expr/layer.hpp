@@ -1,0 +1,94 @@
+#pragma once
+
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <statigrad/expr/call.hpp>
+
+/// Lists a struct's members, all of them and in order, which makes it a Differentiable.
+#define STATIGRAD_STRUCT(Name, ...)                                                                             \
+  static constexpr auto statigrad_members([[maybe_unused]] auto& statigrad_self, auto&& statigrad_visit) {      \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"")                               \
+        __VA_OPT__(auto& [__VA_ARGS__] = statigrad_self; /* the macro must list every member */)                \
+            _Pragma("GCC diagnostic pop")::statigrad::detail::require_listed<Name, (sizeof(#__VA_ARGS__) > 1)>( \
+                statigrad_self);                                                                                \
+    return statigrad_visit(__VA_ARGS__);                                                                        \
+  }                                                                                                             \
+  static constexpr std::string_view statigrad_names = #__VA_ARGS__;                                             \
+  using StatigradSelf = Name
+
+/// The same for a struct with a `constexpr auto forward(auto...) const`, and gives it an `operator()`.
+#define STATIGRAD_LAYER(Name, ...)                                                            \
+  template <class... StatigradX>                                                              \
+  constexpr auto operator()(StatigradX&&... statigrad_x) const {                              \
+    return ::statigrad::detail::call_layer(*this, static_cast<StatigradX&&>(statigrad_x)...); \
+  }                                                                                           \
+  using StatigradLayer = Name;                                                                \
+  STATIGRAD_STRUCT(Name, __VA_ARGS__)
+
+namespace statigrad {
+namespace detail {
+
+template <class Name, bool HasList, class Self>
+constexpr void require_listed(const Self& /*self*/) {
+  static_assert(HasList || std::is_empty_v<Self>, "STATIGRAD_LAYER must list every member");
+}
+
+template <class L, class... X>
+constexpr auto call_layer(const L& layer, X&&... x) {
+  if constexpr (!(Held<X>::is_valid && ...)) {
+    return Invalid{};
+  } else if constexpr ((Held<X>::is_traced || ...)) {
+    ir::Graph& graph = graph_of(hold(x)...);
+    return operand(layer.forward(enter(graph, x)...)).enter(graph);
+  } else {
+    return call(Module<L>(layer), std::forward<X>(x)...);
+  }
+}
+
+/// A struct template with one type argument for each member. It can hold expressions, and so be a result.
+template <class T>
+inline constexpr bool is_record = false;
+template <template <class...> class Struct, class... X>
+  requires Listed<Struct<X...>> && (!requires { typename Struct<X...>::StatigradLayer; })
+inline constexpr bool is_record<Struct<X...>> = std::is_same_v<MembersOf<Struct<X...>>, mp::mp_list<X...>>;
+
+template <class T>
+struct RecordInstance;
+template <template <class...> class Struct, class... X>
+struct RecordInstance<Struct<X...>> {
+  using Data = Struct<typename DeepLearning<X>::Data...>;
+  using Delta = Struct<typename DeepLearning<X>::Delta...>;
+
+  static constexpr auto forward(const Struct<X...>& record) {
+    return Struct<X...>::statigrad_members(record, [](const auto&... x) { return group<AsStruct<Struct>>(x...); });
+  }
+};
+
+template <class T>
+struct ModelInstance {
+  using Data = T;
+  using Delta = T;
+
+  static constexpr Module<T> forward(const T& model) { return Module<T>(model); }
+};
+
+}  // namespace detail
+
+/// Layers, and other structs that list their members.
+template <detail::Listed T>
+struct DeepLearning<T> : std::conditional_t<detail::is_record<T>, detail::RecordInstance<T>, detail::ModelInstance<T>> {
+};
+
+template <class L>
+struct DeepLearning<detail::Twin<L>> : DeepLearning<L> {};
+
+/// Evaluates `value` once and passes it to `function`, which is traced, so that it can use the value any number of
+/// times.
+template <Differentiable X, class F>
+constexpr auto share(X&& value, F&& function) {
+  return detail::call(detail::hold(std::forward<F>(function)), std::forward<X>(value));
+}
+
+}  // namespace statigrad

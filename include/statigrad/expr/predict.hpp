@@ -1,0 +1,98 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include <statigrad/expr/evaluation.hpp>
+
+namespace statigrad {
+namespace detail {
+
+template <class E>
+concept Evaluable = E::is_valid && !E::is_traced;
+
+/// What predict, train and grad return for an operand that they cannot evaluate.
+template <class E>
+auto refuse() {
+  require_evaluable<E>();
+  return Structure<E>::build([](auto, auto) { return Invalid{}; });
+}
+
+/// Copies the first results into the caller's tensors, once all of them are known to fit.
+[[gnu::noinline]] inline void write_outputs(const Evaluation& evaluation, const cpu::Argument* targets, int count) {
+  for (int i = 0; i < count; ++i) {
+    const Extents shape = evaluation.shape(i);
+    if (!std::equal(shape.values, shape.values + shape.count, targets[i].block->extents)) {
+      fail("predict: the tensor to write into must have the shape of the result; got ", targets[i].block->shape(),
+           " and ", shape);
+    }
+  }
+  for (int i = 0; i < count; ++i) copy_elements(packed_like(*targets[i].block, evaluation.data(i)), *targets[i].block);
+}
+
+template <class Result, class Target>
+using Fits = mp::mp_bool<Target::role == Role::tensor &&
+                         std::is_same_v<typename Result::value_type, typename Target::value_type> &&
+                         constants_agree<typename Result::Shape, typename Target::Shape>>;
+
+template <class T>
+inline constexpr bool is_writable = true;
+template <class T, auto... E>
+inline constexpr bool is_writable<Tensor<T, E...>> = !std::is_const_v<T>;
+template <template <class...> class Several, class... T>
+inline constexpr bool is_writable<Several<T...>> = (is_writable<std::remove_cvref_t<T>> && ...);
+
+}  // namespace detail
+
+/// The value of any Differentiable, as a Tensor, or as a tuple or struct of them whose parts share their work.
+template <Differentiable X>
+auto predict(X&& x) {
+  using E = detail::OperandOf<X>;
+  if constexpr (detail::Evaluable<E>) {
+    const auto& expression = detail::operand(x);
+    detail::Arguments<E> arguments(expression);
+    detail::Evaluation evaluation(detail::Prediction{}, arguments);
+    evaluation.execute();
+    auto value = evaluation.outputs<E>();
+    evaluation.commit_updates();
+    return value;
+  } else {
+    return detail::refuse<E>();
+  }
+}
+
+/// Writes the value into the caller's tensor, or tuple of tensors. It may be a view, and may be an operand too.
+template <Differentiable X, Differentiable Out>
+void predict(X&& x, Out&& out) {
+  using E = detail::OperandOf<X>;
+  using Targets = detail::OperandOf<Out&>;
+  if constexpr (detail::Evaluable<E>) {
+    using Results = typename detail::Structure<E>::Types;
+    static_assert(detail::mp::mp_size<Results>::value == detail::slot_count<Targets>,
+                  "predict: give one tensor for each result");
+    static_assert(
+        detail::mp::mp_apply<detail::mp::mp_all,
+                             detail::mp::mp_transform<detail::Fits, Results, typename Targets::Leaves>>::value,
+        "predict: the tensor to write into must have the element type and the shape of the result");
+    static_assert(detail::is_writable<std::remove_cvref_t<Out>>,
+                  "predict: the tensor to write into has const elements");
+    const auto& expression = detail::operand(x);
+    const auto& tensors = detail::operand(out);
+    detail::Arguments<E> arguments(expression);
+    detail::Arguments<Targets> targets(tensors);
+    detail::Evaluation evaluation(detail::Prediction{}, arguments);
+    evaluation.execute();
+    detail::write_outputs(evaluation, targets.data(), detail::slot_count<Targets>);
+    evaluation.commit_updates();
+  } else {
+    detail::require_evaluable<E>();
+  }
+}
+
+/// Frees the memory that the calling thread keeps for evaluating expressions. It comes back when it is next needed.
+inline void release_workspace() {
+  detail::cpu::release_scratch();
+  detail::Pool::clear();
+}
+
+}  // namespace statigrad

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+
+#include <statigrad/expr/guess.hpp>
+#include <statigrad/expr/infer.hpp>
+#include <statigrad/graph/derivative.hpp>
+#include <statigrad/graph/plan.hpp>
+
+// From an expression's type to its flat program and derivative.
+namespace statigrad::detail {
+
+/// What is wanted of an expression besides its value: the gradients of the leaves of these types.
+template <bool IsTraining, bool AllWeights, class... Wanted>
+struct Goal {
+  static constexpr bool is_training = IsTraining;
+
+  template <class L>
+  static constexpr bool wants = (AllWeights && L::role == Role::weight) || (std::is_same_v<L, Wanted> || ...);
+};
+
+using Prediction = Goal<false, false>;
+using Training = Goal<true, true>;
+
+/// Tells each leaf of an expression's twin which node it is.
+struct Numbering {
+  const std::size_t* next;
+
+  constexpr void operator()(Handle& handle) {
+    handle = Handle::placeholder();
+    handle->node = static_cast<int>(*next++);
+  }
+  constexpr void operator()(auto& slot) { slot.node = static_cast<int>(*next++); }
+};
+
+/// The outputs, the gradients of the wanted leaves with each output's seeded with ones, and the layers' updates.
+constexpr List<ir::Request> make_requests(ir::Graph& graph, const ir::Values& outputs, const bool* wanted, int leaves) {
+  List<ir::Request> requests;
+  ir::Values seeds;
+  for (const ir::Value output : outputs) requests.push({output.node, {}});
+  ir::Values variables;
+  for (int leaf = 0; leaf < leaves; ++leaf) {
+    if (wanted[leaf]) variables.push({graph.nodes[leaf]});
+  }
+  if (variables.size > 0 && outputs.size > 0 && !graph.failure.happened) {
+    for (const ir::Value output : outputs) seeds.push(ir::full_like(output, 1));
+    const ir::Values gradients = ir::differentiate(outputs, seeds, variables);
+    for (int i = 0; i < variables.size; ++i) {
+      if (gradients[i]) requests.push({gradients[i].node, {ir::Purpose::gradient, variables[i].node->id, -1, 0, {}}});
+    }
+  }
+  for (const ir::Update& update : graph.updates) {
+    const int call = update.call != nullptr ? update.call->id : -1;
+    requests.push({update.keep, {ir::Purpose::update_keep, update.state->id, call, 0, {}}});
+    requests.push({update.add, {ir::Purpose::update_add, update.state->id, call, 0, {}}});
+  }
+  return requests;
+}
+
+/// Fills an empty graph with the program of the operand E.
+template <class E, class G, Guess Level = Guess::none>
+constexpr List<ir::Request> trace(ir::Graph& graph) {
+  return [&]<class... L>(mp::mp_list<L...>) {
+    const InputSpec inputs[] = {{dtype_of<typename L::value_type>, typename L::Shape{}}..., {}};
+    const bool wanted[] = {G::template wants<L>..., false};
+    graph.is_training = G::is_training;
+    add_inputs(graph, inputs, sizeof...(L));
+    E twin;
+    Numbering numbering{same_leaves<E, Level>.data()};
+    for_each_slot(twin, numbering);
+    return make_requests(graph, lower_all(twin, graph), wanted, sizeof...(L));
+  }(typename E::Leaves{});
+}
+
+}  // namespace statigrad::detail

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <statigrad/graph/kind.hpp>
+#include <statigrad/graph/loop.hpp>
+
+// Reverse-mode differentiation. It adds ordinary nodes to the same program, so it can be applied to its own result.
+namespace statigrad::detail::ir {
+
+/// The sum of two gradients of one value.
+struct GradientSum {
+  static constexpr const char* name = "add";
+  static constexpr Form form = Form::pointwise;
+  static auto apply(auto a, auto b) { return a + b; }
+  static constexpr Value derive(const Derivation& d, int /*input*/) { return d.gradient; }
+};
+
+/// Marks the nodes that depend on the variables in a way that has a gradient.
+constexpr List<bool> find_active(const Graph& graph, const Values& variables) {
+  List<bool> active(graph.nodes.size);
+  for (const Value variable : variables) active[variable.node->id] = is_floating(variable.dtype());
+  // Only a loop's carry depends on a later node.
+  for (bool again = true; again;) {
+    again = false;
+    for (const Node* node : graph.nodes) {
+      if (active.items[node->id] || node->kind->is_barrier || node->dtype < DType::float32) continue;
+      for (int i = 0; i < node->inputs.size; ++i) {
+        if (!active.items[node->inputs.items[i]->id]) continue;
+        active.items[node->id] = true;
+        again = graph.scopes.size > 1;
+      }
+    }
+  }
+  return active;
+}
+
+/// The backward sweep over the open scopes, or over one loop, for which it builds a loop that runs the other way.
+class Pullback {
+ public:
+  constexpr Pullback(Graph& graph, const List<bool>& active)
+      : graph_(graph), active_(active), gradients_(active.size), forward_(graph, 0), backward_(graph, 0) {}
+
+  constexpr void give(const Node* node, Value term) {
+    if (!term || !active_[node->id]) return;
+    Node*& sum = gradients_[node->id];
+    sum = sum == nullptr ? term.node : graph_.add(kind_of<GradientSum>(), sum->dtype, sum->dims, {sum, term.node}).node;
+  }
+
+  [[nodiscard]] constexpr Value gradient(const Node* node) const { return {gradients_[node->id]}; }
+
+  constexpr void sweep() {
+    for (int id = active_.size - 1; id >= 0; --id) {
+      Node* node = graph_.nodes.items[id];
+      if (node->kind->form == Form::loop) {
+        if (is<LoopEnd>(node) && owns(node)) reverse(Loop(graph_, node->inputs[0]->scope));
+      } else if (gradients_.items[id] != nullptr && owns(node)) {
+        derive(node);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] constexpr bool owns(const Node* node) const {
+    return outer_ != nullptr ? node->scope == forward_.id() : graph_.scopes[node->scope].is_open;
+  }
+
+  constexpr void derive(Node* node) {
+    const Inputs& inputs = node->inputs;
+    Derivation derivation{*node, gradient(node), primal(node), {}};
+    for (int i = 0; i < inputs.size; ++i) derivation.input[i] = primal(inputs.items[i]);
+    graph_.context = {node->kind->name, inputs};
+    for (int i = 0; i < inputs.size; ++i) {
+      if (active_.items[inputs.items[i]->id]) give(inputs.items[i], node->kind->derive(derivation, i));
+    }
+  }
+
+  /// A forward value as the backward loop sees it, at the matching turn.
+  constexpr Value primal(Node* node) {
+    if (outer_ == nullptr) return {node};
+    if (node->scope != forward_.id()) return outer_->primal(node);
+    if (is<Counter>(node)) return backward_.counter();
+    if (is<Row>(node)) return backward_.row(outer_->primal(node->inputs[0]));
+    if (node->kind->form == Form::view) {
+      return graph_.add(node->kind, node->dtype, node->dims, {primal(node->inputs[0]).node}, node->attributes);
+    }
+    if (forward_.is_guard()) return outer_->primal(forward_.summed({node}).node);
+    return backward_.row(outer_->primal(forward_.stacked({node}).node));
+  }
+
+  constexpr void reverse(const Loop& loop) {
+    List<Node*> exits;
+    List<Node*> carries;
+    for (int id = loop.scope().counter->id; id < active_.size; ++id) {
+      Node* node = graph_.nodes[id];
+      if (leaves_loop(node, loop.scope()) && gradient(node)) exits.push(node);
+      if (node->scope == loop.id() && active_[id] && is<Carry>(node)) carries.push(node);
+    }
+    if (exits.size == 0) return;
+
+    Pullback body(graph_, active_);
+    const Value count = primal(loop.scope().counter->inputs[0]);
+    body.outer_ = this;
+    body.forward_ = loop;
+    body.backward_ =
+        loop.is_guard() ? Loop::open_guard(count) : Loop::open(count, loop.scope().length, !loop.scope().is_reversed);
+    const Values carried = body.run_turn(exits, carries);
+    body.backward_.close();
+
+    for (int i = 0; i < carries.size; ++i) give(carries[i]->inputs[0], body.backward_.final(carried[i]));
+    for (int id = 0; id < active_.size; ++id) {
+      const Node* node = graph_.nodes[id];
+      const Value term = body.gradient(node);
+      if (!term) continue;
+      if (node->scope != loop.id()) {
+        give(node, body.backward_.summed(term));
+      } else if (is<Row>(node)) {
+        give(node->inputs[0], body.backward_.stacked(term));
+      }
+    }
+  }
+
+  /// Builds one turn of the backward loop. Returns its carries: the gradients of the forward ones.
+  constexpr Values run_turn(const List<Node*>& exits, const List<Node*>& carries) {
+    Values carried;
+    for (Node* carry : carries) {
+      Value last = full_like({carry}, 0);
+      for (const Node* exit : exits) {
+        if (exit->inputs[0] == carry && is<Final>(exit)) last = outer_->gradient(exit);
+      }
+      carried.push(backward_.carry(last));
+      give(carry->inputs[2], carried[carried.size - 1]);
+    }
+    for (const Node* exit : exits) {
+      if (is<Stacked>(exit)) give(exit->inputs[0], backward_.row(outer_->gradient(exit)));
+      if (is<Summed>(exit)) give(exit->inputs[0], outer_->gradient(exit));
+    }
+    sweep();
+    for (int i = 0; i < carries.size; ++i) {
+      Loop::pass_on(carried[i], gradient(carries[i]) ? gradient(carries[i]) : full_like({carries[i]}, 0));
+    }
+    return carried;
+  }
+
+  Graph& graph_;
+  const List<bool>& active_;
+  List<Node*> gradients_;
+  Pullback* outer_ = nullptr;
+  Loop forward_;
+  Loop backward_;
+};
+
+/// The gradient of each variable, given those of the outputs; no Value where it is zero whatever the inputs.
+constexpr Values differentiate(const Values& outputs, const Values& seeds, const Values& variables) {
+  Graph& graph = outputs[0].graph();
+  const Context context = graph.context;
+  const List<bool> active = find_active(graph, variables);
+  Pullback pullback(graph, active);
+  for (int i = 0; i < outputs.size; ++i) pullback.give(outputs[i].node, seeds[i]);
+  pullback.sweep();
+  graph.context = context;
+
+  Values gradients;
+  for (const Value variable : variables) gradients.push(pullback.gradient(variable.node));
+  return gradients;
+}
+
+struct Variable {
+  static constexpr const char* name = "variable";
+  static constexpr Form form = Form::alias;
+  static constexpr Value derive(const Derivation& d, int /*input*/) { return d.gradient; }
+};
+
+/// The same value as a node of its own, so that an inner derivative sees this use of it and no other.
+constexpr Value variable(Value value) {
+  return record<Variable>(value.dims(), {value.node}, {value.graph().variables++});
+}
+
+}  // namespace statigrad::detail::ir

@@ -1,0 +1,205 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include <statigrad/graph/node.hpp>
+#include <statigrad/graph/symbols.hpp>
+
+namespace statigrad::detail::ir {
+
+/// The call that is being traced, for error messages.
+struct Context {
+  const char* op = "";
+  Inputs operands;
+};
+
+/// A shape rule that only run-time extents can decide: `left == right`, or `left >= right`.
+struct Condition {
+  Extent left;
+  Extent right;
+  bool allows_greater = false;
+  const char* rule = "";
+  Context context;
+};
+
+/// A body that runs `count` times. A guard runs once or not at all, and nothing is moved out of it.
+struct Scope {
+  int parent = 0;
+  int depth = 0;
+  int guard = 0;  ///< The innermost guard around its nodes, which may be itself.
+  bool is_open = true;
+  bool is_reversed = false;
+  Extent length;            ///< The count of a loop that is no guard.
+  Node* counter = nullptr;  ///< Its input is the count.
+  Node* end = nullptr;
+};
+
+/// A change to a layer's state, made once the program has run: `state = state * keep + add`.
+struct Update {
+  Node* state = nullptr;
+  Node* keep = nullptr;
+  Node* add = nullptr;
+  Node* call = nullptr;  ///< The ticket of the layer call that asked for it.
+};
+
+/// What a layer call gave, so that a second use of it need not be traced.
+struct TracedCall {
+  Node* ticket = nullptr;
+  Values results;
+};
+
+/// A flat program under construction: nodes in an order in which they can run, with equal nodes merged.
+class Graph {
+ public:
+  List<Node*> nodes;
+  List<Scope> scopes{Scope{}};
+  Symbols symbols;
+  List<Condition> conditions;
+  List<Update> updates;
+  List<TracedCall> calls;
+
+  int scope = 0;
+  Context context;
+  bool is_training = false;
+  /// True while the type of one op is inferred. A whole program knows which run-time extents are which, so there a
+  /// clash of names can be left to run time.
+  bool checks_names = false;
+
+  Node* ticket = nullptr;  ///< Tells the layer call that is being traced from others of the same layer.
+  int draws = 0;           ///< How often that call has drawn random numbers.
+  int variables = 0;       ///< How many values have been singled out for an inner derivative.
+
+  /// The first rule that was broken.
+  struct Failure {
+    bool happened = false;
+    const char* rule = "";
+    Context context;
+  } failure;
+
+  constexpr Graph() = default;
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  constexpr ~Graph() {
+    for (const Node* node : nodes) delete node;
+    for (const SharedDims* shared : dims_) {
+      while (shared != nullptr) {
+        const SharedDims* next = shared->next;
+        delete shared;
+        shared = next;
+      }
+    }
+  }
+
+  constexpr const Dims* intern(const Dims& dims) {
+    Index hash = dims.size;
+    for (int axis = 0; axis < dims.size; ++axis)
+      hash = (hash * 7 + dims.items[axis].factor % buckets + buckets) % buckets;
+    for (const SharedDims* shared = dims_[hash]; shared != nullptr; shared = shared->next) {
+      if (shared->dims == dims) return &shared->dims;
+    }
+    dims_[hash] = new SharedDims{dims, dims_[hash]};
+    return &dims_[hash]->dims;
+  }
+
+  /// Adds a node to the outermost loop that can hold it, so that what a loop does not change is computed before it.
+  constexpr Value add(const Kind* kind, DType dtype, const Dims* dims, const Inputs& inputs,
+                      const Attributes& attributes = {}, double number = 0) {
+    int home = 0;
+    if (scopes.size > 1 && inputs.size > 0) {
+      home = scopes[scope].guard;
+      for (const Node* input : inputs) {
+        require(scopes[input->scope].is_open, "a value from the body of a scan or cond must leave it as a result");
+        if (scopes[input->scope].depth > scopes[home].depth) home = input->scope;
+      }
+    }
+    return add_to(home, kind, dtype, dims, inputs, attributes, number);
+  }
+
+  constexpr Value add_to(int home, const Kind* kind, DType dtype, const Dims* dims, const Inputs& inputs,
+                         const Attributes& attributes = {}, double number = 0) {
+    Node* node = new Node{kind, dtype, dims, inputs, attributes, number, this, nodes.size, home};
+    Node* known = merge(node);
+    if (known == node) {
+      nodes.push(node);
+    } else {
+      delete node;
+    }
+    return {known};
+  }
+
+  /// Returns a node equal to this one that was merged before, or else remembers this one and returns it.
+  constexpr Node* merge(Node* node) {
+    Node* newest = nullptr;
+    for (int i = 0; i < node->inputs.size; ++i) {
+      if (newest == nullptr || node->inputs.items[i]->id > newest->id) newest = node->inputs.items[i];
+    }
+    if (node->kind->form == Form::input) return node;
+    Node*& last = newest != nullptr ? newest->last_user : last_source_;
+    for (Node* other = last; other != nullptr; other = other->previous_user) {
+      if (other->dims == node->dims && other->dtype == node->dtype && other->scope == node->scope &&
+          same(other->kind, node->kind) && other->inputs == node->inputs && other->attributes == node->attributes &&
+          std::bit_cast<std::uint64_t>(other->number) == std::bit_cast<std::uint64_t>(node->number)) {
+        return other;
+      }
+    }
+    node->previous_user = last;
+    last = node;
+    return node;
+  }
+
+  /// Lets a pass that rewires nodes merge them anew.
+  constexpr void forget_merges() {
+    last_source_ = nullptr;
+    for (Node* node : nodes) node->last_user = nullptr;
+  }
+
+  /// States a rule of the op being traced, and returns whether it holds. Tracing goes on either way.
+  constexpr bool require(bool holds, const char* rule) {
+    if (!holds && !failure.happened) failure = {true, rule, context};
+    return holds;
+  }
+
+  /// Requires equal extents, at run time if need be, and returns the one about which more is known.
+  constexpr Extent require_equal(Extent a, Extent b, const char* rule) {
+    if (a == b) return a;
+    if (a.is_static() && b.is_static()) {
+      require(false, rule);
+      return a;
+    }
+    if (checks_names && !a.is_static() && !b.is_static())
+      require(!symbols.is_spelled(a) || !symbols.is_spelled(b), rule);
+    defer({a, b, false, rule, context});
+    return b.is_static() || !symbols.is_spelled(a) ? b : a;
+  }
+
+  constexpr void require_at_least(Extent a, Extent least, const char* rule) {
+    if (a.is_static() && least.is_static()) {
+      require(a.factor >= least.factor, rule);
+    } else if (a != least) {
+      defer({a, least, true, rule, context});
+    }
+  }
+
+ private:
+  struct SharedDims {
+    Dims dims;
+    const SharedDims* next;
+  };
+  static constexpr Index buckets = 61;
+
+  constexpr void defer(const Condition& condition) {
+    for (const Condition& known : conditions) {
+      if (known.left == condition.left && known.right == condition.right &&
+          known.allows_greater == condition.allows_greater) {
+        return;
+      }
+    }
+    conditions.push(condition);
+  }
+
+  const SharedDims* dims_[buckets]{};
+  Node* last_source_ = nullptr;
+};
+
+}  // namespace statigrad::detail::ir

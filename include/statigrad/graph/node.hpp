@@ -1,0 +1,91 @@
+#pragma once
+
+#include <type_traits>
+
+#include <statigrad/graph/extent.hpp>
+#include <statigrad/tensor/dtype.hpp>
+
+namespace statigrad::detail::ir {
+
+class Graph;
+class Lowering;
+struct Derivation;
+struct Node;
+struct Value;
+
+/// All that the passes know about an op.
+enum class Form : std::uint8_t {
+  input,
+  constant,   ///< One number at every position.
+  alias,      ///< Its first input, with another derivative.
+  pointwise,  ///< Has `apply` on vectors. Its inputs broadcast.
+  reduction,  ///< Has `apply` and `identity`. It keeps the reduced axes, with extent 1.
+  view,       ///< Has `lower`, which finds other strides for its input's memory.
+  kernel,     ///< Has `lower`, which emits steps.
+  loop,       ///< A part of a loop: see loop.hpp.
+};
+
+/// An op as a value. An op is a struct with a `name`, a `form`, what that form asks for, and the rule
+/// `derive(derivation, i)`, which gives the gradient of input i, or no Value if that is zero.
+struct Kind {
+  const char* name;
+  Form form;
+  bool is_cheap;    ///< Quicker to compute again than to store and load.
+  bool is_barrier;  ///< Gradients stop here.
+  Value (*derive)(const Derivation&, int input);
+  void (*lower)(Lowering&, const Node&);
+};
+
+constexpr bool same(const Kind* a, const Kind* b) {
+  // Under -fsanitize=undefined GCC cannot tell at compile time that two addresses differ, only that they are equal.
+  return std::is_constant_evaluated() ? __builtin_constant_p(a == b) && a == b : a == b;
+}
+
+inline constexpr int max_inputs = 8;
+using Inputs = Small<Node*, max_inputs>;
+using Attributes = Small<Extent, 3 * max_rank>;
+
+struct Node {
+  const Kind* kind = nullptr;
+  DType dtype = DType::float32;
+  const Dims* dims = nullptr;  ///< Equal shapes have one address.
+  Inputs inputs;
+  Attributes attributes;
+  double number = 0;  ///< The value of a constant.
+
+  Graph* graph = nullptr;
+  int id = 0;
+  int scope = 0;  ///< The loop that runs it; 0 is the program itself.
+
+  // Nodes whose newest input is the same form a chain, in which to look for an equal node.
+  Node* last_user = nullptr;
+  Node* previous_user = nullptr;
+
+  [[nodiscard]] constexpr Index attribute(int i) const { return attributes.items[i].factor; }
+};
+
+/// A node in the hands of an op's rules.
+struct Value {
+  Node* node = nullptr;
+  bool is_number = false;  ///< A plain number takes the element type of the array beside it.
+
+  constexpr explicit operator bool() const { return node != nullptr; }
+  [[nodiscard]] constexpr Graph& graph() const { return *node->graph; }
+  [[nodiscard]] constexpr DType dtype() const { return node->dtype; }
+  [[nodiscard]] constexpr const Dims& dims() const { return *node->dims; }
+  [[nodiscard]] constexpr int rank() const { return node->dims->size; }
+  /// The extent of an axis; a negative one counts from the last.
+  constexpr Extent operator[](int axis) const { return (*node->dims)[axis]; }
+};
+
+using Values = List<Value>;
+
+/// What a derivative rule is given.
+struct Derivation {
+  const Node& node;  ///< For its attributes.
+  Value gradient;    ///< Of the output.
+  Value output;
+  Value input[max_inputs];
+};
+
+}  // namespace statigrad::detail::ir

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <statigrad/expr/layer.hpp>
+
+namespace statigrad {
+namespace detail {
+
+/// Lets a fold pass a value through layers: `Flow{x} >> first >> second`.
+template <class X>
+struct Flow {
+  X value;
+
+  constexpr auto operator>>(const auto& layer) const { return Flow<decltype(layer(value))>{layer(value)}; }
+};
+
+}  // namespace detail
+
+/// Layers applied one after another. Their names are their positions, as in PyTorch.
+template <class... Layers>
+struct Sequential {
+  detail::hana::basic_tuple<Layers...> layers;
+
+  template <std::size_t I>
+  [[nodiscard]] constexpr auto& get() {
+    return detail::hana::at_c<I>(layers);
+  }
+  template <std::size_t I>
+  [[nodiscard]] constexpr const auto& get() const {
+    return detail::hana::at_c<I>(layers);
+  }
+
+  template <class X>
+  constexpr auto forward(X x) const {
+    return forward(detail::Flow<X>{x}, std::index_sequence_for<Layers...>{});
+  }
+
+  template <class X>
+  constexpr auto operator()(X&& x) const {
+    return detail::call_layer(*this, std::forward<X>(x));
+  }
+
+  static constexpr auto statigrad_members(auto& self, auto&& visit) { return detail::hana::unpack(self.layers, visit); }
+  static constexpr std::string_view statigrad_names{};
+  using StatigradSelf = Sequential;
+  using StatigradLayer = Sequential;
+
+ private:
+  template <std::size_t... I>
+  constexpr auto forward(auto flow, std::index_sequence<I...> /*positions*/) const {
+    return (flow >> ... >> get<I>()).value;
+  }
+};
+
+/// `Count` layers of one type, each with weights of its own, applied one after another. They must keep the shape.
+template <class Layer, std::size_t Count>
+struct Repeat {
+  std::array<Layer, Count> layers;
+
+  constexpr Layer& operator[](std::size_t i) { return layers.at(i); }
+  constexpr const Layer& operator[](std::size_t i) const { return layers.at(i); }
+
+  constexpr auto forward(auto x) const {
+    if constexpr (Count == 0) {
+      return x;
+    } else {
+      auto y = layers[0](x);
+      if constexpr (Count > 1) {
+        using Next = decltype(layers[0](y));
+        constexpr bool keeps_shape = std::is_assignable_v<decltype(y)&, Next>;
+        static_assert(keeps_shape, "Repeat: the layer must give the shape and element type that it takes");
+        if constexpr (keeps_shape) {
+          for (std::size_t i = 1; i < Count; ++i) y = layers[i](y);
+        }
+      }
+      return y;
+    }
+  }
+
+  template <class X>
+  constexpr auto operator()(X&& x) const {
+    return detail::call_layer(*this, std::forward<X>(x));
+  }
+
+  static constexpr auto statigrad_members(auto& self, auto&& visit) { return visit(self.layers); }
+  static constexpr std::string_view statigrad_names = "*";
+  using StatigradSelf = Repeat;
+  using StatigradLayer = Repeat;
+};
+
+}  // namespace statigrad

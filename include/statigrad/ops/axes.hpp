@@ -1,0 +1,46 @@
+#pragma once
+
+#include <statigrad/expr/expr.hpp>
+#include <statigrad/graph/lowering.hpp>
+
+// Axes as ops take them: a negative one counts from the last.
+namespace statigrad::detail::ir {
+
+using Axes = Small<int, max_rank>;
+
+/// A bit for each axis.
+using AxisSet = unsigned;
+
+constexpr bool has_axis(AxisSet set, int axis) { return ((set >> static_cast<unsigned>(axis)) & 1U) != 0; }
+constexpr AxisSet only_axis(int axis) { return 1U << static_cast<unsigned>(axis); }
+constexpr AxisSet all_axes(int rank) { return only_axis(rank) - 1; }
+
+constexpr int checked_axis(Graph& graph, int axis, int rank) {
+  return graph.require(is_axis(axis, rank), "the axis is out of range") ? wrap_axis(axis, rank) : 0;
+}
+constexpr int checked_axis(Value x, int axis) { return checked_axis(x.graph(), axis, x.rank()); }
+
+/// No axes stand for all of them.
+constexpr AxisSet axis_set(Value x, const Axes& axes) {
+  AxisSet set = axes.size == 0 ? all_axes(x.rank()) : 0;
+  for (const int axis : axes) {
+    x.graph().require(!has_axis(set, checked_axis(x, axis)), "an axis is repeated");
+    set |= only_axis(checked_axis(x, axis));
+  }
+  return set;
+}
+
+/// Makes errors quote a shape that is an option of the op, after its operands' shapes.
+constexpr void quote_shape(Graph& graph, DType dtype, const Dims& dims) {
+  if (graph.context.operands.size < max_inputs) graph.context.operands.push(constant(graph, dtype, 0, dims).node);
+}
+
+constexpr Dims without(const Dims& dims, AxisSet set) {
+  Dims result;
+  for (int axis = 0; axis < dims.size; ++axis) {
+    if (!has_axis(set, axis)) result.push(dims.items[axis]);
+  }
+  return result;
+}
+
+}  // namespace statigrad::detail::ir

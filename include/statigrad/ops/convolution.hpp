@@ -1,0 +1,168 @@
+#pragma once
+
+#include <statigrad/cpu/convolution.hpp>
+#include <statigrad/ops/matmul.hpp>
+#include <statigrad/ops/window.hpp>
+
+namespace statigrad {
+
+struct Conv2dOptions {
+  detail::Pair stride = 1;
+  detail::Pair padding = 0;
+  detail::Pair dilation = 1;
+  int groups = 1;
+};
+
+struct ConvTranspose2dOptions {
+  detail::Pair stride = 1;
+  detail::Pair padding = 0;
+  detail::Pair output_padding = 0;
+  detail::Pair dilation = 1;
+  int groups = 1;
+};
+
+namespace detail::ir {
+
+/// The sum of y * conv(x, w) is linear in each of x, w and y. Its derivative for one of them is a function of the other
+/// two: convolution for y, transposed convolution for x, and the weight's gradient for w. So the three are one op,
+/// which gives one `Side` from the others, in this order, and whose derivatives are the op again.
+enum class Side : std::uint8_t { x, w, y };
+
+constexpr Value convolution(Side side, const Dims& dims, const Value (&sides)[3], const Attributes& geometry);
+
+/// Attributes: the Window's, and the groups.
+template <Side S>
+struct Convolution {
+  static constexpr const char* name = S == Side::y   ? "conv2d"
+                                      : S == Side::x ? "conv_transpose2d"
+                                                     : "conv2d_weight_gradient";
+  static constexpr Form form = Form::kernel;
+  static constexpr int own = static_cast<int>(S);
+  static constexpr int given[2] = {own == 0 ? 1 : 0, own == 2 ? 1 : 2};
+
+  static constexpr Value derive(const Derivation& d, int input) {
+    Value sides[3];
+    sides[own] = d.gradient;
+    for (int i = 0; i < 2; ++i) sides[given[i]] = d.input[i];
+    return convolution(static_cast<Side>(given[input]), d.input[input].dims(), sides, d.node.attributes);
+  }
+
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    const Dims* dims[3]{};
+    dims[own] = node.dims;
+    Places operands;
+    for (int i = 0; i < 2; ++i) {
+      dims[given[i]] = node.inputs[i]->dims;
+      operands.push(lowering.packed(node.inputs[i], order(given[i])));
+    }
+    const Dims& x = *dims[0];
+    const Dims& w = *dims[1];
+    const Dims& y = *dims[2];
+    Attributes sizes{x[0], x[2], x[3], x[1], y[2], y[3], y[1], node.attributes[6], w[2], w[3]};
+    for (int i = 0; i < 6; ++i) sizes.push(node.attributes[i]);
+    lowering.emit<Convolution>(node.dtype, operands, lowering.allocate(node, order(own)), sizes,
+                               S == Side::w ? 0 : (*node.dims)[1]);
+  }
+
+  template <class T, Index... Known>
+  static void run(const cpu::Launch& launch) {
+    constexpr cpu::ConvShape known{Known...};
+    const auto shape = launch.shape<cpu::ConvShape>();
+    const T* first = launch.operand<T>(0);
+    const T* second = launch.operand<T>(1);
+    T* result = launch.operand<T>(2);
+    if constexpr (S == Side::y) {
+      cpu::convolve<T, known>(shape, first, second, result, launch.finish);
+    } else if constexpr (S == Side::x) {
+      cpu::convolve_input_gradient<T, known>(shape, second, first, result, launch.finish);
+    } else {
+      cpu::convolve_weight_gradient<T, known>(shape, first, second, result);
+    }
+  }
+
+ private:
+  static constexpr AxisOrder order(int side) { return static_cast<Side>(side) == Side::w ? c_order(4) : channels_last; }
+};
+
+constexpr Value convolution(Side side, const Dims& dims, const Value (&sides)[3], const Attributes& geometry) {
+  const auto& [x, w, y] = sides;
+  if (side == Side::x) return record<Convolution<Side::x>>(dims, {w.node, y.node}, geometry);
+  if (side == Side::w) return record<Convolution<Side::w>>(dims, {x.node, y.node}, geometry);
+  return record<Convolution<Side::y>>(dims, {x.node, w.node}, geometry);
+}
+
+/// The rules that both directions share. Either way, the weight's first axis holds all groups.
+constexpr bool check_convolution(Value input, Value weight, const Window& window, int groups) {
+  Graph& graph = input.graph();
+  if (!window.check(input) || !graph.require(weight.rank() == 4, "the weight must have rank 4") ||
+      !require_same_floating(input, weight) || !graph.require(groups > 0, "the number of groups must be positive")) {
+    return false;
+  }
+  graph.require_equal(graph.symbols.divide(weight[0], groups) * groups, weight[0],
+                      "the groups must divide the first extent of the weight");
+  return true;
+}
+
+constexpr Attributes geometry_of(const Window& window, int groups) {
+  Attributes geometry = window.attributes();
+  geometry.push(groups);
+  return geometry;
+}
+
+constexpr Value conv2d(const Values& operands, const Conv2dOptions& options) {
+  const Value x = operands[0];
+  const Value w = operands[1];
+  Graph& graph = x.graph();
+  const Window window{options.stride, options.padding, options.dilation};
+  if (!check_convolution(x, w, window, options.groups)) return x;
+  graph.require_equal(
+      x[1], w[1] * options.groups,
+      "the channels of the input must equal those of the weight, [out, in / groups, kh, kw], times groups");
+  const Dims dims{x[0], w[0], window.positions(graph, 0, x[2], w[2]), window.positions(graph, 1, x[3], w[3])};
+  const Value y = convolution(Side::y, dims, {x, w, {}}, geometry_of(window, options.groups));
+  return operands.size > 2 ? add_bias(y, operands[2], 1) : y;
+}
+
+constexpr Value conv_transpose2d(const Values& operands, const ConvTranspose2dOptions& options) {
+  const Value y = operands[0];
+  const Value w = operands[1];
+  Graph& graph = y.graph();
+  const Window window{options.stride, options.padding, options.dilation};
+  if (!check_convolution(y, w, window, options.groups)) return y;
+  graph.require_equal(y[1], w[0],
+                      "the channels of the input must equal those of the weight, [in, out / groups, kh, kw]");
+  Dims dims{y[0], w[1] * options.groups};
+  for (int axis = 0; axis < 2; ++axis) {
+    const int extra = options.output_padding[axis];
+    graph.require(extra >= 0 && (extra < window.stride[axis] || extra < window.dilation[axis]),
+                  "output_padding must be smaller than the stride or the dilation, and not negative");
+    const Extent margin = graph.symbols.add(window.reach(graph, axis, w[2 + axis]),
+                                            1 + extra - window.stride[axis] - 2 * window.padding[axis]);
+    dims.push(graph.symbols.add(y[2 + axis] * window.stride[axis], margin));
+    graph.require_at_least(dims[-1], 1, "the padding must leave some of the output");
+  }
+  const Value x = convolution(Side::x, dims, {{}, w, y}, geometry_of(window, options.groups));
+  return operands.size > 2 ? add_bias(x, operands[2], 1) : x;
+}
+
+}  // namespace detail::ir
+
+/// Correlates `x` `[N, in, H, W]` with `weight` `[out, in / groups, kh, kw]`, and adds a `bias` `[out]` if one is
+/// given.
+template <Conv2dOptions Options = Conv2dOptions{}, detail::Array X, detail::Array W, detail::Array... B>
+  requires(sizeof...(B) <= 1)
+constexpr auto conv2d(X&& x, W&& weight, B&&... bias) {
+  return detail::apply<detail::Op<"conv2d", detail::ir::conv2d, Options>>(std::forward<X>(x), std::forward<W>(weight),
+                                                                          std::forward<B>(bias)...);
+}
+
+/// The gradient of `conv2d` for its input, as an op. The weight is `[in, out / groups, kh, kw]`.
+template <ConvTranspose2dOptions Options = ConvTranspose2dOptions{}, detail::Array X, detail::Array W,
+          detail::Array... B>
+  requires(sizeof...(B) <= 1)
+constexpr auto conv_transpose2d(X&& x, W&& weight, B&&... bias) {
+  return detail::apply<detail::Op<"conv_transpose2d", detail::ir::conv_transpose2d, Options>>(
+      std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
+}
+
+}  // namespace statigrad

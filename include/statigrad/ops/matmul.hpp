@@ -1,0 +1,123 @@
+#pragma once
+
+#include <statigrad/cpu/launch.hpp>
+#include <statigrad/cpu/matmul.hpp>
+#include <statigrad/ops/arithmetic.hpp>
+#include <statigrad/ops/permute.hpp>
+
+namespace statigrad {
+namespace detail::ir {
+
+/// The product of two matrices, or of two batches of one shape with up to two axes. It reads any strides.
+struct MatMul {
+  static constexpr const char* name = "matmul";
+  static constexpr Form form = Form::kernel;
+
+  static constexpr Value of(Value a, Value b) {
+    Dims dims = a.dims();
+    dims[-1] = b[-1];
+    return record<MatMul>(dims, {a.node, b.node});
+  }
+
+  static constexpr Value derive(const Derivation& d, int input) {
+    const Value left = input == 0 ? d.gradient : transposed(d.input[0]);
+    const Value right = input == 0 ? transposed(d.input[1]) : d.gradient;
+    // For a transposed operand, such as a linear layer's weight, (B' A')' lands in that operand's own layout.
+    const Node* operand = d.input[input].node;
+    const int last = operand->dims->size - 1;
+    if (is<Permute>(operand) && operand->attribute(last - 1) == last)
+      return transposed(of(transposed(right), transposed(left)));
+    return of(left, right);
+  }
+
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    Attributes sizes;
+    for (int axis = -4; axis < 0; ++axis) sizes.push(axis < -node.dims->size ? 1 : (*node.dims)[axis]);
+    sizes.push((*node.inputs[0]->dims)[-1]);
+    const Places operands{lowering.place(node.inputs[0]), lowering.place(node.inputs[1])};
+    for (int i = 0; i < 2; ++i) {
+      for (const Extent stride : broadcast_strides(*node.inputs[i]->dims, operands[i].strides, 4)) sizes.push(stride);
+    }
+    lowering.emit<MatMul>(node.dtype, operands, lowering.allocate(node), sizes, (*node.dims)[-1]);
+  }
+
+  template <class T, Index... Known>
+  static void run(const cpu::Launch& launch) {
+    cpu::matmul<T, cpu::MatmulShape{Known...}>(launch.shape<cpu::MatmulShape>(), launch.operand<T>(0),
+                                               launch.operand<T>(1), launch.operand<T>(2), launch.finish);
+  }
+
+ private:
+  static constexpr Value transposed(Value x) { return transpose(x, -2, -1); }
+};
+
+/// Heavy kernels exist for float and double alone, and convert nothing.
+constexpr bool require_same_floating(Value a, Value b) {
+  return a.graph().require(is_floating(a.dtype()) && is_floating(b.dtype()), "the operands must be float or double") &&
+         a.graph().require(a.dtype() == b.dtype(), "float and double cannot be mixed; convert one with cast");
+}
+
+constexpr Value matmul(Value a, Value b) {
+  Graph& graph = a.graph();
+  if (!require_same_floating(a, b) ||
+      !graph.require(a.rank() > 0 && b.rank() > 0, "the operands must have at least one axis"))
+    return a;
+  const Extent inner = graph.require_equal(a[-1], b[b.rank() > 1 ? -2 : -1], "the inner extents must be equal");
+  const Dims columns = b.rank() > 1 ? Dims{b[-1]} : Dims{};
+  const Extent width = product(columns);
+  if (b.rank() <= 2) {
+    // All rows of all matrices meet the same matrix, so they make one large product.
+    const Dims rows = part(a.dims(), 0, a.rank() - 1);
+    return reshape(MatMul::of(reshape(a, {product(rows), inner}), reshape(b, {inner, width})), join(rows, columns));
+  }
+  const Dims rows = a.rank() > 1 ? Dims{a[-2]} : Dims{};
+  const Dims batch = broadcast_dims(graph, part(a.dims(), 0, a.rank() - 2), part(b.dims(), 0, b.rank() - 2));
+  if (graph.failure.happened) return a;
+  const Dims folded = batch.size <= 2 ? batch : Dims{product(batch, 0, batch.size - 1), batch[-1]};
+  const auto batched = [&](Value x, const Dims& matrix) {
+    return reshape(broadcast(x, join(batch, matrix)), join(folded, matrix));
+  };
+  return reshape(MatMul::of(batched(a, {product(rows), inner}), batched(b, {inner, width})),
+                 join(join(batch, rows), columns));
+}
+
+constexpr Value linear_without_bias(Value x, Value weight) {
+  Graph& graph = x.graph();
+  if (!graph.require(x.rank() > 0 && weight.rank() == 2, "the input must be [..., in] and the weight [out, in]"))
+    return x;
+  graph.require_equal(x[-1], weight[1], "the last extent of the input must equal that of the weight, [out, in]");
+  return matmul(x, transpose(weight, 0, 1));
+}
+
+/// Adds one number for each position along an axis of `y`.
+constexpr Value add_bias(Value y, Value bias, int axis) {
+  constexpr const char* rule = "the bias must be a vector with one element for each output";
+  if (!require_same_floating(y, bias) || !y.graph().require(bias.rank() == 1, rule)) return y;
+  Dims dims{y.graph().require_equal(bias[0], y[axis], rule)};
+  while (dims.size < y.rank() - wrap_axis(axis, y.rank())) dims.push(1);
+  return y + reshape(bias, dims);
+}
+
+constexpr Value linear(Value x, Value weight, Value bias) { return add_bias(linear_without_bias(x, weight), bias, -1); }
+
+}  // namespace detail::ir
+
+/// The matrix product, as NumPy's: a vector is a row on the left and a column on the right, and batches broadcast.
+template <detail::Array A, detail::Array B>
+constexpr auto matmul(A&& a, B&& b) {
+  return detail::apply<detail::Op<"matmul", detail::ir::matmul>>(std::forward<A>(a), std::forward<B>(b));
+}
+
+/// `x` `[..., in]` times the transpose of `weight` `[out, in]`, plus `bias` `[out]` if one is given.
+template <detail::Array X, detail::Array W, detail::Array B>
+constexpr auto linear(X&& x, W&& weight, B&& bias) {
+  return detail::apply<detail::Op<"linear", detail::ir::linear>>(std::forward<X>(x), std::forward<W>(weight),
+                                                                 std::forward<B>(bias));
+}
+template <detail::Array X, detail::Array W>
+constexpr auto linear(X&& x, W&& weight) {
+  return detail::apply<detail::Op<"linear", detail::ir::linear_without_bias>>(std::forward<X>(x),
+                                                                              std::forward<W>(weight));
+}
+
+}  // namespace statigrad

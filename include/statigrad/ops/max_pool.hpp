@@ -1,0 +1,105 @@
+#pragma once
+
+#include <limits>
+
+#include <statigrad/cpu/launch.hpp>
+#include <statigrad/cpu/pooling.hpp>
+#include <statigrad/ops/window.hpp>
+
+namespace statigrad {
+namespace detail {
+
+/// The default stride of a pooling window, which is its own size.
+inline constexpr int as_kernel = std::numeric_limits<int>::min();
+
+constexpr Pair stride_or_kernel(Pair stride, Pair kernel) { return stride.height == as_kernel ? kernel : stride; }
+
+}  // namespace detail
+
+struct MaxPool2dOptions {
+  detail::Pair kernel = 0;
+  detail::Pair stride = detail::as_kernel;
+  detail::Pair padding = 0;
+  detail::Pair dilation = 1;
+  bool ceil_mode = false;
+};
+
+namespace detail::ir {
+
+/// Each finds the maximum of each window of its first input. `maximum` gives it; `spread` sends a second input there,
+/// and `select` takes one from there. These two are each other's derivative. Finding a maximum again is as quick as
+/// loading its position would be.
+enum class PoolStep : std::uint8_t { maximum, spread, select };
+
+/// Attributes: the Window's, and the kernel.
+template <PoolStep S>
+struct MaxPool {
+  static constexpr const char* name = S == PoolStep::maximum  ? "max_pool2d"
+                                      : S == PoolStep::spread ? "max_pool2d_spread"
+                                                              : "max_pool2d_select";
+  static constexpr Form form = Form::kernel;
+
+  static constexpr Value derive(const Derivation& d, int input) {
+    if (S != PoolStep::maximum && input == 0) return {};
+    using Adjoint = MaxPool<S == PoolStep::spread ? PoolStep::select : PoolStep::spread>;
+    return record<Adjoint>(d.input[input].dims(), {d.input[0].node, d.gradient.node}, d.node.attributes);
+  }
+
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    const Dims& x = *node.inputs[0]->dims;
+    const Dims& y = S == PoolStep::spread ? *node.inputs[1]->dims : *node.dims;
+    Attributes sizes{x[0], x[2], x[3], x[1], y[2], y[3], node.attributes[6], node.attributes[7]};
+    for (int i = 0; i < 6; ++i) sizes.push(node.attributes[i]);
+    Places operands;
+    for (const Node* input : node.inputs) operands.push(lowering.packed(input, channels_last));
+    lowering.emit<MaxPool>(node.dtype, operands, lowering.allocate(node, channels_last), sizes,
+                           S == PoolStep::spread ? x[1] : 0);
+  }
+
+  template <class T, Index... Known>
+  static void run(const cpu::Launch& launch) {
+    constexpr cpu::PoolShape known{Known...};
+    const auto shape = launch.shape<cpu::PoolShape>();
+    if constexpr (S == PoolStep::maximum) {
+      cpu::max_pool<T, known>(shape, launch.operand<T>(0), launch.operand<T>(1));
+    } else if constexpr (S == PoolStep::spread) {
+      cpu::max_pool_spread<T, known>(shape, launch.operand<T>(0), launch.operand<T>(1), launch.operand<T>(2),
+                                     launch.finish);
+    } else {
+      cpu::max_pool_select<T, known>(shape, launch.operand<T>(0), launch.operand<T>(1), launch.operand<T>(2));
+    }
+  }
+};
+
+/// Checks what all pooling asks for, and returns the output's shape.
+constexpr Dims pooled_dims(Value x, Pair kernel, const Window& window, bool ceil_mode) {
+  Graph& graph = x.graph();
+  if (!window.check(x) || !graph.require(is_floating(x.dtype()), "the input must be float or double")) return x.dims();
+  Dims dims{x[0], x[1]};
+  for (int axis = 0; axis < 2; ++axis) {
+    dims.push(window.positions(graph, axis, x[2 + axis], kernel[axis], ceil_mode));
+    graph.require(2 * window.padding[axis] <= kernel[axis], "the padding must be at most half the kernel");
+    graph.require_at_least(x[2 + axis], 1, "the image must not be empty");
+  }
+  return dims;
+}
+
+constexpr Value max_pool2d(Value x, const MaxPool2dOptions& options) {
+  x.graph().require(options.kernel.at_least(1), "the kernel must be given, and be positive");
+  const Window window{stride_or_kernel(options.stride, options.kernel), options.padding, options.dilation};
+  Attributes geometry = window.attributes();
+  geometry.push(options.kernel.height);
+  geometry.push(options.kernel.width);
+  return record<MaxPool<PoolStep::maximum>>(pooled_dims(x, options.kernel, window, options.ceil_mode), {x.node},
+                                            geometry);
+}
+
+}  // namespace detail::ir
+
+/// The largest element of each window of `[N, C, H, W]`. The first of equal ones gets the gradient, and NaN wins.
+template <MaxPool2dOptions Options, detail::Array X>
+constexpr auto max_pool2d(X&& x) {
+  return detail::apply<detail::Op<"max_pool2d", detail::ir::max_pool2d, Options>>(std::forward<X>(x));
+}
+
+}  // namespace statigrad

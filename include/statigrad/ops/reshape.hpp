@@ -1,0 +1,112 @@
+#pragma once
+
+#include <numeric>
+
+#include <statigrad/ops/axes.hpp>
+
+namespace statigrad {
+namespace detail::ir {
+
+constexpr Value reshape(Value x, const Dims& dims);
+
+struct Reshape {
+  static constexpr const char* name = "reshape";
+  static constexpr Form form = Form::view;
+
+  static constexpr Value derive(const Derivation& d, int /*input*/) { return reshape(d.gradient, d.input[0].dims()); }
+
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    Place place = lowering.place(node.inputs[0]);
+    if (!restride(*node.inputs[0]->dims, place.strides, *node.dims)) {
+      place = lowering.packed(node.inputs[0]);
+      place.strides = packed_strides(*node.dims, c_order(node.dims->size));
+    }
+    lowering.set_place(node, place);
+  }
+
+ private:
+  /// Finds strides under which the same memory has the new shape, if there are any.
+  static constexpr bool restride(const Dims& from, Dims& strides, const Dims& to) {
+    Dims result = to;
+    int source = from.size;
+    Extent left = 1;  // elements of the current evenly spaced run that no new axis has taken yet
+    Extent stride = 1;
+    for (int axis = to.size - 1; axis >= 0; --axis) {
+      while (!to.items[axis].divides(left)) {
+        if (--source < 0 || from.items[source].factor == 0) return false;
+        if (is_one(from.items[source])) continue;
+        if (is_one(left)) stride = strides.items[source];
+        if (strides.items[source] != stride * left) return false;
+        left = left * from.items[source];
+      }
+      result.items[axis] = stride;
+      stride = stride * to.items[axis];
+      left = left / to.items[axis];
+    }
+    if (!is_one(left) || !is_one(product(from, 0, source))) return false;
+    strides = result;
+    return true;
+  }
+};
+
+/// The caller knows that the sizes are equal.
+constexpr Value reshape(Value x, const Dims& dims) {
+  if (is<Reshape>(x.node)) x = {x.node->inputs[0]};
+  if (x.dims() == dims) return x;
+  return is_constant(x) ? recast(x, x.dtype(), dims) : record<Reshape>(dims, {x.node});
+}
+
+/// Works out one -1 among the extents, and checks the size.
+constexpr Value checked_reshape(Value x, Dims dims) {
+  constexpr const char* same_size = "the number of elements must not change";
+  Graph& graph = x.graph();
+  const Extent size = product(x.dims());
+  int open = -1;
+  for (int axis = 0; axis < dims.size; ++axis) {
+    if (dims[axis].factor >= 0) continue;
+    if (!graph.require(dims[axis] == -1 && open < 0, "only one extent may be -1, and none may be below it")) return x;
+    dims[open = axis] = 1;
+  }
+  if (open >= 0) {
+    const Extent others = product(dims);
+    if (!graph.require(others != 0, "-1 is ambiguous beside an extent of 0")) return x;
+    const bool is_decided = graph.checks_names && graph.symbols.is_spelled(size) && size.symbols % others.symbols == 0;
+    if (!graph.require(others.divides(size) || !is_decided,
+                       "the number of elements must not change, so -1 must divide it exactly"))
+      return x;
+    dims[open] = graph.symbols.divide(size, others);
+  }
+  const Extent shared{1, size == 0 || product(dims) == 0 ? 1 : std::gcd(size.symbols, product(dims).symbols)};
+  graph.require_equal(size / shared, product(dims) / shared, same_size);
+  return reshape(x, dims);
+}
+
+constexpr Value reshape_to(Value x, ShapeSpec shape) {
+  const Dims dims = resolve(x.graph(), shape);
+  quote_shape(x.graph(), x.dtype(), dims);
+  return checked_reshape(x, dims);
+}
+
+constexpr Value flatten(Value x, int start, int end) {
+  if (x.rank() == 0) x = reshape(x, {1});
+  start = checked_axis(x, start);
+  end = checked_axis(x, end) + 1;
+  if (!x.graph().require(start < end, "the first axis must not come after the last")) return x;
+  return reshape(x, join(join(part(x.dims(), 0, start), {product(x.dims(), start, end)}), part(x.dims(), end)));
+}
+
+}  // namespace detail::ir
+
+/// The same elements, in C order, under other extents. One may be -1.
+template <auto... E, detail::Array X>
+constexpr auto reshape(X&& x) {
+  return detail::apply<detail::Op<"reshape", detail::ir::reshape_to, detail::NormalShape<E...>{}>>(std::forward<X>(x));
+}
+
+/// Merges the axes from `Start` to `End`, both included.
+template <int Start = 0, int End = -1, detail::Array X>
+constexpr auto flatten(X&& x) {
+  return detail::apply<detail::Op<"flatten", detail::ir::flatten, Start, End>>(std::forward<X>(x));
+}
+
+}  // namespace statigrad

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <statigrad/ops/exponential.hpp>
+#include <statigrad/ops/reduce.hpp>
+
+namespace statigrad {
+namespace detail::ir {
+
+/// `x` less its maximum along the axes, so that `exp` cannot overflow. The shift cancels, and needs no gradient.
+constexpr Value below_maximum(Value x, AxisSet axes) {
+  x = as_floating(x);
+  return x - reduce<Extreme<true>>(stop_gradient(x), axes);
+}
+
+/// Inputs: the softmax, and its logits. This derivative is shorter than that of its parts, and stores only the output.
+struct Softmax {
+  static constexpr const char* name = "softmax";
+  static constexpr Form form = Form::alias;
+
+  static constexpr Value derive(const Derivation& d, int input) {
+    if (input == 0) return {};
+    return d.output * (d.gradient - sum(d.gradient * d.output, static_cast<AxisSet>(d.node.attribute(0))));
+  }
+};
+
+constexpr Value softmax(Value x, int axis) {
+  const AxisSet axes = only_axis(checked_axis(x, axis));
+  const Value powers = exp(below_maximum(x, axes));
+  const Value shares = powers * (1 / sum(powers, axes));
+  return record<Softmax>(x.dims(), {shares.node, x.node}, {Index{axes}});
+}
+
+constexpr Value log_softmax(Value x, int axis) {
+  const AxisSet axes = only_axis(checked_axis(x, axis));
+  const Value shifted = below_maximum(x, axes);
+  return shifted - log(sum(exp(shifted), axes));
+}
+
+}  // namespace detail::ir
+
+/// exp(x), scaled to sum to 1 along an axis.
+template <int Axis = -1, detail::Array X>
+constexpr auto softmax(X&& x) {
+  return detail::apply<detail::Op<"softmax", detail::ir::softmax, Axis>>(std::forward<X>(x));
+}
+
+/// The logarithm of `softmax`, without its underflow.
+template <int Axis = -1, detail::Array X>
+constexpr auto log_softmax(X&& x) {
+  return detail::apply<detail::Op<"log_softmax", detail::ir::log_softmax, Axis>>(std::forward<X>(x));
+}
+
+}  // namespace statigrad

@@ -1,0 +1,41 @@
+#pragma once
+
+// All of the library but files (io.hpp) and MPI (mpi.hpp).
+
+// GCC checks a template constructor's parameters against the globals of the file that instantiates it.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wshadow"
+#endif
+
+#include <statigrad/expr/grad.hpp>
+#include <statigrad/expr/layer.hpp>
+#include <statigrad/expr/model.hpp>
+#include <statigrad/expr/predict.hpp>
+#include <statigrad/expr/train.hpp>
+#include <statigrad/nn/activation.hpp>
+#include <statigrad/nn/convolution.hpp>
+#include <statigrad/nn/linear.hpp>
+#include <statigrad/nn/pooling.hpp>
+#include <statigrad/nn/sequential.hpp>
+#include <statigrad/nn/shape.hpp>
+#include <statigrad/ops/activation.hpp>
+#include <statigrad/ops/arithmetic.hpp>
+#include <statigrad/ops/axes.hpp>
+#include <statigrad/ops/broadcast.hpp>
+#include <statigrad/ops/compare.hpp>
+#include <statigrad/ops/convolution.hpp>
+#include <statigrad/ops/counting.hpp>
+#include <statigrad/ops/exponential.hpp>
+#include <statigrad/ops/loss.hpp>
+#include <statigrad/ops/matmul.hpp>
+#include <statigrad/ops/max_pool.hpp>
+#include <statigrad/ops/permute.hpp>
+#include <statigrad/ops/pointwise.hpp>
+#include <statigrad/ops/reduce.hpp>
+#include <statigrad/ops/reshape.hpp>
+#include <statigrad/ops/softmax.hpp>
+#include <statigrad/ops/strided.hpp>
+#include <statigrad/ops/window.hpp>
+
+#pragma GCC diagnostic pop
