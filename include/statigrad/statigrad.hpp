@@ -8,6 +8,7 @@
 #pragma GCC diagnostic ignored "-Wshadow"
 #endif
 
+#include <statigrad/data/loader.hpp>
 #include <statigrad/expr/grad.hpp>
 #include <statigrad/expr/layer.hpp>
 #include <statigrad/expr/model.hpp>
@@ -37,5 +38,7 @@
 #include <statigrad/ops/softmax.hpp>
 #include <statigrad/ops/strided.hpp>
 #include <statigrad/ops/window.hpp>
+#include <statigrad/optim/presets.hpp>
+#include <statigrad/optim/schedules.hpp>
 
 #pragma GCC diagnostic pop

@@ -10,6 +10,8 @@
 
 #if defined(__AVX__)
 #include <immintrin.h>
+#elif defined(__SSE2__)
+#include <emmintrin.h>
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
@@ -166,6 +168,43 @@ template <class V>
   }
 #endif
   return a * b + c;
+}
+
+/// The correctly rounded square root of each lane. A loop over `std::sqrt` is not vectorised, because it sets errno.
+template <class V>
+[[gnu::always_inline]] inline V square_root(V x) {
+#if defined(__AVX512F__)
+  // The unmasked forms draw a false warning from GCC 12.
+  if constexpr (std::is_same_v<V, Vector<float, 16>>) {
+    return _mm512_maskz_sqrt_ps(0xffff, x);
+  } else if constexpr (std::is_same_v<V, Vector<double, 8>>) {
+    return _mm512_maskz_sqrt_pd(0xff, x);
+  }
+#endif
+#if defined(__AVX__)
+  if constexpr (std::is_same_v<V, Vector<float, 8>>) {
+    return _mm256_sqrt_ps(x);
+  } else if constexpr (std::is_same_v<V, Vector<double, 4>>) {
+    return _mm256_sqrt_pd(x);
+  }
+#endif
+#if defined(__SSE2__)
+  if constexpr (std::is_same_v<V, Vector<float, 4>>) {
+    return _mm_sqrt_ps(x);
+  } else if constexpr (std::is_same_v<V, Vector<double, 2>>) {
+    return _mm_sqrt_pd(x);
+  }
+#elif defined(__aarch64__)
+  if constexpr (std::is_same_v<V, Vector<float, 4>>) {
+    return vsqrtq_f32(x);
+  } else if constexpr (std::is_same_v<V, Vector<double, 2>>) {
+    return vsqrtq_f64(x);
+  }
+#endif
+  for (std::size_t lane = 0; lane < sizeof(V) / sizeof(LaneOf<V>); ++lane) {
+    x[lane] = static_cast<LaneOf<V>>(__builtin_sqrt(x[lane]));
+  }
+  return x;
 }
 
 /// The sum of a vector's lanes, added pairwise.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 
 #include <statigrad/expr/members.hpp>
 
@@ -22,6 +23,19 @@ auto blocks_of(const M&... models) {
   [[maybe_unused]] Block** next = blocks.data();
   [[maybe_unused]] const auto add = [&](const auto& leaf) { *next++ = &*Access::handle(leaf); };
   (for_each_leaf(models, add), ...);
+  return blocks;
+}
+
+/// The same with null for each leaf that is no weight, or is tied to an earlier one.
+template <class M>
+auto weights_of(const M& model) {
+  std::array<Block*, leaf_count<M>> blocks{};
+  Block** next = blocks.data();
+  for_each_leaf(model, [&]<class L>(const L& leaf) {
+    Block* block = &*Access::handle(leaf);
+    if (role_of<L> == Role::weight && std::find(blocks.data(), next, block) == next) *next = block;
+    ++next;
+  });
   return blocks;
 }
 
@@ -43,6 +57,14 @@ M map_leaves(const M& model, auto copy) {
     Access::handle(leaf) = copies[first];
   });
   return result;
+}
+
+/// Exact at both ends: a fraction of 1 copies.
+template <class T>
+void interpolate(T* target, const void* source, Index size, double fraction) {
+  const auto kept = static_cast<T>(1 - fraction);
+  const auto taken = static_cast<T>(fraction);
+  for (Index i = 0; i < size; ++i) target[i] = kept * target[i] + taken * static_cast<const T*>(source)[i];
 }
 
 }  // namespace detail
@@ -68,6 +90,46 @@ M clone(const M& model) {
     copy->filling = source->filling;
     copy->frozen = source->frozen;
     return copy;
+  });
+}
+
+/// Calls `visit(name, weight)` for each weight, with PyTorch's dotted names. A tied weight comes once.
+template <detail::Model M>
+void for_each_weight(M& model, auto&& visit) {
+  const auto weights = detail::weights_of(model);
+  std::size_t position = 0;
+  detail::for_each_named_leaf(model, [&]<class L>(const std::string& name, L& leaf) {
+    if constexpr (detail::role_of<L> == detail::Role::weight) {
+      if (weights[position] != nullptr) visit(name, leaf);
+    }
+    ++position;
+  });
+}
+
+/// From now on `train` computes no gradient for these weights, and no optimizer moves them. `false` undoes that.
+template <detail::Model M>
+void freeze(M& model, bool frozen = true) {
+  for (detail::Block* weight : detail::weights_of(model)) {
+    if (weight != nullptr) weight->frozen = frozen;
+  }
+}
+
+/// Moves each weight of `target` by the fraction `tau` towards that of `source`, which keeps a moving average.
+/// Running statistics and other tensors are copied.
+template <detail::Model M>
+void soft_update(M& target, const M& source, double tau) {
+  if (!(tau >= 0 && tau <= 1)) detail::fail("soft_update: tau must be between 0 and 1");
+  const auto weights = detail::weights_of(target);
+  const auto sources = detail::blocks_of(source);
+  std::size_t position = 0;
+  detail::for_each_leaf(target, [&]<class L>(L& leaf) {
+    detail::Block* from = sources[position];
+    if constexpr (detail::role_of<L> == detail::Role::weight) {
+      if (weights[position] != nullptr) detail::interpolate(leaf.data(), from->data, L::size(), tau);
+    } else if constexpr (detail::role_of<L> == detail::Role::tensor && requires { *leaf.data() = {}; }) {
+      leaf.copy_from(detail::Access::wrap<L>(detail::Handle::share(from)));
+    }
+    ++position;
   });
 }
 

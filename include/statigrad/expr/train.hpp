@@ -17,7 +17,7 @@ struct WeightGradient {
 
 /// An optimizer counts itself in the `trainers` of each weight that it has updated, for as long as it lives.
 template <class O>
-concept Optimizer = requires(O& optimizer, const Block& weight, std::span<const WeightGradient> gradients) {
+concept Trainer = requires(O& optimizer, const Block& weight, std::span<const WeightGradient> gradients) {
   { Access::trains(optimizer, weight) } -> std::same_as<bool>;
   Access::update(optimizer, gradients);
 };
@@ -61,7 +61,7 @@ void choose_weights(Evaluation& evaluation, O& optimizer, const Parts&... parts)
 /// Updates each weight in `loss` once, or only those of the given layers and weights, from the gradient of the sum of
 /// `loss`. Returns its value from before the update. If anything throws, no weight has changed.
 template <Differentiable X, class O, detail::Model... Parts>
-  requires detail::Optimizer<std::remove_reference_t<O>>
+  requires detail::Trainer<std::remove_reference_t<O>>
 auto train(X&& loss, O&& optimizer, const Parts&... parts) {
   using E = detail::OperandOf<X>;
   if constexpr (detail::Evaluable<E>) {

@@ -156,6 +156,11 @@ struct Access {
     return Leaf(std::move(handle));
   }
 
+  template <class T>
+  static constexpr T make(auto... arguments) {
+    return T(arguments...);
+  }
+
   // The two things that `train` asks of an optimizer.
   static auto trains(auto& optimizer, const Block& weight) -> decltype(optimizer.trains(weight)) {
     return optimizer.trains(weight);

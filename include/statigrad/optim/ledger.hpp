@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <statigrad/expr/train.hpp>
+
+namespace statigrad::detail {
+
+/// All that an optimizer knows of one weight. Holding it keeps its address from being reused.
+struct Account {
+  Handle weight;
+  Handle state;  ///< For each number that the plugins keep per element, one aligned row.
+  Handle steps;  ///< For each plugin, how often it has seen this weight.
+
+  void* gradient = nullptr;  ///< During an update, if the weight takes part.
+  int first_plugin = 0;      ///< The first plugin to see that gradient.
+
+  [[nodiscard]] void* row(int index) const {
+    return static_cast<std::byte*>(state->data) + index * state->strides[0] * size_of(state->dtype);
+  }
+  [[nodiscard]] Index& steps_of(int plugin) const { return static_cast<Index*>(steps->data)[plugin]; }
+};
+
+/// The state of an optimizer, in a form that does not depend on its plugins' types.
+class Ledger {
+ public:
+  Ledger(int plugins, int rows) : steps_(static_cast<std::size_t>(plugins)), rows_(rows) {}
+  Ledger(const Ledger&) = delete;
+  Ledger(Ledger&&) noexcept = default;
+  Ledger& operator=(const Ledger&) = delete;
+  Ledger& operator=(Ledger&& other) noexcept {
+    close_from(0);
+    accounts_ = std::exchange(other.accounts_, {});
+    steps_.swap(other.steps_);
+    rows_ = other.rows_;
+    return *this;
+  }
+  ~Ledger() { close_from(0); }
+
+  [[nodiscard]] std::span<Account> accounts() { return accounts_; }
+  [[nodiscard]] std::span<const Account> accounts() const { return accounts_; }
+
+  /// For each plugin, how often it has run.
+  [[nodiscard]] std::span<Index> steps() { return steps_; }
+  [[nodiscard]] std::span<const Index> steps() const { return steps_; }
+  [[nodiscard]] int rows() const { return rows_; }
+
+  [[nodiscard]] bool knows(const Block& weight) const { return position_of(weight) < accounts_.size(); }
+
+  /// The weight's account, which is opened if there is none.
+  [[gnu::noinline]] Account& account_of(Block& weight) {
+    const std::size_t position = position_of(weight);
+    if (position < accounts_.size()) return accounts_[position];
+    constexpr Index alignment = cache_line / sizeof(float);
+    const Index state[] = {rows_, (weight.size + alignment - 1) / alignment * alignment};
+    const auto plugins = static_cast<Index>(steps_.size());
+    accounts_.push_back(
+        {Handle::share(&weight), Handle::zeros(weight.dtype, {state, 2}), Handle::zeros(DType::int64, {&plugins, 1})});
+    ++weight.trainers;
+    return accounts_.back();
+  }
+
+  /// Hands out the gradients, calls `run(context)`, which says how many plugins ran, and counts their steps.
+  [[gnu::noinline]] void update(std::span<const WeightGradient> gradients, int (*run)(void*), void* context) {
+    if (steps_.empty()) fail("an optimizer was used after it had been moved from");
+    Rollback rollback{*this, accounts_.size()};
+    for (Account& account : accounts_) account.gradient = nullptr, account.first_plugin = 0;
+    for (const auto& [weight, gradient] : gradients) account_of(*weight).gradient = gradient;
+    count_steps(run(context));
+    if (rollback.kept < accounts_.size()) forget_orphans();
+    rollback.kept = accounts_.size();
+  }
+
+ private:
+  /// A failed update claims no weight.
+  struct Rollback {
+    Ledger& ledger;
+    std::size_t kept;
+    ~Rollback() { ledger.close_from(kept); }
+  };
+
+  /// Weights come in the same order at every step, so the search starts where the last one ended.
+  [[gnu::noinline]] std::size_t position_of(const Block& weight) const {
+    for (std::size_t tried = 0; tried < accounts_.size(); ++tried) {
+      if (++cursor_ >= accounts_.size()) cursor_ = 0;
+      if (&*accounts_[cursor_].weight == &weight) return cursor_;
+    }
+    return accounts_.size();
+  }
+
+  void count_steps(int plugins) {
+    for (Index& count : steps().first(static_cast<std::size_t>(plugins))) ++count;
+    for (const Account& account : accounts_) {
+      if (account.gradient == nullptr) continue;
+      for (int plugin = account.first_plugin; plugin < plugins; ++plugin) ++account.steps_of(plugin);
+    }
+  }
+
+  /// Frees the weights that nobody else holds any more.
+  void forget_orphans() {
+    std::size_t kept = 0;
+    for (Account& account : accounts_) {
+      if (__atomic_load_n(&account.weight->references, __ATOMIC_ACQUIRE) > 1) std::swap(accounts_[kept++], account);
+    }
+    close_from(kept);
+  }
+
+  [[gnu::noinline]] void close_from(std::size_t first) noexcept {
+    for (; accounts_.size() > first; accounts_.pop_back()) --accounts_.back().weight->trainers;
+  }
+
+  std::vector<Account> accounts_;
+  std::vector<Index> steps_;
+  int rows_;
+  mutable std::size_t cursor_ = 0;
+};
+
+}  // namespace statigrad::detail

@@ -1,0 +1,185 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/mp11/algorithm.hpp>
+
+#include <statigrad/optim/schedules.hpp>
+#include <statigrad/optim/sweep.hpp>
+
+namespace statigrad {
+
+/// A chain of plugins. Each gradient passes through them from first to last, and what comes out is subtracted from the
+/// weight. Adjacent elementwise plugins run as one loop.
+template <Plugin... P>
+class Optimizer {
+  static_assert((std::is_same_v<P, LearningRate> || ...), "an optimizer needs a LearningRate among its plugins");
+
+ public:
+  explicit Optimizer(P... plugins) : plugins_(std::move(plugins)...) {}
+
+  /// A plugin, by its position or its type. Its settings may be changed between updates.
+  template <std::size_t Position>
+  [[nodiscard]] auto& get() {
+    return boost::hana::at_c<Position>(plugins_);
+  }
+  template <std::size_t Position>
+  [[nodiscard]] const auto& get() const {
+    return boost::hana::at_c<Position>(plugins_);
+  }
+  template <class Wanted>
+  [[nodiscard]] Wanted& get() {
+    return get<position_of<Wanted>()>();
+  }
+  template <class Wanted>
+  [[nodiscard]] const Wanted& get() const {
+    return get<position_of<Wanted>()>();
+  }
+
+  /// How many updates have passed the whole chain.
+  [[nodiscard]] Index steps() const { return handle_.steps().empty() ? 0 : handle_.steps().back(); }
+
+  /// Updates a model or a weight from gradients in the form that `grad` gives them, and leaves those as they are.
+  template <detail::Model M>
+  void step(const M& model, const typename DeepLearning<M>::Delta& gradients) {
+    const auto weights = detail::weights_of(model);
+    const auto sources = detail::blocks_of(gradients);
+    std::array<detail::Handle, detail::leaf_count<M>> copies;
+    std::array<detail::WeightGradient, detail::leaf_count<M>> pairs;
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      if (weights[i] == nullptr || weights[i]->frozen) continue;
+      copies[i] = detail::Handle::share(sources[i]).clone();
+      pairs[count++] = {weights[i], copies[i]->data};
+    }
+    update({pairs.data(), count});
+  }
+
+ private:
+  friend detail::Access;
+
+  static constexpr int length = sizeof...(P);
+  static constexpr bool is_elementwise[] = {detail::ElementwisePlugin<P>..., false};
+  static constexpr int state_sizes[] = {detail::state_size<P>...};
+
+  template <class Wanted>
+  static constexpr std::size_t position_of() {
+    static_assert((0 + ... + int{std::is_same_v<P, Wanted>}) == 1,
+                  "get: the optimizer must have exactly one plugin of this type; otherwise give its position");
+    return boost::mp11::mp_find<boost::mp11::mp_list<P...>, Wanted>::value % sizeof...(P);
+  }
+
+  static constexpr int first_row(int plugin) {
+    return plugin == 0 ? 0 : first_row(plugin - 1) + state_sizes[plugin - 1];
+  }
+
+  static constexpr int end_of_sweep(int plugin) {
+    while (is_elementwise[plugin]) ++plugin;
+    return plugin;
+  }
+
+  [[nodiscard]] bool trains(const detail::Block& weight) const { return handle_.knows(weight); }
+
+  void update(std::span<const detail::WeightGradient> gradients) {
+    const detail::cpu::FlushDenormals flush;
+    handle_.update(gradients, [](void* self) { return static_cast<Optimizer*>(self)->run_from<0>(); }, this);
+  }
+
+  /// Runs the elementwise plugins from `First` on, then the one that needs all gradients, and so on.
+  /// Returns how many plugins of the chain ran.
+  template <int First>
+  int run_from() {
+    constexpr int end = end_of_sweep(First);
+    if constexpr (First < end || end == length) sweep<First>(std::make_integer_sequence<int, end - First>{});
+    if constexpr (end == length) {
+      return length;
+    } else {
+      return apply<end>() ? run_from<end + 1>() : end + 1;
+    }
+  }
+
+  template <int Position>
+  bool apply() {
+    auto gradients = detail::Access::make<Gradients>(
+        detail::Place{handle_, Position, first_row(Position), state_sizes[Position]});
+    if constexpr (std::is_void_v<decltype(get<Position>().apply(gradients))>) {
+      get<Position>().apply(gradients);
+      return true;
+    } else {
+      return get<Position>().apply(gradients);
+    }
+  }
+
+  template <int First, int Position>
+  [[nodiscard]] auto stage(const detail::Account& account) const {
+    const auto rule = get<Position>().elementwise(Step{handle_.steps()[Position], account.steps_of(Position)});
+    return detail::Stage<Position, decltype(rule), first_row(Position) - first_row(First)>{rule};
+  }
+
+  template <int First, int... I>
+  void sweep(std::integer_sequence<int, I...> /*offsets*/) {
+    constexpr int end = First + int{sizeof...(I)};
+    const std::span<const detail::Account> accounts = handle_.accounts();
+    for (auto next = accounts.begin(); next != accounts.end();) {
+      const detail::Account& first = *next;
+      if (first.gradient == nullptr) {
+        ++next;
+        continue;
+      }
+      // Weights that have taken equally many steps share their rules. Mostly, all of them have.
+      const detail::Sweep<end == length, first_row(end) - first_row(First), decltype(stage<First, First + I>(first))...>
+          rules{stage<First, First + I>(first)...};
+      for (; next != accounts.end() && ((next->steps_of(First + I) == first.steps_of(First + I)) && ...); ++next) {
+        if (next->gradient != nullptr) rules(*next, first_row(First));
+      }
+    }
+  }
+
+  boost::hana::basic_tuple<P...> plugins_;
+  detail::Ledger handle_{length, first_row(length)};
+};
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_optimizer = false;
+template <class... P>
+inline constexpr bool is_optimizer<Optimizer<P...>> = true;
+
+/// Lets a fold join plugins and optimizers: `Links{} + first + second`.
+template <class... P>
+struct Links {
+  hana::basic_tuple<P...> plugins;
+
+  template <Plugin Next>
+  auto operator+(Next next) && {
+    return hana::unpack(std::move(plugins), [&](P&&... own) {
+      return Links<P..., Next>{hana::basic_tuple<P..., Next>(std::move(own)..., std::move(next))};
+    });
+  }
+
+  template <class... Next>
+  auto operator+(Optimizer<Next...> next) && {
+    if (!Access::handle(next).accounts().empty()) fail("chain: an optimizer that has trained would lose its state");
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return (std::move(*this) + ... + std::move(next.template get<I>()));
+    }(std::index_sequence_for<Next...>{});
+  }
+};
+
+}  // namespace detail
+
+/// The optimizer made of these plugins, and of the plugins of these optimizers, in order.
+template <class... Parts>
+  requires((Plugin<Parts> || detail::is_optimizer<Parts>) && ...)
+auto chain(Parts... parts) {
+  return boost::hana::unpack((detail::Links<>{} + ... + std::move(parts)).plugins,
+                             []<class... P>(P... plugins) { return Optimizer<P...>(std::move(plugins)...); });
+}
+
+}  // namespace statigrad

@@ -1,0 +1,139 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include <statigrad/optim/lanes.hpp>
+#include <statigrad/optim/ledger.hpp>
+
+// What a plugin is, and what it is given.
+namespace statigrad {
+
+/// How far training has come for one plugin. Both counts start at 0.
+struct Step {
+  Index count = 0;         ///< How often the plugin has run before.
+  Index weight_count = 0;  ///< How many of those runs had a gradient for the weight at hand.
+};
+
+/// One weight as a plugin sees it. All arrays are in C order.
+template <class T>
+struct Parameter {
+  std::span<const Index> shape;
+  std::span<const T> weight;
+  std::span<T> gradient;  ///< As the plugins before have left it.
+  std::span<T> state;     ///< One number for each element if the plugin `keeps_state`. It starts at zero.
+  Step step;
+};
+
+namespace detail {
+
+/// Where a plugin stands in its optimizer.
+struct Place {
+  Ledger& ledger;
+  int plugin;
+  int first_row;
+  int rows;
+
+  [[nodiscard]] Index count() const { return ledger.steps()[static_cast<std::size_t>(plugin)]; }
+
+  /// Calls `visit(Parameter<T>)`, for the weight's element type.
+  void with_parameter(const Account& account, auto&& visit) const {
+    if (account.weight->dtype == DType::float32) {
+      visit(parameter<float>(account));
+    } else {
+      visit(parameter<double>(account));
+    }
+  }
+
+  /// Gives the later plugins a gradient for a weight, also if the loss did not reach it.
+  void supply(Account& account, void* gradient) const {
+    if (account.gradient == nullptr) account.first_plugin = plugin + 1;
+    account.gradient = gradient;
+  }
+
+ private:
+  template <class T>
+  [[nodiscard]] Parameter<T> parameter(const Account& account) const {
+    const Block& weight = *account.weight;
+    const auto size = static_cast<std::size_t>(weight.size);
+    return {{weight.extents, static_cast<std::size_t>(weight.rank)},
+            {static_cast<const T*>(weight.data), size},
+            {static_cast<T*>(account.gradient), account.gradient != nullptr ? size : 0},
+            {static_cast<T*>(account.row(first_row)), rows > 0 ? size : 0},
+            {count(), account.steps_of(plugin)}};
+  }
+};
+
+}  // namespace detail
+
+/// All the gradients of one update.
+class Gradients {
+ public:
+  /// Calls `visit` with a `Parameter<float>` or a `Parameter<double>` for each weight that has a gradient.
+  void for_each(auto&& visit) const {
+    for (const detail::Account& account : handle_.ledger.accounts()) {
+      if (account.gradient != nullptr) handle_.with_parameter(account, visit);
+    }
+  }
+
+  /// How often the plugin has run before.
+  [[nodiscard]] Index count() const { return handle_.count(); }
+
+ private:
+  friend detail::Access;
+
+  explicit Gradients(detail::Place place) : handle_(place) {}
+
+  detail::Place handle_;
+};
+
+namespace detail {
+
+/// `elementwise(step)` returns the rule for one element: `rule(gradient&, weight, state&...)`.
+template <class P>
+concept ElementwisePlugin = requires(const P& plugin, Step step) { plugin.elementwise(step); };
+
+/// `apply(gradients)` sees everything at once. If it returns false, the update ends there.
+template <class P>
+concept WholePlugin = requires(P& plugin, Gradients& gradients) { plugin.apply(gradients); };
+
+template <class P>
+using RuleOf = decltype(std::declval<const P&>().elementwise(Step{}));
+
+inline constexpr int max_state_size = 4;
+
+/// How many numbers a rule keeps for each element: one for each parameter after the weight.
+template <class Rule, class... State>
+constexpr int count_state() {
+  if constexpr (std::is_invocable_v<const Rule&, Lanes<float>&, const Lanes<float>&, State...>) {
+    return sizeof...(State);
+  } else if constexpr (sizeof...(State) < max_state_size) {
+    return count_state<Rule, Lanes<float>&, State...>();
+  } else {
+    static_assert(sizeof(Rule) == 0, "a rule takes (auto& gradient, auto weight), then up to four auto& of state");
+    return 0;
+  }
+}
+
+template <class P>
+inline constexpr int state_size = requires { requires P::keeps_state; } ? 1 : 0;
+template <ElementwisePlugin P>
+inline constexpr int state_size<P> = count_state<RuleOf<P>>();
+
+/// Refuses a setting, as PyTorch does, if it would train nonsense in silence.
+inline void require_setting(bool holds, const char* rule) {
+  if (!holds) fail(rule);
+}
+
+constexpr bool is_decay_rate(double rate) { return rate >= 0 && rate < 1; }
+
+}  // namespace detail
+
+/// A link in an optimizer's chain. It has either `elementwise(Step)` or `apply(Gradients&)`.
+template <class P>
+concept Plugin = std::move_constructible<P> && (detail::ElementwisePlugin<P> != detail::WholePlugin<P>);
+
+}  // namespace statigrad
