@@ -25,6 +25,7 @@
 #include <statigrad/ops/axes.hpp>
 #include <statigrad/ops/broadcast.hpp>
 #include <statigrad/ops/compare.hpp>
+#include <statigrad/ops/concat.hpp>
 #include <statigrad/ops/convolution.hpp>
 #include <statigrad/ops/counting.hpp>
 #include <statigrad/ops/exponential.hpp>
@@ -32,11 +33,16 @@
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/max_pool.hpp>
 #include <statigrad/ops/permute.hpp>
+#include <statigrad/ops/piecewise.hpp>
 #include <statigrad/ops/pointwise.hpp>
+#include <statigrad/ops/power.hpp>
 #include <statigrad/ops/reduce.hpp>
 #include <statigrad/ops/reshape.hpp>
+#include <statigrad/ops/slice.hpp>
 #include <statigrad/ops/softmax.hpp>
+#include <statigrad/ops/spread.hpp>
 #include <statigrad/ops/strided.hpp>
+#include <statigrad/ops/trigonometric.hpp>
 #include <statigrad/ops/window.hpp>
 #include <statigrad/optim/presets.hpp>
 #include <statigrad/optim/schedules.hpp>

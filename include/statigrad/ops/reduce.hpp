@@ -2,9 +2,8 @@
 
 #include <limits>
 
-#include <statigrad/ops/arithmetic.hpp>
-#include <statigrad/ops/compare.hpp>
 #include <statigrad/ops/counting.hpp>
+#include <statigrad/ops/piecewise.hpp>
 
 namespace statigrad {
 
@@ -36,10 +35,7 @@ struct Extreme {
                                 : IsMax              ? Limits::lowest()
                                                      : Limits::max();
 
-  static auto apply(auto a, auto b) {
-    const auto is_nan = a != a;  // NOLINT(misc-redundant-expression)
-    return ((IsMax ? a > b : a < b) | is_nan) != 0 ? a : b;
-  }
+  static auto apply(auto a, auto b) { return Choice<IsMax>::apply(a, b); }
 
   static constexpr Value derive(const Derivation& d, int /*input*/) {
     const Value wins = cast(equal(d.input[0], d.output), d.output.dtype());
@@ -55,6 +51,22 @@ constexpr Value extreme(Value x, AxisSet axes) {
 
 constexpr Value max(Value x, AxisSet axes) { return extreme<true>(x, axes); }
 constexpr Value min(Value x, AxisSet axes) { return extreme<false>(x, axes); }
+
+/// Where the first extreme lies, counting in C order through the reduced axes.
+template <bool IsMax>
+constexpr Value position_of_extreme(Value x, AxisSet axes) {
+  Graph& graph = x.graph();
+  Dims reduced = x.dims();
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (!has_axis(axes, axis)) reduced[axis] = 1;
+  }
+  const Value position = reshape(positions(graph, DType::int64, product(reduced), 0, 1), reduced);
+  const Value wins = logical_or(equal(x, extreme<IsMax>(x, axes)), not_equal(x, x));
+  return min(where(wins, position, value_of(graph, DType::int64, product(reduced))), axes);
+}
+
+constexpr Value argmax(Value x, AxisSet axes) { return position_of_extreme<true>(x, axes); }
+constexpr Value argmin(Value x, AxisSet axes) { return position_of_extreme<false>(x, axes); }
 
 /// A reduction as users call it.
 constexpr Value reduce_over(Value x, Value (*reduction)(Value, AxisSet), const Axes& axes, bool keeps_axes) {
@@ -94,6 +106,18 @@ constexpr auto max(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
 template <int... Axes, detail::Array X, bool Keep = false>
 constexpr auto min(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
   return detail::apply<detail::ReductionOp<"min", detail::ir::min, Keep, Axes...>>(std::forward<X>(x));
+}
+
+/// The position of the first largest element, as an int64. Over several axes, or all, it counts in C order.
+template <int... Axes, detail::Array X, bool Keep = false>
+constexpr auto argmax(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
+  return detail::apply<detail::ReductionOp<"argmax", detail::ir::argmax, Keep, Axes...>>(std::forward<X>(x));
+}
+
+/// The position of the first smallest element.
+template <int... Axes, detail::Array X, bool Keep = false>
+constexpr auto argmin(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
+  return detail::apply<detail::ReductionOp<"argmin", detail::ir::argmin, Keep, Axes...>>(std::forward<X>(x));
 }
 
 }  // namespace statigrad

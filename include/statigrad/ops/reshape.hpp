@@ -56,11 +56,11 @@ constexpr Value reshape(Value x, const Dims& dims) {
   return is_constant(x) ? recast(x, x.dtype(), dims) : record<Reshape>(dims, {x.node});
 }
 
-/// Works out one -1 among the extents, and checks the size.
-constexpr Value checked_reshape(Value x, Dims dims) {
-  constexpr const char* same_size = "the number of elements must not change";
+/// Replaces the axes from `begin` up to `end` by others of the same size, one of which may be -1.
+constexpr Value reshape_axes(Value x, int begin, int end, Dims dims) {
   Graph& graph = x.graph();
-  const Extent size = product(x.dims());
+  if (!graph.require(x.rank() - (end - begin) + dims.size <= max_rank, "a shape has at most 8 axes")) return x;
+  const Extent size = product(x.dims(), begin, end);
   int open = -1;
   for (int axis = 0; axis < dims.size; ++axis) {
     if (dims[axis].factor >= 0) continue;
@@ -77,9 +77,11 @@ constexpr Value checked_reshape(Value x, Dims dims) {
     dims[open] = graph.symbols.divide(size, others);
   }
   const Extent shared{1, size == 0 || product(dims) == 0 ? 1 : std::gcd(size.symbols, product(dims).symbols)};
-  graph.require_equal(size / shared, product(dims) / shared, same_size);
-  return reshape(x, dims);
+  graph.require_equal(size / shared, product(dims) / shared, "the number of elements must not change");
+  return reshape(x, join(join(part(x.dims(), 0, begin), dims), part(x.dims(), end)));
 }
+
+constexpr Value checked_reshape(Value x, const Dims& dims) { return reshape_axes(x, 0, x.rank(), dims); }
 
 constexpr Value reshape_to(Value x, ShapeSpec shape) {
   const Dims dims = resolve(x.graph(), shape);
@@ -95,6 +97,29 @@ constexpr Value flatten(Value x, int start, int end) {
   return reshape(x, join(join(part(x.dims(), 0, start), {product(x.dims(), start, end)}), part(x.dims(), end)));
 }
 
+constexpr Value unflatten(Value x, int axis, ShapeSpec shape) {
+  const Dims dims = resolve(x.graph(), shape);
+  quote_shape(x.graph(), x.dtype(), dims);
+  axis = checked_axis(x, axis);
+  return x.graph().failure.happened ? x : reshape_axes(x, axis, axis + 1, dims);
+}
+
+constexpr Value unsqueeze(Value x, int axis) {
+  axis = checked_axis(x.graph(), axis, x.rank() + 1);
+  return reshape_axes(x, axis, axis, {1});
+}
+
+constexpr Value squeeze(Value x, const Axes& axes) {
+  const AxisSet named = axis_set(x, axes);
+  AxisSet dropped = 0;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (!has_axis(named, axis) || (x[axis].is_static() ? !is_one(x[axis]) : axes.size == 0)) continue;
+    x.graph().require_equal(x[axis], 1, "a run-time extent must be 1 to be squeezed");
+    dropped |= only_axis(axis);
+  }
+  return reshape(x, without(x.dims(), dropped));
+}
+
 }  // namespace detail::ir
 
 /// The same elements, in C order, under other extents. One may be -1.
@@ -107,6 +132,25 @@ constexpr auto reshape(X&& x) {
 template <int Start = 0, int End = -1, detail::Array X>
 constexpr auto flatten(X&& x) {
   return detail::apply<detail::Op<"flatten", detail::ir::flatten, Start, End>>(std::forward<X>(x));
+}
+
+/// Splits one axis into several. One of their extents may be -1.
+template <int Axis, auto... E, detail::Array X>
+constexpr auto unflatten(X&& x) {
+  return detail::apply<detail::Op<"unflatten", detail::ir::unflatten, Axis, detail::NormalShape<E...>{}>>(
+      std::forward<X>(x));
+}
+
+/// Inserts an axis of extent 1, which is axis `Axis` of the result.
+template <int Axis, detail::Array X>
+constexpr auto unsqueeze(X&& x) {
+  return detail::apply<detail::Op<"unsqueeze", detail::ir::unsqueeze, Axis>>(std::forward<X>(x));
+}
+
+/// Drops those of these axes that have extent 1, or if none is given, all whose extent is the constant 1.
+template <int... Axes, detail::Array X>
+constexpr auto squeeze(X&& x) {
+  return detail::apply<detail::Op<"squeeze", detail::ir::squeeze, detail::Ints<Axes...>{}>>(std::forward<X>(x));
 }
 
 }  // namespace statigrad

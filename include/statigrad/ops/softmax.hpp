@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include <statigrad/ops/exponential.hpp>
 #include <statigrad/ops/reduce.hpp>
 
@@ -36,6 +38,14 @@ constexpr Value log_softmax(Value x, int axis) {
   return shifted - log(sum(exp(shifted), axes));
 }
 
+/// Keeps the reduced axes.
+constexpr Value logsumexp(Value x, AxisSet axes) {
+  x = as_floating(x);
+  const Value largest = reduce<Extreme<true>>(stop_gradient(x), axes);
+  const Value shift = where(abs(largest) < std::numeric_limits<double>::infinity(), largest, 0);
+  return log(sum(exp(x - shift), axes)) + shift;
+}
+
 }  // namespace detail::ir
 
 /// exp(x), scaled to sum to 1 along an axis.
@@ -48,6 +58,12 @@ constexpr auto softmax(X&& x) {
 template <int Axis = -1, detail::Array X>
 constexpr auto log_softmax(X&& x) {
   return detail::apply<detail::Op<"log_softmax", detail::ir::log_softmax, Axis>>(std::forward<X>(x));
+}
+
+/// log(sum(exp(x))) over these axes, or over all, without overflow.
+template <int... Axes, detail::Array X, bool Keep = false>
+constexpr auto logsumexp(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
+  return detail::apply<detail::ReductionOp<"logsumexp", detail::ir::logsumexp, Keep, Axes...>>(std::forward<X>(x));
 }
 
 }  // namespace statigrad

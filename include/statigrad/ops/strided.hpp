@@ -62,8 +62,13 @@ struct Embed {
         if (node.attribute(2 * j) == node.attribute(2 * k)) clashing |= only_axis(j) | only_axis(k);
       }
     }
-    lowering.clear(whole);
-    lowering.accumulate(node.dtype, input->dims, from, place_of_view(lowering, node, rank, whole), clashing);
+    const Place to = place_of_view(lowering, node, rank, whole);
+    if (clashing != 0 || product(*input->dims) != product(*node.dims)) lowering.clear(whole);
+    if (clashing != 0) {
+      lowering.accumulate(node.dtype, input->dims, from, to, clashing);
+    } else {
+      lowering.copy(node.dtype, input->dims, from, to);
+    }
   }
 
  private:

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <statigrad/ops/pointwise.hpp>
+#include <statigrad/ops/slice.hpp>
+
+// Arrays made of others side by side.
+namespace statigrad {
+namespace detail::ir {
+
+/// Its attribute is the axis.
+struct Concat {
+  static constexpr const char* name = "concat";
+  static constexpr Form form = Form::kernel;
+
+  static constexpr Value derive(const Derivation& d, int input) {
+    const int axis = static_cast<int>(d.node.attribute(0));
+    Striding striding = Striding::identity(d.gradient.rank());
+    for (int i = 0; i < input; ++i)
+      striding.start[axis] = d.gradient.graph().symbols.add(striding.start[axis], d.input[i][axis]);
+    return strided(d.gradient, d.input[input].dims(), striding);
+  }
+
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    const int axis = static_cast<int>(node.attribute(0));
+    Place target = lowering.allocate(node, order_following(lowering, node));
+    Extent start = 0;
+    for (const Node* input : node.inputs) {
+      target.offset = target.strides[axis] * start;
+      lowering.copy(node.dtype, input->dims, lowering.place(input), target);
+      start = lowering.symbols().add(start, (*input->dims)[axis]);
+    }
+  }
+
+ private:
+  /// As in a pointwise loop, any layout of a full part beats C order, so that channels stay last.
+  static constexpr AxisOrder order_following(const Lowering& lowering, const Node& node) {
+    const AxisOrder plain = order_of(*node.dims, packed_strides(*node.dims, c_order(node.dims->size)));
+    for (const Node* input : node.inputs) {
+      const Dims strides = lowering.place(input).strides;
+      const AxisOrder order = order_of(*input->dims, strides);
+      if (order.size == plain.size && order != plain && strides[order[-1]] != 0) return order;
+    }
+    return plain;
+  }
+};
+
+/// Checks that the parts agree on all axes but this one, and returns the shape of the whole.
+constexpr Dims joined_dims(const Values& parts, int axis) {
+  Graph& graph = parts[0].graph();
+  Dims dims = parts[0].dims();
+  for (int i = 1; i < parts.size; ++i) {
+    if (!graph.require(parts[i].rank() == dims.size, "the operands must have the same rank")) break;
+    for (int j = 0; j < dims.size; ++j) {
+      dims[j] = j == axis
+                    ? graph.symbols.add(dims[j], parts[i][j])
+                    : graph.require_equal(dims[j], parts[i][j],
+                                          "the operands must have equal extents on every axis but the joined one");
+    }
+  }
+  return dims;
+}
+
+constexpr Value concat(const Values& parts, int axis) {
+  axis = checked_axis(parts[0], axis);
+  if (parts.size == 1) return parts[0];
+  if (parts.size > max_inputs) {
+    Values groups;
+    for (int first = 0; first < parts.size; first += max_inputs) {
+      Values group;
+      for (int i = first; i < parts.size && group.size < max_inputs; ++i) group.push(parts[i]);
+      groups.push(concat(group, axis));
+    }
+    return concat(groups, axis);
+  }
+  Value widest = parts[0];
+  for (const Value part : parts)
+    widest = {cast(widest, common_type(widest, part)).node, widest.is_number && part.is_number};
+  Inputs inputs;
+  for (const Value part : parts) inputs.push(cast(part, widest.dtype()).node);
+  return record<Concat>(joined_dims(parts, axis), inputs, {axis});
+}
+
+constexpr Value stack(const Values& parts, int axis) {
+  Values raised;
+  for (const Value part : parts) raised.push({unsqueeze(part, axis).node, part.is_number});
+  return concat(raised, axis);
+}
+
+constexpr Value tile(Value x, int axis, int copies) {
+  axis = checked_axis(x, axis);
+  if (!x.graph().require(copies >= 0, "the number of copies must not be negative")) return x;
+  const Value raised = unsqueeze(x, axis);
+  Dims spread = raised.dims();
+  Dims dims = x.dims();
+  spread[axis] = copies;
+  dims[axis] = dims[axis] * copies;
+  return x.graph().failure.happened ? x : reshape(broadcast(raised, spread), dims);
+}
+
+}  // namespace detail::ir
+
+/// Joins arrays along one of their axes.
+template <int Axis = 0, detail::Array X, detail::Array... More>
+constexpr auto concat(X&& x, More&&... more) {
+  return detail::apply<detail::Op<"concat", detail::ir::concat, Axis>>(std::forward<X>(x), std::forward<More>(more)...);
+}
+
+/// Joins arrays of one shape along a new axis.
+template <int Axis = 0, detail::Array X, detail::Array... More>
+constexpr auto stack(X&& x, More&&... more) {
+  return detail::apply<detail::Op<"stack", detail::ir::stack, Axis>>(std::forward<X>(x), std::forward<More>(more)...);
+}
+
+/// Joins copies of `x` along an axis.
+template <int Axis, int Copies, detail::Array X>
+constexpr auto tile(X&& x) {
+  return detail::apply<detail::Op<"tile", detail::ir::tile, Axis, Copies>>(std::forward<X>(x));
+}
+
+}  // namespace statigrad
