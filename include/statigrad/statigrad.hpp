@@ -28,7 +28,10 @@
 #include <statigrad/ops/concat.hpp>
 #include <statigrad/ops/convolution.hpp>
 #include <statigrad/ops/counting.hpp>
+#include <statigrad/ops/custom.hpp>
+#include <statigrad/ops/custom_pointwise.hpp>
 #include <statigrad/ops/exponential.hpp>
+#include <statigrad/ops/gradcheck.hpp>
 #include <statigrad/ops/loss.hpp>
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/max_pool.hpp>
@@ -36,6 +39,7 @@
 #include <statigrad/ops/piecewise.hpp>
 #include <statigrad/ops/pointwise.hpp>
 #include <statigrad/ops/power.hpp>
+#include <statigrad/ops/primitive.hpp>
 #include <statigrad/ops/reduce.hpp>
 #include <statigrad/ops/reshape.hpp>
 #include <statigrad/ops/slice.hpp>

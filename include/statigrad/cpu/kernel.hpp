@@ -8,7 +8,7 @@
 namespace statigrad::detail::cpu {
 
 /// A kernel's epilogue. It is called once for each of a set of ranges `[begin, end)` of flat offsets that partition the
-/// output into whole rows or pixels, while they are still in cache. It must not throw.
+/// output into whole rows or pixels, while they are still in cache. It may throw.
 struct Finish {
   void (*function)(void* context, Index begin, Index end) = nullptr;
   void* context = nullptr;

@@ -63,6 +63,8 @@ template <int Number, int Count, Index Stride, class Op, class T, Index Payload,
   auto& own = value_of<Number>(registers);
   if constexpr (Op::form == ir::Form::constant) {
     own = L::constant(Payload);
+  } else if constexpr (requires { Op::apply_to_first(count, value_of<Inputs>(registers)...); }) {
+    own = Op::apply_to_first(count, value_of<Inputs>(registers)...);
   } else if constexpr (Op::form == ir::Form::pointwise) {
     own = __builtin_convertvector(Op::apply(value_of<Inputs>(registers)...), typename L::Register);
   } else if constexpr (Op::form == ir::Form::reduction && Stride == 0) {

@@ -4,6 +4,7 @@
 #include <statigrad/tensor/index.hpp>
 
 #include <cstdint>
+#include <exception>
 
 #if defined(_OPENMP)
 #include <omp.h>
@@ -75,18 +76,32 @@ using RangeFunction = void (*)(const void* body, Index begin, Index end, int thr
 /// The only parallel region of the library, so that it is compiled once.
 [[gnu::noinline]] inline void run_shares(Index count, int shares, RangeFunction function, const void* body) {
   const FloatMode::Bits callers_mode = FloatMode::get();
+  // An exception must not leave the region. That of the first share is the one that a single thread would meet.
+  std::exception_ptr failure;
+  int failed_share = shares;
   // The team is always the whole one, however few the shares: libgomp allocates whenever its size changes.
 #if defined(_OPENMP)
 #pragma omp parallel for schedule(static, 1)
 #endif
   for (int share = 0; share < shares; ++share) {
     const ScopedFloatMode mode(callers_mode);
-    function(body, count * share / shares, count * (share + 1) / shares, share);
+    try {
+      function(body, count * share / shares, count * (share + 1) / shares, share);
+    } catch (...) {
+#if defined(_OPENMP)
+#pragma omp critical(statigrad_failure)
+#endif
+      if (share < failed_share) {
+        failed_share = share;
+        failure = std::current_exception();
+      }
+    }
   }
+  if (failure) std::rethrow_exception(failure);
 }
 
 /// Calls `body(begin, end, thread)` once for each `thread` below `threads`, on consecutive ranges that cover
-/// `[0, count)` and depend on nothing but `count` and `threads`. A range may be empty. The body must not throw.
+/// `[0, count)` and depend on nothing but `count` and `threads`. A range may be empty. Exceptions reach the caller.
 template <class Body>
 void parallel_for(Index count, int threads, const Body& body) {
   if (threads <= 1) {

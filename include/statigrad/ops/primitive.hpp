@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include <statigrad/cpu/launch.hpp>
+#include <statigrad/ops/custom.hpp>
+#include <statigrad/ops/shape_rule.hpp>
+
+namespace statigrad {
+namespace detail {
+
+/// A user's kernel as an op. Its sizes are the extents that the types of its operands and of its output leave open.
+template <class Rules, class... A>
+struct UserKernel {
+  static constexpr const char* name = Rules::name;
+  static constexpr ir::Form form = ir::Form::kernel;
+
+  static constexpr void lower(ir::Lowering& lowering, const ir::Node& node) {
+    const ShapeSpec shapes[] = {typename A::Shape{}..., typename Output<>::Shape{}};
+    ir::Attributes sizes;
+    ir::Places operands;
+    for (int i = 0; i <= node.inputs.size; ++i) {
+      const ir::Node& array = i < node.inputs.size ? *node.inputs[i] : node;
+      for (int axis = 0; axis < shapes[i].rank; ++axis) {
+        if (!shapes[i].axes[axis].is_static) sizes.push((*array.dims)[axis]);
+      }
+      if (i < node.inputs.size) operands.push(lowering.packed(&array));
+    }
+    lowering.emit<UserKernel>(node.dtype, operands, lowering.allocate(node), sizes);
+  }
+
+  template <class T, Index... Known>
+  static void run(const cpu::Launch& launch) {
+    cpu::Launch next = launch;
+    // Braces, unlike a call, take the operands in order.
+    Call{take<const typename A::value_type, typename A::Shape>(next)..., take<T, typename Output<>::Shape>(next)};
+  }
+
+ private:
+  template <class Definition = PrimitiveDefinition<Rules>>
+  using Output = ResultType<ValueOp<Definition, A...>, A...>;
+
+  template <class T, class S>
+  static TensorOf<T, S> take(cpu::Launch& next) {
+    typename TensorOf<T, S>::Indices extents{};
+    for (std::size_t axis = 0; axis != extents.size(); ++axis) {
+      extents[axis] = axes_of<S>[axis].is_static ? axes_of<S>[axis].dim.factor : *next.sizes++;
+    }
+    const auto tensor = TensorOf<T, S>::borrow(static_cast<T*>(*next.operands++), extents);
+    if constexpr (!std::is_const_v<T>) cpu::clear(tensor.data(), tensor.size());
+    return tensor;
+  }
+
+  struct Call {
+    explicit Call(const auto&... tensors) {
+      if constexpr (requires { Rules::kernel(tensors...); }) {
+        Rules::kernel(tensors...);
+      } else {
+        static_assert(
+            requires { Rules::kernel(tensors.span()...); },
+            "the kernel of a primitive must take its operands and then its output, as tensors or as spans");
+        Rules::kernel(tensors.span()...);
+      }
+    }
+  };
+};
+
+template <class Rules>
+struct PrimitiveDefinition {
+  static constexpr auto name = Text<64>().append(Rules::name);
+
+  template <class... A>
+  static constexpr ir::Value value(const ir::Value* operands) {
+    const ShapeCheck check(operands[0].graph());
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      const ir::Dims dims = check.dims_of(Rules::shape(check, check.shape_of(operands[I])...));
+      return ir::record<UserKernel<Rules, A...>>(element_type(operands[0].dtype()), dims, {operands[I].node...});
+    }(std::index_sequence_for<A...>{});
+  }
+
+  template <class Y, class... A>
+  static constexpr ir::Value derive(const ir::Derivation& d, int position) {
+    if constexpr (requires(Traced<Y> y, Traced<A>... x) { Rules::derivative(y, y, x...); }) {
+      return trace_derivative<Derivative, Y, A...>(d, position);
+    } else {
+      return ir::derive_op<UserKernel<Rules, A...>>(d, position);
+    }
+  }
+
+ private:
+  struct Derivative {
+    constexpr auto operator()(auto... x) const { return Rules::derivative(x...); }
+  };
+
+  static constexpr DType element_type([[maybe_unused]] DType of_first) {
+    if constexpr (requires { typename Rules::value_type; }) {
+      return dtype_of<typename Rules::value_type>;
+    } else {
+      return of_first;
+    }
+  }
+};
+
+}  // namespace detail
+
+/// An op with a kernel of its own, as a function object. `Rules` has the static members
+///   name;
+///   shape(check, shapes...)                    constexpr, from a ShapeCheck and SymbolicShapes to a SymbolicShape;
+///   kernel(operands..., output)                on packed tensors or on spans; the output starts as zeros;
+///   derivative(gradient, output, operands...)  constexpr and optional, as in `custom_gradient`.
+/// The output has the element type of the first operand, or `Rules::value_type` if there is one.
+template <class Rules>
+struct Primitive : detail::CustomOp<detail::PrimitiveDefinition<Rules>> {};
+
+}  // namespace statigrad
