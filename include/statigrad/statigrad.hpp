@@ -30,6 +30,10 @@
 #include <statigrad/ops/counting.hpp>
 #include <statigrad/ops/custom.hpp>
 #include <statigrad/ops/custom_pointwise.hpp>
+#include <statigrad/ops/cond.hpp>
+#include <statigrad/ops/convolution.hpp>
+#include <statigrad/ops/counting.hpp>
+#include <statigrad/ops/derivatives.hpp>
 #include <statigrad/ops/exponential.hpp>
 #include <statigrad/ops/gradcheck.hpp>
 #include <statigrad/ops/loss.hpp>
@@ -43,6 +47,7 @@
 #include <statigrad/ops/reduce.hpp>
 #include <statigrad/ops/reshape.hpp>
 #include <statigrad/ops/slice.hpp>
+#include <statigrad/ops/scan.hpp>
 #include <statigrad/ops/softmax.hpp>
 #include <statigrad/ops/spread.hpp>
 #include <statigrad/ops/strided.hpp>

@@ -42,7 +42,7 @@ constexpr List<ir::Request> make_requests(ir::Graph& graph, const ir::Values& ou
   for (int leaf = 0; leaf < leaves; ++leaf) {
     if (wanted[leaf]) variables.push({graph.nodes[leaf]});
   }
-  if (variables.size > 0 && outputs.size > 0 && !graph.failure.happened) {
+  if (variables.size > 0 && !graph.failure.happened) {
     for (const ir::Value output : outputs) seeds.push(ir::full_like(output, 1));
     const ir::Values gradients = ir::differentiate(outputs, seeds, variables);
     for (int i = 0; i < variables.size; ++i) {

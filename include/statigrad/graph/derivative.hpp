@@ -150,6 +150,7 @@ class Pullback {
 
 /// The gradient of each variable, given those of the outputs; no Value where it is zero whatever the inputs.
 constexpr Values differentiate(const Values& outputs, const Values& seeds, const Values& variables) {
+  if (outputs.size == 0) return Values(variables.size);
   Graph& graph = outputs[0].graph();
   const Context context = graph.context;
   const List<bool> active = find_active(graph, variables);
