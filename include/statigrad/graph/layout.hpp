@@ -44,7 +44,7 @@ constexpr AxisOrder order_of(const Dims& dims, const Dims& strides) {
 
 constexpr Dims packed_strides(const Dims& dims, const AxisOrder& order) {
   Dims strides;
-  strides.size = dims.size;
+  for (; strides.size < dims.size; ++strides.size) strides.items[strides.size] = 0;
   Extent stride = 1;
   for (int i = order.size - 1; i >= 0; --i) {
     const int axis = order.items[i];
@@ -69,9 +69,8 @@ constexpr bool is_packed(const Dims& dims, const Dims& strides, const AxisOrder&
 /// The strides with which a value is read as one of the larger shape that it broadcasts to.
 constexpr Dims broadcast_strides(const Dims& dims, const Dims& strides, int rank) {
   Dims result;
-  result.size = rank;
-  for (int axis = 0; axis < dims.size; ++axis) {
-    if (!is_one(dims.items[axis])) result.items[axis + rank - dims.size] = strides.items[axis];
+  for (int axis = dims.size - rank; axis < dims.size; ++axis) {
+    result.items[result.size++] = axis < 0 || is_one(dims.items[axis]) ? Extent(0) : strides.items[axis];
   }
   return result;
 }

@@ -10,6 +10,7 @@ namespace statigrad::detail {
 inline void too_many_axes_or_operands() {}
 
 /// Up to `Capacity` values in place. A negative index counts from the end.
+/// Write an element before you read it: at compile time, GCC 12 can lose the default values of an array's elements.
 template <class T, int Capacity>
 struct Small {
   T items[Capacity]{};
