@@ -75,6 +75,18 @@ if(mpi_sources AND MPI_FOUND)
                OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1)
 endif()
 
+# examples/NAME.args holds arguments under which that example trains for a few steps.
+file(GLOB argument_files CONFIGURE_DEPENDS examples/*.args)
+foreach(file IN LISTS argument_files)
+  cmake_path(GET file STEM name)
+  if(TARGET ${name})
+    add_test_command(examples/${name} tests/examples/loss_falls $<TARGET_FILE:${name}> ${file})
+  endif()
+endforeach()
+if(TARGET fashion_cnn)
+  add_test_command(examples/fashion_cnn_files tests/examples/fashion_cnn_files $<TARGET_FILE:fashion_cnn>)
+endif()
+
 # The scripts that run the compiler themselves read a consumer's flags from this file.
 set(includes "$<FILTER:$<TARGET_PROPERTY:statigrad,INTERFACE_INCLUDE_DIRECTORIES>,EXCLUDE,^/usr/include$>")
 set(system_includes "$<FILTER:${includes},EXCLUDE,^${PROJECT_SOURCE_DIR}/include$>")

@@ -21,7 +21,8 @@ TEST_CASE("an inner derivative does not confuse its variable with an outer one")
 
 TEST_CASE("a gradient penalty trains through convolution and pooling") {
   sg::Sequential<sg::Conv2d<2, 3, {3, 2}, {.stride = {1, 2}, .padding = 1}, double>, sg::Tanh<>, sg::MaxPool2d<2>,
-                 sg::Flatten<>, sg::Linear<6, 1, double>, sg::Sigmoid<>> critic;
+                 sg::Flatten<>, sg::Linear<6, 1, double>, sg::Sigmoid<>>
+      critic;
   sg::initialize(critic, 1);
   sg::Tensor<double, batch, 2, 5, 4> x(2);
   randomize(2, x);
@@ -41,8 +42,9 @@ TEST_CASE("jacobian, vjp and jvp agree with the closed form") {
   sg::Tensor<double, 2> against;
   randomize(3, x, along, against, model.get<0>().weight);
 
-  const auto [y, jacobian, pulled, pushed] = sg::predict(std::tuple{
-      model(x), sg::jacobian(model, x), std::get<1>(sg::vjp(model, x, against)), std::get<1>(sg::jvp(model, x, along))});
+  const auto [y, jacobian, pulled, pushed] =
+      sg::predict(std::tuple{model(x), sg::jacobian(model, x), std::get<1>(sg::vjp(model, x, against)),
+                             std::get<1>(sg::jvp(model, x, along))});
   STATIC_REQUIRE(std::is_same_v<decltype(jacobian), const sg::Tensor<double, 2, 3>>);
   const auto expected = [&](int i, int j) { return (1 - y(i) * y(i)) * model.get<0>().weight(i, j); };
   for (int i = 0; i < 2; ++i) {
@@ -50,7 +52,8 @@ TEST_CASE("jacobian, vjp and jvp agree with the closed form") {
       CHECK_THAT(jacobian(i, j), WithinAbs(expected(i, j), 1e-12));
       CHECK_THAT(pulled(j), WithinAbs(against(0) * expected(0, j) + against(1) * expected(1, j), 1e-12));
     }
-    CHECK_THAT(pushed(i), WithinAbs(along(0) * expected(i, 0) + along(1) * expected(i, 1) + along(2) * expected(i, 2), 1e-12));
+    CHECK_THAT(pushed(i),
+               WithinAbs(along(0) * expected(i, 0) + along(1) * expected(i, 1) + along(2) * expected(i, 2), 1e-12));
   }
   check_gradients(sg::jacobian(model, x), x, model.get<0>().weight);
 }

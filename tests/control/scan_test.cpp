@@ -59,7 +59,8 @@ TEST_CASE("scan has right derivatives up to the third") {
     auto gradient = sg::grad_of(recurrent_sum)(inputs, h, layer);
     return gradient * gradient;
   };
-  check_gradients(sg::detail::call(sg::detail::hold(recurrent_sum), xs, first, cell), xs, first, cell.weight, cell.bias);
+  check_gradients(sg::detail::call(sg::detail::hold(recurrent_sum), xs, first, cell), xs, first, cell.weight,
+                  cell.bias);
   check_gradients(slope(xs, first, cell), xs, first, cell.weight, cell.bias);
   check_gradients(sg::grad_of(penalty)(xs, first, cell), xs, first, cell.weight, cell.bias);
 }
@@ -87,8 +88,7 @@ struct Nested {
   constexpr auto forward(auto grid, auto first) const {
     const auto outer = [&](auto carry, auto row) {
       const auto inner = [&](auto h, auto x) {
-        auto mixed = sg::cond(
-            sg::sum(x) > 0, [&] { return sg::tanh(h * scale + x); }, [&] { return h * x + first; });
+        auto mixed = sg::cond(sg::sum(x) > 0, [&] { return sg::tanh(h * scale + x); }, [&] { return h * x + first; });
         return std::tuple{mixed, mixed * carry};
       };
       auto [last, outputs] = sg::scan(inner, carry, row);
@@ -112,6 +112,9 @@ TEST_CASE("loops and branches nest, and capture inside forward") {
 TEST_CASE("inputs of different lengths are refused") {
   const sg::Tensor<float, steps> xs(3);
   const sg::Tensor<float, 4> ys;
-  const auto body = [](auto sum, auto row) { return std::tuple{sum + std::get<0>(row) * std::get<1>(row), std::tuple{}}; };
-  CHECK_THROWS_WITH(sg::predict(sg::scan(body, 0.F, std::tuple{xs, ys})), ContainsSubstring("scan: all inputs must have the same length"));
+  const auto body = [](auto sum, auto row) {
+    return std::tuple{sum + std::get<0>(row) * std::get<1>(row), std::tuple{}};
+  };
+  CHECK_THROWS_WITH(sg::predict(sg::scan(body, 0.F, std::tuple{xs, ys})),
+                    ContainsSubstring("scan: all inputs must have the same length"));
 }

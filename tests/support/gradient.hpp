@@ -24,7 +24,8 @@ auto values(const sg::Tensor<T, E...>& tensor) {
 void randomize(std::uint64_t seed, auto&... arrays) {
   sg::Random random(seed);
   const auto fill = [&]<class A>(A& array) {
-    for (sg::Index i = 0; i < array.size(); ++i) array.data()[i] = static_cast<typename A::value_type>(random.uniform(-1, 1));
+    for (sg::Index i = 0; i < array.size(); ++i)
+      array.data()[i] = static_cast<typename A::value_type>(random.uniform(-1, 1));
   };
   (fill(arrays), ...);
 }

@@ -43,7 +43,9 @@ constexpr Values push_forward(const Values& outputs, const Values& variables, co
 }
 
 constexpr Value shape_of_jacobian(Value y, Value x) {
-  if (!y.graph().require(y.rank() + x.rank() <= max_rank && x.rank() < max_rank, "the result would have more than 8 axes")) return y;
+  if (!y.graph().require(y.rank() + x.rank() <= max_rank && x.rank() < max_rank,
+                         "the result would have more than 8 axes"))
+    return y;
   return constant(y.graph(), x.dtype(), 0, join(y.dims(), x.dims()));
 }
 
@@ -60,10 +62,12 @@ constexpr Value jacobian(Value y, Value x) {
 
 }  // namespace ir
 
-/// Traces the function on variables that stand for `x`, and returns `Rule::derive(graph, variables, results, vector...)`.
+/// Traces the function on variables that stand for `x`, and returns `Rule::derive(graph, variables, results,
+/// vector...)`.
 template <Text Name, class Rule>
 constexpr auto with_variables(ir::Graph& graph, const auto& x, const auto& evaluate, const auto&... vector) {
-  const auto variables = map_arrays(graph, x, [](auto array, auto) { return apply<Op<Name, ir::checked_variable>>(array); });
+  const auto variables =
+      map_arrays(graph, x, [](auto array, auto) { return apply<Op<Name, ir::checked_variable>>(array); });
   if constexpr (all_valid<decltype(variables)>) {
     const auto results = evaluate(variables);
     if constexpr (all_valid<decltype(results)>) {
@@ -87,8 +91,10 @@ struct AtPoint {
 /// The transform for a rule that also multiplies by a vector.
 template <Text Name, class Rule>
 struct AlongVector {
-  static constexpr auto invoke(ir::Graph& graph, const auto& function, const auto& x, const auto& vector, const auto&... operands) {
-    return with_variables<Name, Rule>(graph, x, [&](const auto& v) { return function.invoke(graph, v, operands...); }, vector);
+  static constexpr auto invoke(ir::Graph& graph, const auto& function, const auto& x, const auto& vector,
+                               const auto&... operands) {
+    return with_variables<Name, Rule>(
+        graph, x, [&](const auto& v) { return function.invoke(graph, v, operands...); }, vector);
   }
 };
 
@@ -99,20 +105,25 @@ struct GradientRule {
 };
 
 struct ValueAndGradientRule {
-  static constexpr auto derive(ir::Graph& graph, const auto& x, const auto& y) { return AsTuple::make(y, GradientRule::derive(graph, x, y)); }
+  static constexpr auto derive(ir::Graph& graph, const auto& x, const auto& y) {
+    return AsTuple::make(y, GradientRule::derive(graph, x, y));
+  }
 };
 
 struct JacobianRule {
   static constexpr auto derive(ir::Graph& /*graph*/, const auto& x, const auto& y) {
-    static_assert(Array<decltype(x)> && Array<decltype(y)>, "jacobian: the function must take one array and return one");
+    static_assert(Array<decltype(x)> && Array<decltype(y)>,
+                  "jacobian: the function must take one array and return one");
     return retarget(apply<Op<"jacobian", ir::shape_of_jacobian>>(y, x), ir::jacobian({y.node}, {x.node}));
   }
 };
 
 struct VjpRule {
   static constexpr auto derive(ir::Graph& graph, const auto& x, const auto& y, const auto& vector) {
-    const auto checked = alike<"vjp", "the vector must have the shape and element type of the output">(graph, y, vector);
-    return AsTuple::make(checked, unflatten(graph, x, ir::pull_back(flat(graph, y), flat(graph, vector), flat(graph, x))));
+    const auto checked =
+        alike<"vjp", "the vector must have the shape and element type of the output">(graph, y, vector);
+    return AsTuple::make(checked,
+                         unflatten(graph, x, ir::pull_back(flat(graph, y), flat(graph, vector), flat(graph, x))));
   }
 };
 
@@ -120,7 +131,8 @@ struct JvpRule {
   static constexpr auto derive(ir::Graph& graph, const auto& x, const auto& y, const auto& vector) {
     const auto checked = alike<"jvp", "the vector must have the shape and element type of the input">(graph, x, vector);
     if constexpr (all_valid<decltype(checked)>) {
-      return AsTuple::make(y, unflatten(graph, y, ir::push_forward(flat(graph, y), flat(graph, x), flat(graph, vector))));
+      return AsTuple::make(y,
+                           unflatten(graph, y, ir::push_forward(flat(graph, y), flat(graph, x), flat(graph, vector))));
     } else {
       return std::tuple<Invalid, Invalid>();
     }
@@ -159,7 +171,8 @@ constexpr auto jacobian(F&& function, X&& x, More&&... operands) {
 /// The second derivatives of the sum of the output. It has the axes of `x` twice.
 template <class F, detail::Array X, class... More>
 constexpr auto hessian(F&& function, X&& x, More&&... operands) {
-  return statigrad::jacobian(statigrad::grad_of(std::forward<F>(function)), std::forward<X>(x), std::forward<More>(operands)...);
+  return statigrad::jacobian(statigrad::grad_of(std::forward<F>(function)), std::forward<X>(x),
+                             std::forward<More>(operands)...);
 }
 
 }  // namespace statigrad

@@ -38,7 +38,8 @@ struct Scan {
   static constexpr auto invoke(ir::Graph& graph, const auto& body, const auto& first, const Inputs& inputs,
                                const auto&... operands) {
     const auto length = length_of(graph, inputs);
-    const auto rows = map_arrays(graph, inputs, [&](auto x, auto) { return apply<Op<"scan", ir::shape_of_row>>(x, length); });
+    const auto rows =
+        map_arrays(graph, inputs, [&](auto x, auto) { return apply<Op<"scan", ir::shape_of_row>>(x, length); });
     if constexpr (!all_valid<decltype(length), decltype(rows)>) {
       return std::tuple<Invalid, Invalid>();
     } else {
@@ -46,7 +47,8 @@ struct Scan {
       const ir::Extent turns = (*length.node->dims)[0];
       const ir::Loop loop = ir::Loop::open(ir::value_of(graph, DType::int64, turns), turns);
       const auto carry = map_arrays(graph, first, [&](auto x, auto) { return retarget(x, loop.carry({x.node})); });
-      const auto row = map_arrays(graph, rows, [&](auto x, auto at) { return retarget(x, loop.row(arrays.items[at])); });
+      const auto row =
+          map_arrays(graph, rows, [&](auto x, auto at) { return retarget(x, loop.row(arrays.items[at])); });
       return finish(graph, loop, length, carry, body.invoke(graph, carry, row, operands...));
     }
   }
@@ -72,7 +74,8 @@ struct Scan {
   static constexpr auto finish(ir::Graph& graph, const ir::Loop& loop, const auto& length, const auto& carry,
                                const std::tuple<Next, Outputs>& turn) {
     const auto& [next, outputs] = turn;
-    const auto kept = alike<"scan", "the body must return a carry of the shape and element type that it takes">(graph, carry, next);
+    const auto kept =
+        alike<"scan", "the body must return a carry of the shape and element type that it takes">(graph, carry, next);
     if constexpr (!all_valid<decltype(kept), Outputs>) {
       return std::tuple<Invalid, Invalid>();
     } else {
@@ -89,9 +92,10 @@ struct Scan {
   }
 
   template <class Turn>
-  static constexpr auto finish(ir::Graph& /*graph*/, const ir::Loop& /*loop*/, const auto& /*length*/, const auto& /*carry*/,
-                               const Turn& /*turn*/) {
-    static_assert(!all_valid<Turn>, "scan: the body must return std::tuple{carry, output}; for no output, std::tuple{}");
+  static constexpr auto finish(ir::Graph& /*graph*/, const ir::Loop& /*loop*/, const auto& /*length*/,
+                               const auto& /*carry*/, const Turn& /*turn*/) {
+    static_assert(!all_valid<Turn>,
+                  "scan: the body must return std::tuple{carry, output}; for no output, std::tuple{}");
     return std::tuple<Invalid, Invalid>();
   }
 };

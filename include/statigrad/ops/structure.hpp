@@ -64,7 +64,8 @@ constexpr auto alike(ir::Graph& graph, const A& a, const B& b) {
   } else {
     const ir::Values others = flat(graph, b);
     return map_arrays(graph, a, [&]<class Position>(auto array, Position position) {
-      return apply<Op<Name, ir::require_alike<Rule>>>(array, Traced<mp::mp_at<TypesOf<B>, Position>>(others.items[position]));
+      return apply<Op<Name, ir::require_alike<Rule>>>(array,
+                                                      Traced<mp::mp_at<TypesOf<B>, Position>>(others.items[position]));
     });
   }
 }

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <vector>
+
+#include <statigrad/cpu/simd.hpp>
+#include <statigrad/cpu/threads.hpp>
+
+namespace bench {
+
+/// The median seconds of one call, over at least ten calls and that many seconds.
+double median_seconds(double duration, auto&& action) {
+  using Clock = std::chrono::steady_clock;
+  std::vector<double> samples;
+  const auto deadline = Clock::now() + std::chrono::duration<double>(duration);
+  for (auto start = Clock::now(); samples.size() < 10 || start < deadline; start = Clock::now()) {
+    action();
+    samples.push_back(std::chrono::duration<double>(Clock::now() - start).count());
+  }
+  const auto middle = samples.begin() + static_cast<std::ptrdiff_t>(samples.size() / 2);
+  std::nth_element(samples.begin(), middle, samples.end());
+  return *middle;
+}
+
+/// The float operations per second of a loop of bare multiply-adds, on as many threads as kernels may use.
+inline double peak_flops() {
+  namespace cpu = statigrad::detail::cpu;
+  constexpr int chains = 12;
+  constexpr int rounds = 100000;
+  const int threads = cpu::available_threads();
+  const double seconds = median_seconds(0.2, [&] {
+    cpu::parallel_for(threads, threads, [](statigrad::Index, statigrad::Index, int) {
+      const volatile float half = 0.5F;
+      const auto factor = cpu::splat<float>(half);
+      cpu::Vector<float> sums[chains];
+      for (auto& sum : sums) sum = cpu::splat<float>(half);
+      for (int round = 0; round < rounds; ++round) {
+#pragma GCC unroll 12
+        for (auto& sum : sums) sum = cpu::multiply_add(sum, factor, factor);
+      }
+      [[maybe_unused]] volatile float sink = 0;
+      for (const auto& sum : sums) sink = cpu::sum_lanes(sum);
+    });
+  });
+  return 2.0 * chains * rounds * cpu::lanes<float> * threads / seconds;
+}
+
+}  // namespace bench
