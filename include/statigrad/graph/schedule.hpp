@@ -15,7 +15,8 @@ class Scheduler {
         plan_(plan),
         uses_(count_uses(graph, results)),
         fates_(decide_fates(graph, results, uses_)),
-        lowering_(graph, plan, uses_, fates_) {}
+        lowering_(graph, plan, uses_, fates_),
+        orders_(graph.nodes.size) {}
 
   constexpr void lower_scope(int scope) {
     for (const Node* node : graph_.nodes) {
@@ -23,12 +24,12 @@ class Scheduler {
       if (form == Form::input) {
         // Every leaf has a buffer, dead or not, and the leaves come first.
         if (scope == 0) lowering_.allocate(*node);
-      } else if (node->scope != scope || uses_.items[node->id] == 0 || fates_.items[node->id] != Fate::stored) {
+      } else if (node->scope != scope || uses_.items[node->id] == 0 || fates_.items[node->id] != Fate::stored ||
+                 orders_.items[node->id].is_done) {
         continue;
-      } else if (form == Form::view || form == Form::kernel) {
-        node->kind->lower(lowering_, *node);
       } else if (form != Form::loop) {
-        lowering_.map(node);
+        if (form == Form::kernel) clear_way_after(node);
+        lower(node);
       } else if (is<Row>(node)) {
         const Places from{lowering_.packed(node->inputs[0]), lowering_.place(node->inputs[1])};
         emit(StepForm::read_row, from, lowering_.allocate(*node), {row_bytes(node)});
@@ -51,6 +52,41 @@ class Scheduler {
   }
 
  private:
+  struct Order {
+    int follows;  // the latest kernel that it is known to depend on
+    bool is_done;
+  };
+
+  constexpr void lower(const Node* node) {
+    if (node->kind->form == Form::view || node->kind->form == Form::kernel) {
+      node->kind->lower(lowering_, *node);
+    } else {
+      lowering_.map(node);
+    }
+    orders_.items[node->id].is_done = true;
+  }
+
+  /// Lowers the loops that stand between a kernel and the first loop that needs its result, ahead of the kernel. That
+  /// loop can then become its epilogue, as batch normalisation does once its scale and shift are known.
+  constexpr void clear_way_after(const Node* kernel) {
+    const int mark = orders_.items[kernel->id].follows = kernel->id + 1;
+    for (int id = mark; id < graph_.nodes.size; ++id) {
+      if (uses_.items[id] == 0) continue;
+      const Node* node = graph_.nodes.items[id];
+      const Form form = node->kind->form;
+      if (form == Form::kernel || form == Form::loop) return;
+      for (const Node* input : node->inputs) {
+        if (orders_.items[input->id].follows == mark) orders_.items[id].follows = mark;
+      }
+      if (node->scope != kernel->scope || fates_.items[id] != Fate::stored) continue;
+      if (orders_.items[id].follows != mark) {
+        lower(node);
+      } else if (form != Form::view) {
+        return;
+      }
+    }
+  }
+
   static constexpr Extent row_bytes(const Node* row) { return product(*row->dims) * size_of(row->dtype); }
 
   constexpr Place copy_of(const Node* node) {
@@ -131,6 +167,7 @@ class Scheduler {
   List<int> uses_;
   List<Fate> fates_;
   Lowering lowering_;
+  List<Order> orders_;
 };
 
 /// Records what must be worked out and checked when the program meets its operands.
