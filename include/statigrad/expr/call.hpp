@@ -107,8 +107,12 @@ struct Ticket : OperandBase {
 
   Index serial = 0;
   int node = -1;
+  Handle memo;  ///< Of a call made inside a traced function. Its `node` is the position among the graph's calls.
 
-  static constexpr Ticket issue() { return {{}, std::is_constant_evaluated() ? 0 : next_serial()}; }
+  static constexpr Ticket issue() {
+    if (std::is_constant_evaluated()) return {{}, 0, -1, Handle::placeholder()};
+    return {{}, next_serial(), -1, {}};
+  }
 
  private:
   static Index next_serial() {
@@ -128,10 +132,18 @@ struct Call : Composite<Ticket, F, A...> {
   [[nodiscard]] constexpr ir::Values lower_results(ir::Graph& graph) const {
     return hana::unpack(this->parts, [&](const Ticket& ticket, const F& function, const A&... a) {
       const auto trace = [&](const auto&... x) { return lower_all(operand(function.invoke(graph, x...)), graph); };
-      // A call on weights alone, made inside a traced function, has no ticket: it is part of the call around it.
-      if (ticket.node < 0) return trace(a.enter(graph)...);
+      // A call on weights alone, made inside a traced function, is no leaf: it is part of the call around it.
+      if (ticket.node < 0) {
+        int& position = ticket.memo->node;
+        if (position < 0 || !graph.scopes[graph.calls[position].scope].is_open) {
+          const ir::Values results = trace(a.enter(graph)...);
+          position = graph.calls.size;
+          graph.calls.push({nullptr, results, graph.scope});
+        }
+        return graph.calls[position].results;
+      }
       for (const ir::TracedCall& known : graph.calls) {
-        if (known.ticket->id == ticket.node) return known.results;
+        if (known.ticket == graph.nodes[ticket.node]) return known.results;
       }
       const auto trace_as_own = [&](const auto&... x) {
         graph.ticket = graph.nodes[ticket.node];

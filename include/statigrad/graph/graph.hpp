@@ -47,6 +47,7 @@ struct Update {
 struct TracedCall {
   Node* ticket = nullptr;
   Values results;
+  int scope = 0;
 };
 
 /// A flat program under construction: nodes in an order in which they can run, with equal nodes merged.
