@@ -1,7 +1,12 @@
 #pragma once
 
 #include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <type_traits>
 
+#include <statigrad/graph/list.hpp>
 #include <statigrad/tensor/block.hpp>
 #include <statigrad/tensor/random.hpp>
 
@@ -11,6 +16,13 @@ namespace statigrad {
 struct Initializer {
   detail::Filling filling;
 };
+
+namespace init {
+
+/// Whether a variance is kept on the way forward, by counting a layer's inputs, or backward, by counting its outputs.
+enum class Mode : std::uint8_t { fan_in, fan_out };
+
+}  // namespace init
 
 namespace detail {
 
@@ -46,6 +58,68 @@ inline void fill_default(Block& block, Random& random, double inputs, double /*u
   fill_uniform(block, random, -bound, bound);
 }
 
+inline void require_matrix(const Block& block, const char* initializer) {
+  if (block.rank < 2) fail(initializer, ": the weight must have at least 2 axes; got ", block.shape());
+}
+
+/// Draws with a variance of `scale / fan`, where the fan is a mix of the inputs to an output and the outputs of an
+/// input.
+template <bool IsUniform>
+void fill_scaled(Block& block, Random& random, double scale, double share_of_outputs) {
+  require_matrix(block, "Kaiming and Xavier initializers");
+  const double fan_out = static_cast<double>(block.size) / static_cast<double>(block.extents[1]);
+  const double variance = scale / ((1 - share_of_outputs) * fan_in(block) + share_of_outputs * fan_out);
+  if constexpr (IsUniform) {
+    fill_uniform(block, random, -std::sqrt(3 * variance), std::sqrt(3 * variance));
+  } else {
+    fill_normal(block, random, 0, std::sqrt(variance));
+  }
+}
+
+template <bool IsUniform>
+constexpr Initializer kaiming(double slope, init::Mode mode) {
+  return {{fill_scaled<IsUniform>, 2 / (1 + slope * slope), mode == init::Mode::fan_out ? 1.0 : 0.0}};
+}
+
+/// Makes vector number `done` of length 1, and orthogonal to those before it, by Gram and Schmidt's method.
+inline void orthonormalize(double* vectors, Index done, Index length) {
+  double* own = vectors + done * length;
+  const auto dot = [&](const double* other) {
+    double sum = 0;
+    for (Index i = 0; i < length; ++i) sum += own[i] * other[i];
+    return sum;
+  };
+  for (const double* earlier = vectors; earlier != own; earlier += length) {
+    const double shared = dot(earlier);
+    for (Index i = 0; i < length; ++i) own[i] -= shared * earlier[i];
+  }
+  const double norm = std::sqrt(dot(own));
+  for (Index i = 0; i < length; ++i) own[i] /= norm;
+}
+
+inline void fill_orthogonal(Block& block, Random& random, double gain, double /*unused*/) {
+  require_matrix(block, "init::orthogonal");
+  if (block.size == 0) return;
+  const Index rows = block.extents[0];
+  const Index columns = block.size / rows;
+  const Index length = rows <= columns ? columns : rows;
+  const List<double> vectors(static_cast<int>(block.size));
+  for (double& element : vectors) element = random.normal();
+  for (Index done = 0; done * length < block.size; ++done) orthonormalize(vectors.items, done, length);
+  fill_with(block, [&, i = Index{-1}]() mutable {
+    ++i;
+    return gain * vectors.items[rows <= columns ? i : i % columns * rows + i / columns];
+  });
+}
+
+template <class F>
+void fill_custom(Block& block, Random& random, double /*unused*/, double /*unused*/) {
+  const List<double> values(static_cast<int>(block.size));
+  F{}(std::span<double>(values.begin(), values.end()),
+      std::span<const Index>(block.extents, static_cast<std::size_t>(block.rank)), random);
+  fill_with(block, [next = values.begin()]() mutable { return *next++; });
+}
+
 /// PyTorch's default for linear and convolutional layers, weights and biases alike: uniform within 1 / sqrt(inputs).
 constexpr Initializer layer_default(Index inputs) { return {{fill_default, static_cast<double>(inputs)}}; }
 
@@ -63,6 +137,25 @@ namespace init {
 constexpr Initializer constant(double value) { return {{detail::fill_constant, value}}; }
 constexpr Initializer uniform(double low = 0, double high = 1) { return {{detail::fill_uniform, low, high}}; }
 constexpr Initializer normal(double mean = 0, double std = 1) { return {{detail::fill_normal, mean, std}}; }
+
+/// A variance of 2 / ((1 + a * a) * fan), for a leaky ReLU of slope `a`: 0 suits ReLU, and 1 a linear layer.
+constexpr Initializer kaiming_uniform(double a = 0, Mode mode = Mode::fan_in) { return detail::kaiming<true>(a, mode); }
+constexpr Initializer kaiming_normal(double a = 0, Mode mode = Mode::fan_in) { return detail::kaiming<false>(a, mode); }
+
+/// A variance of gain * gain * 2 / (fan_in + fan_out).
+constexpr Initializer xavier_uniform(double gain = 1) { return {{detail::fill_scaled<true>, gain * gain, 0.5}}; }
+constexpr Initializer xavier_normal(double gain = 1) { return {{detail::fill_scaled<false>, gain * gain, 0.5}}; }
+
+/// Orthogonal rows of length `gain`, or columns if there are fewer of those. All axes but the first make up a row.
+constexpr Initializer orthogonal(double gain = 1) { return {{detail::fill_orthogonal, gain}}; }
+
+/// Calls `fill(std::span<double> values, std::span<const Index> shape, Random&)`. The values start as zeros.
+template <class F>
+constexpr Initializer custom(F /*fill*/) {
+  static_assert(std::is_empty_v<F>, "init::custom: pass a lambda that captures nothing");
+  if constexpr (std::is_empty_v<F>) return {{detail::fill_custom<F>}};
+  return constant(0);
+}
 
 }  // namespace init
 }  // namespace statigrad

@@ -27,9 +27,7 @@ class Weight {
   constexpr Weight(detail::NestedList<T, sizeof...(E)> values) : Weight(Tensor<T, E...>(values)) {}
 
   constexpr Weight(const Initializer& initializer) : Weight(Tensor<T, E...>()) {
-    if (std::is_constant_evaluated()) return;
-    const detail::Filling& filling = handle_->filling = initializer.filling;
-    filling.fill(*handle_, detail::unseeded_random(), filling.first, filling.second);
+    if (!std::is_constant_evaluated()) *this = initializer;
   }
 
   Weight(const Weight&) = delete;  // use statigrad::clone(model) for a deep copy
@@ -37,6 +35,14 @@ class Weight {
   constexpr Weight(Weight&&) noexcept = default;
   constexpr Weight& operator=(Weight&&) noexcept = default;
   constexpr ~Weight() = default;
+
+  /// Follows another rule, in place: at once, and again in `initialize`.
+  Weight& operator=(const Initializer& initializer) {
+    const detail::Filling& filling = initializer.filling;
+    filling.fill(*handle_, detail::unseeded_random(), filling.first, filling.second);
+    handle_->filling = filling;
+    return *this;
+  }
 
   /// Sets a weight of rank 0 in place, so that expressions and optimizers go on seeing it.
   Weight& operator=(T number)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <statigrad/expr/layer.hpp>
+#include <statigrad/nn/options.hpp>
 #include <statigrad/ops/activation.hpp>
 
 // Activations as layers. Like every layer without weights, they work on any element type, whatever T says.
@@ -22,6 +22,36 @@ template <class T = float>
 struct Sigmoid {
   STATIGRAD_LAYER(Sigmoid);
   constexpr auto forward(auto x) const { return statigrad::sigmoid(x); }
+};
+
+template <detail::Text Approximate = "none", class T = float>
+struct GELU {
+  STATIGRAD_LAYER(GELU);
+  constexpr auto forward(auto x) const { return statigrad::gelu<Approximate>(x); }
+};
+
+template <class T = float>
+struct SiLU {
+  STATIGRAD_LAYER(SiLU);
+  constexpr auto forward(auto x) const { return statigrad::silu(x); }
+};
+
+template <detail::Real NegativeSlope = 0.01, class T = float>
+struct LeakyReLU {
+  STATIGRAD_LAYER(LeakyReLU);
+  constexpr auto forward(auto x) const { return statigrad::leaky_relu(x, NegativeSlope.value); }
+};
+
+template <detail::Real Alpha = 1, class T = float>
+struct ELU {
+  STATIGRAD_LAYER(ELU);
+  constexpr auto forward(auto x) const { return statigrad::elu(x, Alpha.value); }
+};
+
+template <detail::Real Beta = 1, detail::Real Threshold = 20, class T = float>
+struct Softplus {
+  STATIGRAD_LAYER(Softplus);
+  constexpr auto forward(auto x) const { return statigrad::softplus(x, Beta.value, Threshold.value); }
 };
 
 }  // namespace statigrad

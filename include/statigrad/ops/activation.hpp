@@ -1,11 +1,16 @@
 #pragma once
 
+#include <numbers>
+#include <string_view>
+
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/compare.hpp>
+#include <statigrad/ops/exponential.hpp>
 
-// These derivatives read the output, which the next layer keeps anyway, so the input need not be stored.
 namespace statigrad {
 namespace detail::ir {
+
+// These three derivatives read the output, which the next layer keeps anyway, so the input need not be stored.
 
 struct Relu {
   static constexpr const char* name = "relu";
@@ -31,6 +36,57 @@ constexpr Value relu(Value x) { return unary<Relu>(x); }
 constexpr Value tanh(Value x) { return unary<Tanh>(x); }
 constexpr Value sigmoid(Value x) { return unary<Sigmoid>(x); }
 
+/// x times the normal distribution function. As one op it stores nothing but its input for the derivative.
+struct Gelu {
+  static constexpr const char* name = "gelu";
+  static constexpr double slope = 1 / std::numbers::sqrt2;
+
+  static auto apply(auto x) { return x * (1 + cpu::erf(x * cpu::splat_like(x, slope))) / 2; }
+  static constexpr Value partial(const Derivation& d, int /*input*/) {
+    const Value x = d.input[0];
+    const Value density = exp(x * x * -0.5) * (slope * std::numbers::inv_sqrtpi);
+    return d.gradient * (0.5 + 0.5 * erf(x * slope) + x * density);
+  }
+};
+
+/// The same, with tanh(linear * x + cubic * x^3) for the error function.
+struct GeluTanh {
+  static constexpr const char* name = "gelu_tanh";
+  static constexpr double linear = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  static constexpr double cubic = 0.044715 * linear;
+
+  static auto apply(auto x) { return x * (1 + cpu::tanh(x * cpu::polynomial(x * x, linear, cubic))) / 2; }
+  static constexpr Value partial(const Derivation& d, int /*input*/) {
+    const Value x = d.input[0];
+    const Value t = tanh(x * (linear + cubic * (x * x)));
+    return d.gradient * (0.5 * (1 + t) * (1 + x * (1 - t) * (linear + 3 * cubic * (x * x))));
+  }
+};
+
+/// log(1 + exp(x)), which neither overflows nor has the kink at 0 that its parts have.
+struct Softplus {
+  static constexpr const char* name = "softplus";
+  static auto apply(auto x) { return Relu::apply(x) + cpu::log1p(cpu::exp(-cpu::abs(x))); }
+  static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * sigmoid(d.input[0]); }
+};
+
+/// exp(x) - 1 for x up to 0, in a form that does not cancel near 0.
+struct Expm1 {
+  static constexpr const char* name = "expm1";
+  static auto apply(auto x) { return cpu::tanh(x / 2) * (cpu::exp(x) + 1); }
+  static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * exp(d.input[0]); }
+};
+
+constexpr Value gelu(Value x, bool by_tanh) { return by_tanh ? unary<GeluTanh>(x) : unary<Gelu>(x); }
+constexpr Value silu(Value x) { return x * sigmoid(x); }
+constexpr Value leaky_relu(Value x, Value slope) { return where(x > 0, x, x * slope); }
+constexpr Value elu(Value x, Value alpha) { return where(x > 0, x, unary<Expm1>(where(x > 0, 0, x)) * alpha); }
+
+constexpr Value softplus(Value x, Value beta, Value threshold) {
+  const Value scaled = x * beta;
+  return where(greater(scaled, threshold), x, unary<Softplus>(scaled) / beta);
+}
+
 }  // namespace detail::ir
 
 /// max(x, 0).
@@ -49,6 +105,40 @@ constexpr auto tanh(X&& x) {
 template <detail::Array X>
 constexpr auto sigmoid(X&& x) {
   return detail::apply<detail::Op<"sigmoid", detail::ir::sigmoid>>(std::forward<X>(x));
+}
+
+/// x times the normal distribution function. `gelu<"tanh">` is its usual approximation.
+template <detail::Text Approximate = "none", detail::Array X>
+constexpr auto gelu(X&& x) {
+  constexpr bool by_tanh = std::string_view(Approximate.data()) == "tanh";
+  static_assert(by_tanh || std::string_view(Approximate.data()) == "none", "gelu: the approximation is none or tanh");
+  return detail::apply<detail::Op<"gelu", detail::ir::gelu, by_tanh>>(std::forward<X>(x));
+}
+
+/// x * sigmoid(x).
+template <detail::Array X>
+constexpr auto silu(X&& x) {
+  return detail::apply<detail::Op<"silu", detail::ir::silu>>(std::forward<X>(x));
+}
+
+/// x above 0, and otherwise x * negative_slope.
+template <detail::Array X, detail::Array S = double>
+constexpr auto leaky_relu(X&& x, S&& negative_slope = 0.01) {
+  return detail::apply<detail::Op<"leaky_relu", detail::ir::leaky_relu>>(std::forward<X>(x),
+                                                                         std::forward<S>(negative_slope));
+}
+
+/// x above 0, and otherwise alpha * (exp(x) - 1).
+template <detail::Array X, detail::Array A = double>
+constexpr auto elu(X&& x, A&& alpha = 1.0) {
+  return detail::apply<detail::Op<"elu", detail::ir::elu>>(std::forward<X>(x), std::forward<A>(alpha));
+}
+
+/// log(1 + exp(beta * x)) / beta, or x itself where beta * x is above the threshold.
+template <detail::Array X, detail::Array B = double, detail::Array T = double>
+constexpr auto softplus(X&& x, B&& beta = 1.0, T&& threshold = 20.0) {
+  return detail::apply<detail::Op<"softplus", detail::ir::softplus>>(std::forward<X>(x), std::forward<B>(beta),
+                                                                     std::forward<T>(threshold));
 }
 
 }  // namespace statigrad

@@ -73,16 +73,21 @@ constexpr Dims broadcast_dims(Graph& graph, const Dims& a, const Dims& b) {
   return dims;
 }
 
+/// Requires that `x` broadcasts to the shape without enlarging it.
+constexpr void require_stretches(Value x, const Dims& dims, const char* rule) {
+  if (!x.graph().require(x.rank() <= dims.size, rule)) return;
+  for (int axis = -x.rank(); axis < 0; ++axis) {
+    if (!is_one(x[axis])) x.graph().require_equal(x[axis], dims[axis], rule);
+  }
+}
+
 constexpr Value broadcast_to(Value x, ShapeSpec shape) {
   Graph& graph = x.graph();
   const Dims dims = resolve(graph, shape);
   quote_shape(graph, x.dtype(), dims);
   if (!graph.require(dims.size >= x.rank(), "the shape must not have fewer axes than the operand")) return x;
-  for (int axis = -dims.size; axis < 0; ++axis) {
-    graph.require(dims[axis].factor >= 0, "an extent must not be negative");
-    if (axis >= -x.rank() && !is_one(x[axis]))
-      graph.require_equal(x[axis], dims[axis], "only an extent of 1 can be broadcast");
-  }
+  for (const Extent extent : dims) graph.require(extent.factor >= 0, "an extent must not be negative");
+  require_stretches(x, dims, "only an extent of 1 can be broadcast");
   return broadcast(x, dims);
 }
 

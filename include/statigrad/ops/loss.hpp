@@ -1,9 +1,33 @@
 #pragma once
 
+#include <cstdint>
+
+#include <statigrad/ops/activation.hpp>
+#include <statigrad/ops/piecewise.hpp>
 #include <statigrad/ops/softmax.hpp>
 
 namespace statigrad {
-namespace detail::ir {
+
+/// What a loss makes of its elements. `batchmean` divides their sum by the first extent.
+enum class Reduction : std::uint8_t { mean, sum, none, batchmean };
+
+namespace detail {
+
+struct LossOptions {
+  Reduction reduction = Reduction::mean;
+};
+
+struct HuberOptions {
+  Reduction reduction = Reduction::mean;
+  double delta = 1;
+};
+
+struct KlDivOptions {
+  Reduction reduction = Reduction::mean;
+  bool log_target = false;
+};
+
+namespace ir {
 
 /// A loss never broadcasts: [N, 1] against [N] would compare every pair, and train the wrong thing.
 constexpr bool require_same_dims(Graph& graph, const Dims& a, const Dims& b, const char* rule) {
@@ -12,74 +36,100 @@ constexpr bool require_same_dims(Graph& graph, const Dims& a, const Dims& b, con
   return true;
 }
 
-constexpr Value mean_of_all(Value x) { return reshape(mean(x, all_axes(x.rank())), {}); }
-
-constexpr Value mse_loss(Value input, Value target) {
+constexpr void check_target(Value input, Value target) {
   require_same_dims(input.graph(), input.dims(), target.dims(), "the input and the target must have the same shape");
-  const Value error = input - target;
-  return mean_of_all(error * error);
 }
 
-/// Checks labels against the number of classes, its attribute. It gives them in the logits' type, so that they can be
-/// compared in a loop of full vectors.
-struct CheckedLabels {
-  static constexpr const char* name = "check_labels";
-  static constexpr Form form = Form::kernel;
-
-  static constexpr void lower(Lowering& lowering, const Node& node) {
-    const Place labels = lowering.packed(node.inputs[0]);
-    lowering.emit<CheckedLabels>(node.dtype, {labels}, lowering.allocate(node),
-                                 {product(*node.dims), node.attributes[0]});
-  }
-
-  template <class T, Index... Known>
-  static void run(const cpu::Launch& launch) {
-    const Index classes = launch.sizes[1];
-    for (Index i = 0; i < launch.sizes[0]; ++i) {
-      const Index label = launch.operand<Index>(0)[i];
-      if (label < 0 || label >= classes) {
-        fail("cross_entropy: label ", label, " at position ", i, " is out of range for ", classes, " classes");
-      }
-      launch.operand<T>(1)[i] = static_cast<T>(label);
-    }
-  }
-};
-
-constexpr Value cross_entropy(Value logits, Value labels) {
-  Graph& graph = logits.graph();
-  const int axis = logits.rank() > 1 ? 1 : 0;
-  if (!graph.require(is_floating(logits.dtype()) && logits.rank() > 0,
-                     "the logits must be floating-point, [N, classes, ...]") ||
-      !graph.require(!is_floating(labels.dtype()), "the labels must be integers") ||
-      !require_same_dims(graph, without(logits.dims(), only_axis(axis)), labels.dims(),
-                         "the labels must have the shape of the logits without their class axis, axis 1")) {
-    return logits;
-  }
-  graph.require_at_least(1 << std::numeric_limits<float>::digits, logits[axis], "there can be at most 2^24 classes");
-  Dims one_class = logits.dims();
-  one_class[axis] = 1;
-  const Value checked =
-      record<CheckedLabels>(logits.dtype(), one_class, {cast(labels, DType::int64).node}, {logits[axis]});
-  const Value is_label = equal(positions(graph, logits.dtype(), logits[axis], axis, logits.rank()), checked);
-  const Value shifted = below_maximum(logits, only_axis(axis));
-  const Value total = sum(exp(shifted), only_axis(axis));
-  const Value picked = sum(where(is_label, shifted, 0), only_axis(axis));
-  return mean_of_all(log(total) - picked);
+constexpr Value error_of(Value input, Value target) {
+  check_target(input, target);
+  return input - target;
 }
 
-}  // namespace detail::ir
+constexpr Value sum_of_all(Value x) { return reshape(sum(x, all_axes(x.rank())), {}); }
 
-/// The mean of the squared differences. The shapes must be equal.
-template <detail::Array X, detail::Array Y>
+constexpr Value reduce_loss(Value losses, Reduction reduction) {
+  if (reduction == Reduction::none) return losses;
+  const Value total = sum_of_all(losses);
+  if (reduction == Reduction::sum) return total;
+  return total / count_of(losses, reduction == Reduction::mean ? all_axes(losses.rank()) : only_axis(0));
+}
+
+constexpr Value mse_loss(Value input, Value target, const LossOptions& options) {
+  const Value error = error_of(input, target);
+  return reduce_loss(error * error, options.reduction);
+}
+
+constexpr Value l1_loss(Value input, Value target, const LossOptions& options) {
+  return reduce_loss(abs(error_of(input, target)), options.reduction);
+}
+
+constexpr Value huber_loss(Value input, Value target, const HuberOptions& options) {
+  input.graph().require(options.delta > 0, "delta must be positive");
+  const Value error = error_of(input, target);
+  const Value linear = options.delta * (abs(error) - options.delta / 2);
+  return reduce_loss(where(abs(error) < options.delta, 0.5 * error * error, linear), options.reduction);
+}
+
+constexpr Value kl_div(Value input, Value target, const KlDivOptions& options) {
+  check_target(input, target);
+  if (options.log_target) return reduce_loss(exp(target) * (target - input), options.reduction);
+  // A target of 0 adds nothing, whatever the input.
+  const Value is_zero = equal(target, number(target, 0));
+  return reduce_loss(target * where(is_zero, 0, log(where(is_zero, 1, target)) - input), options.reduction);
+}
+
+/// Operands: the logits, the targets, and optionally a weight and a weight for the positive targets.
+constexpr Value binary_cross_entropy(const Values& operands, const LossOptions& options) {
+  const Value logits = as_floating(operands[0]);
+  const Value target = is_floating(operands[1].dtype()) ? operands[1] : cast(operands[1], logits.dtype());
+  check_target(logits, target);
+  for (int i = 2; i < operands.size; ++i) {
+    require_stretches(operands[i], logits.dims(), "a weight must broadcast to the shape of the input");
+  }
+  Value surprise = unary<Softplus>(-logits);
+  if (operands.size > 3) surprise = surprise * (1 + (operands[3] - 1) * target);
+  const Value losses = (1 - target) * logits + surprise;
+  return reduce_loss(operands.size > 2 ? losses * operands[2] : losses, options.reduction);
+}
+
+}  // namespace ir
+}  // namespace detail
+
+/// The squared differences. Like every loss, it takes equal shapes, and by default gives the mean.
+template <detail::LossOptions Options = detail::LossOptions{}, detail::Array X, detail::Array Y>
 constexpr auto mse_loss(X&& input, Y&& target) {
-  return detail::apply<detail::Op<"mse_loss", detail::ir::mse_loss>>(std::forward<X>(input), std::forward<Y>(target));
+  return detail::apply<detail::Op<"mse_loss", detail::ir::mse_loss, Options>>(std::forward<X>(input),
+                                                                              std::forward<Y>(target));
 }
 
-/// The mean negative log-probability of integer labels `[N, ...]` under logits `[N, classes, ...]`.
-template <detail::Array X, detail::Array Y>
-constexpr auto cross_entropy(X&& logits, Y&& labels) {
-  return detail::apply<detail::Op<"cross_entropy", detail::ir::cross_entropy>>(std::forward<X>(logits),
-                                                                               std::forward<Y>(labels));
+/// The absolute differences.
+template <detail::LossOptions Options = detail::LossOptions{}, detail::Array X, detail::Array Y>
+constexpr auto l1_loss(X&& input, Y&& target) {
+  return detail::apply<detail::Op<"l1_loss", detail::ir::l1_loss, Options>>(std::forward<X>(input),
+                                                                            std::forward<Y>(target));
+}
+
+/// Half the squared differences up to `delta`, and a straight line from there on.
+template <detail::HuberOptions Options = detail::HuberOptions{}, detail::Array X, detail::Array Y>
+constexpr auto huber_loss(X&& input, Y&& target) {
+  return detail::apply<detail::Op<"huber_loss", detail::ir::huber_loss, Options>>(std::forward<X>(input),
+                                                                                  std::forward<Y>(target));
+}
+
+/// `target * (log(target) - input)`, for an input of log-probabilities. With `log_target`, the target is such too.
+template <detail::KlDivOptions Options = detail::KlDivOptions{}, detail::Array X, detail::Array Y>
+constexpr auto kl_div(X&& input, Y&& target) {
+  return detail::apply<detail::Op<"kl_div", detail::ir::kl_div, Options>>(std::forward<X>(input),
+                                                                          std::forward<Y>(target));
+}
+
+/// The negative log-likelihood of targets in [0, 1] under `sigmoid(logits)`. A `weight`, and then a `pos_weight` for
+/// the positive targets, may follow.
+template <detail::LossOptions Options = detail::LossOptions{}, detail::Array X, detail::Array Y, detail::Array... W>
+  requires(sizeof...(W) <= 2)
+constexpr auto binary_cross_entropy_with_logits(X&& logits, Y&& target, W&&... weights) {
+  return detail::apply<detail::Op<"binary_cross_entropy_with_logits", detail::ir::binary_cross_entropy, Options>>(
+      std::forward<X>(logits), std::forward<Y>(target), std::forward<W>(weights)...);
 }
 
 }  // namespace statigrad

@@ -1,0 +1,197 @@
+#pragma once
+
+#include <utility>
+
+#include <statigrad/cpu/launch.hpp>
+#include <statigrad/ops/arithmetic.hpp>
+#include <statigrad/ops/strided.hpp>
+
+// Reading and adding at positions that are data.
+namespace statigrad {
+namespace detail::ir {
+
+/// Joins a table `[outer, length, inner]` with picks `[outer, count, inner]`. It takes the picks from the table, or
+/// adds them to a table of zeros, and each is the other's derivative. There is an index for each of the `count` rows,
+/// or for each element. Inputs: the source, the indices. Attributes: the axis, and whether indices are per element.
+template <Text Name, bool Takes>
+struct Lookup {
+  static constexpr const char* name = Name.letters;
+  static constexpr Form form = Form::kernel;
+
+  static constexpr Value derive(const Derivation& d, int /*input*/) {
+    return record<Lookup<Name, !Takes>>(d.input[0].dims(), {d.gradient.node, d.input[1].node}, d.node.attributes);
+  }
+
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    const auto axis = static_cast<int>(node.attribute(0));
+    const Dims& table = Takes ? *node.inputs[0]->dims : *node.dims;
+    const Dims& picks = Takes ? *node.dims : *node.inputs[0]->dims;
+    const Places operands{lowering.packed(node.inputs[0]), lowering.packed(node.inputs[1])};
+    lowering.emit<Lookup>(
+        node.dtype, operands, lowering.allocate(node),
+        {product(table, 0, axis), table[axis], picks[axis], product(table, axis + 1), node.attributes[1]});
+  }
+
+  template <class T, Index Outer, Index Length, Index Count, Index Inner, Index PerElement>
+  static void run(const cpu::Launch& launch) {
+    const Index outer = launch.sizes[0];
+    const Index length = launch.sizes[1];
+    const Index count = launch.sizes[2];
+    const Index inner = cpu::known_or<Inner>(launch.sizes[3]);
+    const Index* indices = launch.operand<Index>(1);
+    for (Index i = 0; i < (PerElement != 0 ? outer * count * inner : count); ++i) {
+      if (indices[i] >= 0 && indices[i] < length) continue;
+      fail(name, ": index ", indices[i], " at position ", i, " is out of range for an extent of ", length);
+    }
+
+    const T* __restrict source = launch.operand<T>(0);
+    T* __restrict target = launch.operand<T>(2);
+    if constexpr (!Takes) cpu::clear(target, outer * length * inner);
+    for (Index block = 0; block < outer; ++block) {
+      for (Index row = 0; row < count; ++row) {
+        for (Index column = 0; column < inner; ++column) {
+          const Index pick = (block * count + row) * inner + column;
+          const Index entry = (block * length + indices[PerElement != 0 ? pick : row]) * inner + column;
+          if constexpr (Takes) {
+            target[pick] = source[entry];
+          } else {
+            target[entry] = static_cast<T>(target[entry] + source[pick]);
+          }
+        }
+      }
+    }
+  }
+};
+
+constexpr Value as_indices(Value index) {
+  index.graph().require(!is_floating(index.dtype()) && index.dtype() != DType::boolean, "the indices must be integers");
+  return cast(index, DType::int64);
+}
+
+constexpr Dims with_extent(Dims dims, int axis, Extent extent) {
+  dims[axis] = extent;
+  return dims;
+}
+
+/// The rows of `x` along an axis, which the axes of `index` replace.
+template <Text Name>
+constexpr Value take_rows(Value x, Value index, int axis) {
+  if (!x.graph().require(x.rank() + index.rank() <= max_rank + 1, "the result would have more than 8 axes")) return x;
+  const Value rows = record<Lookup<Name, true>>(with_extent(x.dims(), axis, product(index.dims())),
+                                                {x.node, as_indices(index).node}, {axis, 0});
+  return reshape(rows, join(join(part(x.dims(), 0, axis), index.dims()), part(x.dims(), axis + 1)));
+}
+
+constexpr Value index_select(Value x, Value index, int axis) {
+  axis = checked_axis(x, axis);
+  if (!x.graph().require(index.rank() <= 1, "the indices must be a vector")) return x;
+  return take_rows<"index_select">(x, reshape(index, {product(index.dims())}), axis);
+}
+
+constexpr Value at(const Values& operands) {
+  Value x = operands[0];
+  if (!x.graph().require(operands.size <= x.rank() + 1, "there must not be more indices than axes")) return x;
+  for (int i = 1; i < operands.size; ++i) {
+    if (x.graph().require(operands[i].rank() == 0, "each index must be one number"))
+      x = take_rows<"at">(x, operands[i], 0);
+  }
+  return x;
+}
+
+constexpr Value embedding(Value index, Value weight) {
+  if (!weight.graph().require(weight.rank() == 2, "the weight must be [count, features]")) return weight;
+  return take_rows<"embedding">(weight, index, 0);
+}
+
+constexpr bool require_addable(Value x, Value source) {
+  return x.graph().require(x.dtype() == source.dtype() && x.dtype() != DType::boolean,
+                           "the input and the source must be numbers of one type");
+}
+
+constexpr Value index_add(Value x, Value index, Value source, int axis) {
+  constexpr const char* rule = "the source must have the shape of the input, but one row along the axis for each index";
+  Graph& graph = x.graph();
+  axis = checked_axis(x, axis);
+  if (!require_addable(x, source) || !graph.require(index.rank() <= 1, "the indices must be a vector") ||
+      !graph.require(source.rank() == x.rank(), rule)) {
+    return x;
+  }
+  for (int i = 0; i < x.rank(); ++i) graph.require_equal(source[i], i == axis ? product(index.dims()) : x[i], rule);
+  return x + record<Lookup<"index_add", false>>(x.dims(), {source.node, as_indices(index).node}, {axis, 0});
+}
+
+/// Requires that a shape fits into that of `x`, from its first element on.
+constexpr bool require_corner(Value x, const Dims& corner, const char* rule) {
+  if (!x.graph().require(corner.size == x.rank(), rule)) return false;
+  for (int axis = 0; axis < corner.size; ++axis) x.graph().require_at_least(x[axis], corner[axis], rule);
+  return true;
+}
+
+constexpr Value corner_of(Value x, const Dims& corner) {
+  return corner == x.dims() ? x : strided(x, corner, Striding::identity(x.rank()));
+}
+
+inline constexpr const char* indices_fit_input =
+    "the indices must have the rank of the input, and exceed it along no other axis than the given one";
+
+constexpr Value gather(Value x, Value index, int axis) {
+  axis = checked_axis(x, axis);
+  const Dims table = with_extent(index.dims(), axis, x[axis]);
+  if (!require_corner(x, table, indices_fit_input)) return x;
+  return record<Lookup<"gather", true>>(index.dims(), {corner_of(x, table).node, as_indices(index).node}, {axis, 1});
+}
+
+constexpr Value scatter_add(Value x, Value index, Value source, int axis) {
+  axis = checked_axis(x, axis);
+  const Dims table = with_extent(index.dims(), axis, x[axis]);
+  if (!require_addable(x, source) || !require_corner(x, table, indices_fit_input) ||
+      !require_corner(source, index.dims(), "the source must have an element for each index")) {
+    return x;
+  }
+  const Value sums = record<Lookup<"scatter_add", false>>(
+      table, {corner_of(source, index.dims()).node, as_indices(index).node}, {axis, 1});
+  return x + (table == x.dims() ? sums : embed(sums, x.dims(), Striding::identity(x.rank())));
+}
+
+}  // namespace detail::ir
+
+/// One element of `x`, or with fewer indices than axes, one row. Each index is an integer or an array of rank 0.
+template <detail::Array X, detail::Array... I>
+constexpr auto at(X&& x, I&&... index) {
+  return detail::apply<detail::Op<"at", detail::ir::at>>(std::forward<X>(x), std::forward<I>(index)...);
+}
+
+/// The rows of `x` along an axis that a vector of indices names.
+template <int Axis, detail::Array X, detail::Array I>
+constexpr auto index_select(X&& x, I&& index) {
+  return detail::apply<detail::Op<"index_select", detail::ir::index_select, Axis>>(std::forward<X>(x),
+                                                                                   std::forward<I>(index));
+}
+
+/// `x`, with row i of `source` added to row `index[i]` along an axis.
+template <int Axis, detail::Array X, detail::Array I, detail::Array S>
+constexpr auto index_add(X&& x, I&& index, S&& source) {
+  return detail::apply<detail::Op<"index_add", detail::ir::index_add, Axis>>(std::forward<X>(x), std::forward<I>(index),
+                                                                             std::forward<S>(source));
+}
+
+/// An element of `x` for each index: along axis 1, `result[i][j] = x[i][index[i][j]]`.
+template <int Axis, detail::Array X, detail::Array I>
+constexpr auto gather(X&& x, I&& index) {
+  return detail::apply<detail::Op<"gather", detail::ir::gather, Axis>>(std::forward<X>(x), std::forward<I>(index));
+}
+
+/// `x`, with each element of `source` added where `gather` would have read it.
+template <int Axis, detail::Array X, detail::Array I, detail::Array S>
+constexpr auto scatter_add(X&& x, I&& index, S&& source) {
+  return detail::apply<detail::Op<"scatter_add", detail::ir::scatter_add, Axis>>(
+      std::forward<X>(x), std::forward<I>(index), std::forward<S>(source));
+}
+
+/// The row of `weight` `[count, features]` for each index: `[...]` gives `[..., features]`.
+template <detail::Array I, detail::Array W>
+constexpr auto embedding(I&& index, W&& weight) {
+  return detail::apply<detail::Op<"embedding", detail::ir::embedding>>(std::forward<I>(index), std::forward<W>(weight));
+}
+
+}  // namespace statigrad

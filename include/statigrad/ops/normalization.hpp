@@ -1,0 +1,160 @@
+#pragma once
+
+#include <statigrad/expr/state.hpp>
+#include <statigrad/ops/matmul.hpp>
+#include <statigrad/ops/power.hpp>
+#include <statigrad/ops/reduce.hpp>
+
+// The rules of the normalisation layers. A weight or bias that a layer lacks arrives as the plain number 1 or 0.
+namespace statigrad::detail::ir {
+
+/// What is taken away from the input, and what it is then multiplied by. Both keep the reduced axes.
+struct Moments {
+  AxisSet axes = 0;
+  Value mean;  ///< The number 0 if the input is not centred.
+  Value variance;
+  Value scale;
+};
+
+constexpr Value centred(Value x, Value mean) { return is_constant(mean) ? x : x - mean; }
+
+/// Two passes: a variance from sums of x and x * x would cancel where the mean is large.
+constexpr Moments moments(Value x, AxisSet axes, double eps, bool centres = true) {
+  const Value middle = centres ? mean(x, axes) : number(x, 0);
+  const Value deviation = centred(x, middle);
+  const Value variance = mean(deviation * deviation, axes);
+  return {axes, middle, variance, rsqrt(variance + eps)};
+}
+
+/// Whether each normalised group meets a single element of the parameter, as in batch normalisation.
+constexpr bool is_uniform_over(Value parameter, AxisSet axes, int rank) {
+  for (int axis = 0; axis < parameter.rank(); ++axis) {
+    if (has_axis(axes, axis + rank - parameter.rank()) && !is_one(parameter[axis])) return false;
+  }
+  return true;
+}
+
+/// With z the normalised input and h the gradient of z, that of the input is scale * (h - mean(h) - z * mean(h * z)).
+/// That takes two passes and stores nothing but the input. It is differentiable, as the mean and the scale are.
+struct Normalization {
+  static constexpr const char* name = "normalization";
+  static constexpr Form form = Form::alias;
+
+  // The parameters come before the input, so that all sums are recorded in a row, and share a loop.
+  enum Input : std::uint8_t { result, weight, bias, source, middle, scale };
+
+  static constexpr Value derive(const Derivation& d, int input) {
+    if (input == bias) return sum_to(d.gradient, d.input[bias].dims());
+    if (input != weight && input != source) return {};
+    const Value z = centred(d.input[source], d.input[middle]) * d.input[scale];
+    if (input == weight) return sum_to(d.gradient * z, d.input[weight].dims());
+
+    // A uniform weight moves out of the sums, which then are those of the parameters' gradients.
+    const auto axes = static_cast<AxisSet>(d.node.attribute(0));
+    const bool is_uniform = is_uniform_over(d.input[weight], axes, z.rank());
+    const Value h = is_uniform ? d.gradient : d.gradient * d.input[weight];
+    const Value along_z = sum(h * z, axes);
+    const Value offset = is_constant(d.input[middle]) ? d.input[middle] : mean(h, axes);
+    const Value slope = along_z / count_of(z, axes);
+    const Value factor = is_uniform ? d.input[scale] * d.input[weight] : d.input[scale];
+    return (centred(h, offset) - z * slope) * factor;
+  }
+};
+
+constexpr Value normalize(Value x, const Moments& moments, Value weight, Value bias) {
+  const Value deviation = centred(x, moments.mean);
+  const Value scaled = is_uniform_over(weight, moments.axes, x.rank()) ? deviation * (moments.scale * weight)
+                                                                       : deviation * moments.scale * weight;
+  const Value y = bias.is_number ? scaled : scaled + bias;
+  return record<Normalization>(
+      y.dims(), {y.node, weight.node, bias.node, x.node, moments.mean.node, moments.scale.node}, {Index{moments.axes}});
+}
+
+constexpr bool check_normalization(Value x, Value parameter) {
+  return require_same_floating(x, parameter.is_number ? x : parameter);
+}
+
+/// One number for each channel, shaped to broadcast against an input of this rank whose channels start at axis 1.
+constexpr Value per_channel(Value parameter, const Dims& channels, int rank) {
+  Dims dims = join({1}, channels);
+  while (dims.size < rank) dims.push(1);
+  return parameter.is_number ? parameter : reshape(parameter, dims);
+}
+
+constexpr Value layer_norm(Value x, Value weight, Value bias, const Axes& shape, double eps, bool centres) {
+  constexpr const char* rule = "the input must end in the normalised shape";
+  Graph& graph = x.graph();
+  if (!check_normalization(x, weight) || !graph.require(x.rank() >= shape.size, rule)) return x;
+  for (int axis = -shape.size; axis < 0; ++axis) graph.require_equal(x[axis], shape[axis], rule);
+  const AxisSet axes = all_axes(x.rank()) & ~all_axes(x.rank() - shape.size);
+  return normalize(x, moments(x, axes, eps, centres), weight, bias);
+}
+
+constexpr Value group_norm(Value x, Value weight, Value bias, int groups, int channels, double eps) {
+  constexpr const char* rule = "the input must be [N, C, ...], with as many channels as the layer";
+  Graph& graph = x.graph();
+  if (!check_normalization(x, weight) || !graph.require(x.rank() >= 2 && x.rank() < max_rank, rule) ||
+      !graph.require(groups > 0 && channels % groups == 0, "the number of groups must divide that of the channels")) {
+    return x;
+  }
+  graph.require_equal(x[1], channels, rule);
+  const Dims split{groups, channels / groups};
+  const int rank = x.rank() + 1;
+  const Value grouped = reshape(x, join(join({x[0]}, split), part(x.dims(), 2)));
+  const Value y = normalize(grouped, moments(grouped, all_axes(rank) & ~all_axes(2), eps),
+                            per_channel(weight, split, rank), per_channel(bias, split, rank));
+  return reshape(y, x.dims());
+}
+
+/// The running statistics are plain numbers if the layer keeps none.
+struct RunningStatistics {
+  Value mean;
+  Value variance;
+  Value batches;
+
+  constexpr void track(const Moments& batch, Value count, double momentum) const {
+    mean.graph().require(mean.graph().scope == 0,
+                         "running statistics cannot change in the body of a scan or cond; call the layer through "
+                         "eval_mode, or turn track_running_stats off");
+    const Value keep = number(mean, 1 - momentum);
+    update_state(mean, keep, batch.mean * momentum);
+    update_state(variance, keep, batch.variance * momentum * count / (count - 1));
+    count_up(batches);
+  }
+};
+
+/// Operands: the input, the weight, the bias, and the RunningStatistics.
+constexpr Value batch_norm(const Values& operands, int spatial_axes, int channels, double eps, double momentum) {
+  const Value x = operands[0];
+  const RunningStatistics running{operands[3], operands[4], operands[5]};
+  Graph& graph = x.graph();
+  graph.context.operands.size = 1;
+  quote_shape(graph, (operands[1].is_number ? running.mean : operands[1]).dtype(), {channels});
+  if (!check_normalization(x, operands[1]) || !check_normalization(x, running.mean) ||
+      !graph.require(x.rank() == 2 + spatial_axes || (x.rank() == 2 && spatial_axes == 1),
+                     spatial_axes == 1 ? "the input must be [N, C] or [N, C, L]" : "the input must be [N, C, H, W]")) {
+    return x;
+  }
+  graph.require_equal(x[1], channels, "the input must have as many channels as the layer");
+  const auto spread = [&](Value parameter) { return per_channel(parameter, {channels}, x.rank()); };
+  const Value weight = spread(operands[1]);
+  const Value bias = spread(operands[2]);
+
+  if (!graph.is_training && !running.mean.is_number) {
+    const Value middle = spread(running.mean);
+    const Value scale = rsqrt(spread(running.variance) + eps) * weight;
+    const Value shift = bias - middle * scale;
+    return x * scale + shift;
+  }
+  const AxisSet axes = all_axes(x.rank()) & ~only_axis(1);
+  // While its type is inferred the op does not know the mode, and a single example is fine in `predict`.
+  if (!graph.checks_names) {
+    graph.require_at_least(product(without(x.dims(), ~axes)), 2, "batch statistics need 2 or more values per channel");
+  }
+  const Value count = count_of(x, axes);
+  const Moments batch = moments(x, axes, eps);
+  if (!running.mean.is_number) running.track(batch, count, momentum);
+  return normalize(x, batch, weight, bias);
+}
+
+}  // namespace statigrad::detail::ir

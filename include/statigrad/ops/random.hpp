@@ -1,0 +1,120 @@
+#pragma once
+
+#include <numbers>
+#include <utility>
+
+#include <statigrad/cpu/launch.hpp>
+#include <statigrad/cpu/random.hpp>
+#include <statigrad/expr/state.hpp>
+#include <statigrad/ops/compare.hpp>
+#include <statigrad/ops/exponential.hpp>
+#include <statigrad/ops/power.hpp>
+#include <statigrad/ops/trigonometric.hpp>
+
+namespace statigrad {
+namespace detail {
+namespace ir {
+
+/// Uniform numbers in [0, 1) that depend on its inputs, which are int64 of rank 0, and on its attribute.
+struct Draw {
+  static constexpr const char* name = "draw";
+  static constexpr Form form = Form::kernel;
+
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    Places keys;
+    for (const Node* input : node.inputs) keys.push(lowering.place(input));
+    lowering.emit<Draw>(node.dtype, keys, lowering.allocate(node),
+                        {product(*node.dims), node.attributes[0], keys.size});
+  }
+
+  template <class T, Index... Known>
+  static void run(const cpu::Launch& launch) {
+    const auto keys = static_cast<int>(launch.sizes[2]);
+    std::uint64_t key = cpu::fold_in(0, launch.sizes[1]);
+    for (int i = 0; i < keys; ++i) key = cpu::fold_in(key, *launch.operand<Index>(i));
+    cpu::fill_uniform(launch.operand<T>(keys), launch.sizes[0], key);
+  }
+};
+
+/// New numbers for each state of the generator, layer call, draw within that call, and turn of the loops around it.
+constexpr Value rand_like(Value x, Value generator) {
+  Graph& graph = x.graph();
+  if (!graph.require(is_floating(x.dtype()), "the input must be float or double") ||
+      !graph.require(generator.dtype() == DType::int64 && generator.rank() == 0 && !generator.is_number,
+                     "the last operand must be a Generator")) {
+    return x;
+  }
+  Inputs keys{generator.node};
+  if (graph.ticket != nullptr) keys.push(graph.ticket);
+  for (int scope = graph.scope; scope != 0; scope = graph.scopes[scope].parent) {
+    if (graph.scopes[scope].guard != scope) keys.push(graph.scopes[scope].counter);
+  }
+  count_up(generator);
+  return record<Draw>(x.dtype(), x.dims(), keys, {graph.draws++});
+}
+
+/// By the transform of Box and Muller.
+constexpr Value randn_like(Value x, Value generator) {
+  const Value height = rand_like(x, generator);
+  const Value turn = rand_like(x, generator);
+  return sqrt(-2 * log(1 - height)) * cos(2 * std::numbers::pi * turn);
+}
+
+/// Checks a probability of dropping, and gives the factor by which the rest must grow.
+struct DropoutScale {
+  static constexpr const char* name = "dropout_scale";
+  static constexpr Form form = Form::kernel;
+  static constexpr bool is_barrier = true;
+
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    lowering.emit<DropoutScale>(node.dtype, {lowering.place(node.inputs[0])}, lowering.allocate(node), {});
+  }
+
+  template <class T>
+  static void run(const cpu::Launch& launch) {
+    const T p = *launch.operand<T>(0);
+    if (!(p >= 0 && p <= 1)) fail("dropout: the probability must be between 0 and 1, not ", std::to_string(p));
+    *launch.operand<T>(1) = p < 1 ? 1 / (1 - p) : 0;
+  }
+};
+
+constexpr Value dropout(Value x, Value probability, Value generator) {
+  if (!x.graph().require(probability.rank() == 0, "the probability must be one number") || !x.graph().is_training)
+    return x;
+  const Value p = cast(probability, x.dtype());
+  const Value scale = record<DropoutScale>({}, {p.node});
+  return where(less(rand_like(x, generator), p), 0, x * scale);
+}
+
+}  // namespace ir
+
+/// An op that draws is a call, so that all uses of its result see the same numbers.
+template <class O, class... X>
+constexpr auto apply_once(X&&... x) {
+  return call(hold([](const auto&... operands) { return detail::apply<O>(operands...); }), std::forward<X>(x)...);
+}
+
+}  // namespace detail
+
+/// Numbers that are uniform in [0, 1), with the shape and element type of `x`. Each evaluation draws new ones.
+template <detail::Array X, detail::Array G>
+constexpr auto rand_like(X&& x, G&& generator) {
+  return detail::apply_once<detail::Op<"rand_like", detail::ir::rand_like>>(std::forward<X>(x),
+                                                                            std::forward<G>(generator));
+}
+
+/// The same from the standard normal distribution.
+template <detail::Array X, detail::Array G>
+constexpr auto randn_like(X&& x, G&& generator) {
+  return detail::apply_once<detail::Op<"randn_like", detail::ir::randn_like>>(std::forward<X>(x),
+                                                                              std::forward<G>(generator));
+}
+
+/// In `train`, zeroes each element with probability `p` and divides the others by 1 - p. In `predict`, `x` itself.
+template <detail::Array X, detail::Array P, detail::Array G>
+constexpr auto dropout(X&& x, P&& p, G&& generator) {
+  return detail::apply_once<detail::Op<"dropout", detail::ir::dropout>>(std::forward<X>(x), std::forward<P>(p),
+                                                                        std::forward<G>(generator));
+}
+
+}  // namespace statigrad

@@ -1,0 +1,84 @@
+#include <string_view>
+
+#include "support/gradient.hpp"
+
+namespace {
+
+void check_values(const auto& tensor, const std::vector<double>& expected, double tolerance) {
+  REQUIRE(tensor.size() == std::ssize(expected));
+  for (std::size_t i = 0; i < expected.size(); ++i) CHECK_THAT(tensor.data()[i], WithinAbs(expected[i], tolerance));
+}
+
+}  // namespace
+
+TEST_CASE("layer norm of equal values is zero") {
+  const sg::LayerNorm<256> norm;
+  CHECK(values(sg::predict(norm(sg::Tensor<float, 1, 256>::full(1234)))) == std::vector<float>(256, 0));
+}
+
+TEST_CASE("batch norm uses the batch in training and its running statistics in predict") {
+  sg::BatchNorm1d<1> norm;
+  const auto in_training = [&](const sg::Tensor<float, batch, 1>& x) { return sg::predict(sg::train_mode(norm)(x)); };
+
+  SECTION("a large mean does not cancel") {
+    check_values(in_training({{10001}, {10002}, {10003}, {10004}}), {-1.342, -0.447, 0.447, 1.342}, 1e-3);
+  }
+  SECTION("one step moves the statistics, which predict uses and leaves alone") {
+    in_training({{1}, {2}, {3}, {4}});
+    check_values(sg::predict(norm(sg::Tensor<float, 1, 1>{{2}})), {1.75 / std::sqrt(1.066667 + 1e-5)}, 1e-6);
+    CHECK(norm.running_mean(0) == Approx(0.25));
+    CHECK(norm.running_var(0) == Approx(1.066667));
+    CHECK(norm.num_batches_tracked.item() == 1);
+  }
+  SECTION("a single value has no statistics") {
+    CHECK_THROWS_WITH(in_training(sg::Tensor<float, batch, 1>(1)),
+                      ContainsSubstring("BatchNorm1d: batch statistics need 2 or more values per channel"));
+    CHECK(norm.num_batches_tracked.item() == 0);
+  }
+  SECTION("eval_mode keeps the statistics in training, and lets gradients through") {
+    const auto [gradient] = sg::grad(sg::eval_mode(norm)(sg::Tensor<float, 2, 1>{{1}, {2}}), norm.weight);
+    CHECK(gradient.item() == Approx(3));
+    CHECK(norm.num_batches_tracked.item() == 0);
+  }
+}
+
+TEST_CASE("running statistics move once for each call, however often its result is used") {
+  const sg::BatchNorm1d<1> norm;
+  const sg::Tensor<float, 4, 1> x{{1}, {2}, {3}, {4}};
+  const auto out = norm(x);
+  const auto other = norm(sg::Tensor<float, 4, 1>::full(10));
+
+  sg::grad(out * out * out, norm.weight);
+  CHECK(norm.num_batches_tracked.item() == 1);
+  CHECK(norm.running_mean(0) == Approx(0.25));
+
+  // The three have one type but are not one call, so the compiler's guess is wrong.
+  sg::grad(out * other * out, norm.weight);
+  CHECK(norm.num_batches_tracked.item() == 3);
+  CHECK(norm.running_mean(0) == Approx(0.9 * (0.9 * 0.25 + 0.25) + 1));
+}
+
+TEST_CASE("normalisation after a convolution has the gradients of its formula") {
+  sg::Sequential<sg::Conv2d<2, 4, 2, {}, double>, sg::BatchNorm2d<4, {}, double>, sg::Tanh<>,
+                 sg::GroupNorm<2, 4, {}, double>, sg::LayerNorm<{2, 3}, {}, double>, sg::RMSNorm<3, {}, double>>
+      model;
+  sg::Tensor<double, batch, 2, 3, 4> x(3);
+  auto& batch_norm = model.get<1>();
+  auto& group_norm = model.get<3>();
+  auto& layer_norm = model.get<4>();
+  randomize(1, x, model.get<0>().weight, batch_norm.weight, batch_norm.bias, group_norm.weight, group_norm.bias,
+            layer_norm.weight, layer_norm.bias, model.get<5>().weight);
+  check_gradients(sg::train_mode(model)(x), x, batch_norm.weight, batch_norm.bias, group_norm.weight, group_norm.bias,
+                  layer_norm.weight, layer_norm.bias, model.get<5>().weight);
+}
+
+TEST_CASE("in predict, batch norm is the epilogue of the convolution before it") {
+  using Model = sg::Sequential<sg::Conv2d<3, 8, 3>, sg::BatchNorm2d<8>, sg::ReLU<>, sg::Conv2d<8, 8, 3>>;
+  using Expression = decltype(Model{}(sg::Tensor<float, 2, 3, 8, 8>{}));
+  sg::detail::ir::Graph graph;
+  const auto plan = make_plan(graph, sg::detail::trace<Expression, sg::detail::Prediction>(graph));
+  int step = 0;
+  while (plan.steps[step].name != std::string_view("conv2d")) ++step;
+  CHECK(plan.steps[step].has_epilogue);
+  CHECK(plan.steps[step + 2].name == std::string_view("conv2d"));
+}
