@@ -69,9 +69,15 @@ file(GLOB mpi_sources CONFIGURE_DEPENDS mpi/*_test.cpp)
 if(mpi_sources AND MPI_FOUND)
   add_test_program(mpi ${mpi_sources})
   target_link_libraries(mpi_test PRIVATE MPI::MPI_CXX)
-  add_test_command(mpi ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:mpi_test>)
+  set(on_two_ranks ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2)
+  add_test_command(mpi ${on_two_ranks} $<TARGET_FILE:mpi_test>)
+  add_test_command(mpi/abort ${on_two_ranks} $<TARGET_FILE:mpi_test> "[abort]")
+  set_tests_properties(mpi/abort PROPERTIES PASS_REGULAR_EXPRESSION "rank 1: the disk is on fire")
+  set(mpi_tests mpi mpi/abort)
+  # A mistake in a collective call shows as a hang.
+  set_tests_properties(${mpi_tests} PROPERTIES TIMEOUT 300)
   # Containers run as root, and often show fewer cores than there are ranks.
-  set_property(TEST mpi APPEND PROPERTY ENVIRONMENT
+  set_property(TEST ${mpi_tests} APPEND PROPERTY ENVIRONMENT
                OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1)
 endif()
 

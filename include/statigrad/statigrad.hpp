@@ -61,6 +61,9 @@
 #include <statigrad/ops/strided.hpp>
 #include <statigrad/ops/trigonometric.hpp>
 #include <statigrad/ops/window.hpp>
+#include <statigrad/optim/accumulate.hpp>
+#include <statigrad/optim/clipping.hpp>
+#include <statigrad/optim/logging.hpp>
 #include <statigrad/optim/presets.hpp>
 #include <statigrad/optim/schedules.hpp>
 

@@ -85,6 +85,9 @@ class StateLoader {
     if (!faults_.empty()) fail("it does not fit the model", faults_);
   }
 
+  /// What `commit` will write into a block.
+  [[nodiscard]] const Block& staged(Block& target) const { return *staged_.at(&target); }
+
   [[nodiscard]] LoadReport commit() const {
     for (const auto& [target, values] : staged_) copy_elements(*values, *target);
     return report_;

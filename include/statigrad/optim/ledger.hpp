@@ -15,12 +15,15 @@ struct Account {
   Handle state;  ///< For each number that the plugins keep per element, one aligned row.
   Handle steps;  ///< For each plugin, how often it has seen this weight.
 
+  Handle spare{};            ///< Room for a gradient that a plugin supplies.
   void* gradient = nullptr;  ///< During an update, if the weight takes part.
   int first_plugin = 0;      ///< The first plugin to see that gradient.
 
   [[nodiscard]] void* row(int index) const {
     return static_cast<std::byte*>(state->data) + index * state->strides[0] * size_of(state->dtype);
   }
+  /// Whether nobody else holds the weight any more.
+  [[nodiscard]] bool is_orphan() const { return __atomic_load_n(&weight->references, __ATOMIC_ACQUIRE) == 1; }
   [[nodiscard]] Index& steps_of(int plugin) const { return static_cast<Index*>(steps->data)[plugin]; }
 };
 
@@ -67,7 +70,10 @@ class Ledger {
   [[gnu::noinline]] void update(std::span<const WeightGradient> gradients, int (*run)(void*), void* context) {
     if (steps_.empty()) fail("an optimizer was used after it had been moved from");
     Rollback rollback{*this, accounts_.size()};
-    for (Account& account : accounts_) account.gradient = nullptr, account.first_plugin = 0;
+    for (Account& account : accounts_) {
+      account.gradient = nullptr;
+      account.first_plugin = 0;
+    }
     for (const auto& [weight, gradient] : gradients) account_of(*weight).gradient = gradient;
     count_steps(run(context));
     if (rollback.kept < accounts_.size()) forget_orphans();
@@ -99,11 +105,10 @@ class Ledger {
     }
   }
 
-  /// Frees the weights that nobody else holds any more.
   void forget_orphans() {
     std::size_t kept = 0;
     for (Account& account : accounts_) {
-      if (__atomic_load_n(&account.weight->references, __ATOMIC_ACQUIRE) > 1) std::swap(accounts_[kept++], account);
+      if (!account.is_orphan()) std::swap(accounts_[kept++], account);
     }
     close_from(kept);
   }

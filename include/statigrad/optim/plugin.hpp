@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstring>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -21,6 +22,8 @@ struct Step {
 /// One weight as a plugin sees it. All arrays are in C order.
 template <class T>
 struct Parameter {
+  using value_type = T;
+
   std::span<const Index> shape;
   std::span<const T> weight;
   std::span<T> gradient;  ///< As the plugins before have left it.
@@ -48,10 +51,12 @@ struct Place {
     }
   }
 
-  /// Gives the later plugins a gradient for a weight, also if the loss did not reach it.
-  void supply(Account& account, void* gradient) const {
-    if (account.gradient == nullptr) account.first_plugin = plugin + 1;
-    account.gradient = gradient;
+  /// Makes sure that a weight has a gradient for the later plugins: zeros, if the loss did not reach it.
+  void supply(Account& account) const {
+    if (account.gradient != nullptr) return;
+    if (!account.spare) account.spare = Handle::allocate(account.weight->dtype, account.weight->shape());
+    account.gradient = std::memset(account.spare->data, 0, account.spare->bytes());
+    account.first_plugin = plugin + 1;
   }
 
  private:
@@ -61,7 +66,7 @@ struct Place {
     const auto size = static_cast<std::size_t>(weight.size);
     return {{weight.extents, static_cast<std::size_t>(weight.rank)},
             {static_cast<const T*>(weight.data), size},
-            {static_cast<T*>(account.gradient), account.gradient != nullptr ? size : 0},
+            {static_cast<T*>(account.gradient), size},
             {static_cast<T*>(account.row(first_row)), rows > 0 ? size : 0},
             {count(), account.steps_of(plugin)}};
   }

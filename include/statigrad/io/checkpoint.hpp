@@ -1,0 +1,241 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <statigrad/data/loader.hpp>
+#include <statigrad/io/model.hpp>
+#include <statigrad/optim/optimizer.hpp>
+
+namespace statigrad {
+namespace detail::io {
+
+/// A type's name without its namespaces and template arguments.
+template <class T>
+std::string plain_name_of() {
+  std::string_view name = __PRETTY_FUNCTION__;
+  name.remove_prefix(name.find("T = ") + 4);
+  name = name.substr(0, name.find_first_of("<;]"));
+  return std::string(name.substr(name.find_last_of(": ") + 1));
+}
+
+/// Everything that goes into a checkpoint, as named arrays. docs/files.md describes the names.
+class Checkpoint {
+ public:
+  template <class... Parts>
+  [[gnu::cold]] explicit Checkpoint(const Parts&... parts) {
+    (add(parts), ...);
+  }
+
+  [[gnu::cold]] void save(const Path& path) {
+    concerning(path.string(), [&] {
+      for (const auto& [name, ledger] : optimizers_) add_accounts(name, *ledger);
+    });
+    for (const auto& [name, sampler] : loaders_) add_position(name, *sampler);
+    save_state(state_, path, metadata_);
+  }
+
+  /// Nothing changes until the whole file has been checked. The parts must not be const.
+  [[gnu::cold]] void load(const Safetensors& file) {
+    check_metadata(file.metadata);
+    std::vector<Ledger> ledgers;
+    ledgers.reserve(optimizers_.size());
+    for (const auto& [name, ledger] : optimizers_) {
+      add_accounts(name, ledgers.emplace_back(ledger_for(name, *ledger, file)));
+    }
+    std::vector<Handle> positions;
+    positions.reserve(loaders_.size());
+    for (const auto& [name, sampler] : loaders_) positions.push_back(add_position(name, *sampler));
+
+    const StateLoader loader(state_, file, {});
+    for (const auto& [name, counts] : counters_) {
+      const auto is_count = [](Index count) { return count >= 0 && count < Index{1} << 56U; };
+      if (!std::ranges::all_of(integers(loader.staged(*counts)), is_count)) fail(tensor_called(name), " holds no count");
+    }
+    for (std::size_t i = 0; i < loaders_.size(); ++i) check_position(*positions[i], loader.staged(*positions[i]));
+
+    (void)loader.commit();
+    for (std::size_t i = 0; i < optimizers_.size(); ++i) {
+      std::ranges::sort(ledgers[i].accounts(), {}, [&](const Account& account) { return ranks_.at(&*account.steps); });
+      const_cast<Ledger&>(*optimizers_[i].second) = std::move(ledgers[i]);
+    }
+    for (std::size_t i = 0; i < loaders_.size(); ++i) {
+      const std::span<const Index> position = integers(*positions[i]);
+      const_cast<Sampler&>(*loaders_[i].second).resume(position[0], static_cast<std::uint64_t>(position[1]));
+    }
+  }
+
+ private:
+  static constexpr const char* version_key = "statigrad.checkpoint";
+  static constexpr const char* version = "1";
+
+  static std::span<const Index> integers(const Block& block) {
+    return {static_cast<const Index*>(block.data), static_cast<std::size_t>(block.size)};
+  }
+
+  /// Parts are numbered within their kind: "model.0", "model.1".
+  [[gnu::cold]] std::string next_name(const std::string& kind) { return kind + '.' + std::to_string(parts_[kind]++); }
+
+  /// An array that lies in the part itself, so that loading it writes there.
+  [[gnu::cold]] Handle add_view(const std::string& name, DType dtype, const void* data, Extents shape = {},
+                                const Index* strides = nullptr) {
+    return state_.emplace_back(StateEntry{name, Handle::view(dtype, data, shape, strides, {})}).handle;
+  }
+
+  template <class T>
+  void add_number(const std::string& name, const T& number) {
+    static_assert(std::is_arithmetic_v<T> && sizeof(T) <= sizeof(Index), "a plugin keeps numbers in a checkpoint");
+    constexpr DType integer = sizeof(T) == 8   ? DType::int64
+                              : sizeof(T) == 4 ? DType::int32
+                              : sizeof(T) == 2 ? DType::int16
+                                               : DType::int8;
+    if constexpr (Element<T>) {
+      add_view(name, dtype_of<T>, &number);
+    } else {
+      add_view(name, integer, &number);
+    }
+  }
+
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  void add(const T& number) {
+    add_number(next_name("number"), number);
+  }
+
+  void add(const Random& random) {
+    static_assert(sizeof(Random) == sizeof(Index) && std::is_trivially_copyable_v<Random>);
+    add_view(next_name("random"), DType::int64, &random);
+  }
+
+  void add(const Model auto& model) {
+    const auto add_leaf = [&]<class L>(const std::string& name, const L& leaf) {
+      if constexpr (role_of<L> == Role::tensor) {
+        if (std::is_const_v<std::remove_pointer_t<decltype(leaf.data())>>) return;
+      }
+      state_.push_back({name, Access::handle(leaf)});
+      if (role_of<L> == Role::weight) weight_names_.emplace(&*Access::handle(leaf), name);
+    };
+    for_each_named_leaf(model, add_leaf, next_name("model"));
+  }
+
+  template <class... P>
+  void add(const Optimizer<P...>& optimizer) {
+    const std::string name = next_name("optimizer");
+    optimizers_.emplace_back(name, &Access::handle(optimizer));
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (add_plugin(name, I, optimizer.template get<I>()), ...);
+    }(std::index_sequence_for<P...>{});
+  }
+
+  template <class P>
+  void add_plugin(const std::string& optimizer, std::size_t position, const P& plugin) {
+    append_to_list(metadata_[optimizer], plain_name_of<P>());
+    const auto keep = [&](const char* name, const auto& number) {
+      add_number(optimizer + '.' + std::to_string(position) + '.' + name, number);
+    };
+    if constexpr (requires { P::checkpoint(plugin, keep); }) P::checkpoint(plugin, keep);
+  }
+
+  template <class D, class Transform>
+  void add(const DataLoader<D, Transform>& loader) {
+    loaders_.emplace_back(next_name("loader"), &Access::handle(loader));
+  }
+
+  [[gnu::cold]] void add_counters(const std::string& name, std::span<const Index> counts) {
+    const Index size = std::ssize(counts);
+    const Index stride = 1;
+    counters_.push_back({name, add_view(name, DType::int64, counts.data(), {&size, 1}, &stride)});
+  }
+
+  [[gnu::cold]] void add_accounts(const std::string& optimizer, const Ledger& ledger) {
+    add_counters(optimizer + ".steps", ledger.steps());
+    for (Index rank = 0; const Account& account : ledger.accounts()) {
+      if (account.is_orphan()) continue;
+      const auto weight = weight_names_.find(&*account.weight);
+      if (weight == weight_names_.end()) {
+        fail("an optimizer trains a weight of shape ", account.weight->shape(), " that is in none of the given models");
+      }
+      const std::string name = optimizer + '.' + weight->second;
+      const Index shape[] = {ledger.rows(), account.weight->size};
+      add_view(name + ".state", account.state->dtype, account.state->data, {shape, 2}, account.state->strides);
+      add_counters(name + ".steps", integers(*account.steps));
+      // Sums over all gradients round differently in another order of the weights.
+      add_number(name + ".order", ranks_[&*account.steps] = rank++);
+    }
+  }
+
+  /// An empty ledger like `old`, with an account for each weight that the file has one for.
+  [[gnu::cold]] Ledger ledger_for(const std::string& optimizer, const Ledger& old, const Safetensors& file) const {
+    std::set<std::string_view> offered;
+    for (const NamedArray& tensor : file.tensors) offered.insert(tensor.name);
+    Ledger ledger(static_cast<int>(old.steps().size()), old.rows());
+    for (const auto& [weight, name] : weight_names_) {
+      if (offered.contains((optimizer + '.').append(name).append(".steps"))) ledger.account_of(*weight);
+    }
+    return ledger;
+  }
+
+  [[gnu::cold]] Handle add_position(const std::string& name, const Sampler& sampler) {
+    const LoaderOptions& options = sampler.options();
+    const Tensor<Index, 6> position{sampler.position(), static_cast<Index>(options.seed), sampler.samples(),
+                                    options.batch_size, Index{options.shuffle},           Index{options.drop_last}};
+    return state_.emplace_back(StateEntry{name, Access::handle(position)}).handle;
+  }
+
+  [[gnu::cold]] static void check_position(const Block& own, const Block& saved) {
+    if (integers(saved)[0] < 0 || integers(saved)[0] >= Index{1} << 56U) fail("a loader's position is out of range");
+    if (!std::ranges::equal(integers(own).subspan(2), integers(saved).subspan(2))) {
+      fail("a loader's samples, batch_size, shuffle and drop_last are ", Extents{&integers(saved)[2], 4},
+           " in the file and ", Extents{&integers(own)[2], 4}, " in the program");
+    }
+  }
+
+  [[gnu::cold]] void check_metadata(const Metadata& saved) const {
+    if (!saved.contains(version_key)) fail("it is not a checkpoint; if it holds a model, read it with load");
+    if (saved.at(version_key) != version) {
+      fail("it is a checkpoint of version ", excerpt(saved.at(version_key)), ", but this library reads only ", version);
+    }
+    for (const auto& [key, own] : metadata_) {
+      if (!saved.contains(key)) fail("it does not hold ", key);
+      if (saved.at(key) != own) {
+        fail(key, " has the plugins ", excerpt(saved.at(key)), " in the file and ", excerpt(own), " in the program");
+      }
+    }
+  }
+
+  State state_;
+  State counters_;
+  Metadata metadata_{{version_key, version}};
+  std::map<std::string, int> parts_;
+  std::map<Block*, std::string> weight_names_;
+  std::map<const Block*, Index> ranks_;
+  std::vector<std::pair<std::string, const Ledger*>> optimizers_;
+  std::vector<std::pair<std::string, const Sampler*>> loaders_;
+};
+
+}  // namespace detail::io
+
+/// Writes all that training needs to go on: any number of models, weights, tensors, optimizers, loaders, Randoms and
+/// plain numbers.
+template <class... Parts>
+void save_checkpoint(const std::filesystem::path& path, const Parts&... parts) {
+  detail::io::Checkpoint(parts...).save(path);
+}
+
+/// Restores the same parts, so that training goes on bit for bit as if it had never stopped. After an error, none of
+/// them has changed.
+template <class... Parts>
+void load_checkpoint(const std::filesystem::path& path, Parts&... parts) {
+  static_assert((!std::is_const_v<Parts> && ...), "load_checkpoint: a part is const");
+  using namespace detail::io;
+  parse_file(path, [&](std::string_view bytes) { Checkpoint(parts...).load(parse_safetensors(bytes)); });
+}
+
+}  // namespace statigrad

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <span>
+
+#include <statigrad/optim/plugin.hpp>
+
+namespace statigrad {
+namespace detail {
+
+/// In double, where a float's square cannot overflow, and in a fixed order that the compiler can vectorise.
+template <class T>
+double sum_of_squares(std::span<T> values) {
+  constexpr std::size_t width = 32;
+  double sums[width]{};
+  const auto square = [&](std::size_t i) { return static_cast<double>(values[i]) * static_cast<double>(values[i]); };
+  std::size_t i = 0;
+  for (; i + width <= values.size(); i += width) {
+    for (std::size_t lane = 0; lane < width; ++lane) sums[lane] += square(i + lane);
+  }
+  double total = 0;
+  for (; i < values.size(); ++i) total += square(i);
+  for (const double sum : sums) total += sum;
+  return total;
+}
+
+}  // namespace detail
+
+/// Limits each element of the gradient to the range from `-limit` to `limit`.
+struct ClipByValue {
+  double limit = 1;
+
+  [[nodiscard]] auto elementwise(Step /*step*/) const {
+    detail::require_setting(limit > 0, "ClipByValue: the limit must be positive");
+    return [*this](auto& gradient, auto /*weight*/) { gradient = min(max(gradient, -limit), limit); };
+  }
+};
+
+/// Shrinks all gradients by one factor, so that their joint Euclidean norm is at most `max_norm`.
+struct ClipByNorm {
+  double max_norm = 1;
+
+  void apply(std::same_as<Gradients> auto& gradients) const {
+    detail::require_setting(max_norm > 0, "ClipByNorm: max_norm must be positive");
+    double squares = 0;
+    gradients.for_each([&](auto parameter) { squares += detail::sum_of_squares(parameter.gradient); });
+    constexpr double epsilon = 1e-6;  // as in PyTorch
+    const double factor = max_norm / (std::sqrt(squares) + epsilon);
+    if (factor >= 1) return;
+    gradients.for_each([&]<class T>(Parameter<T> parameter) {
+      for (T& element : parameter.gradient) element *= static_cast<T>(factor);
+    });
+  }
+};
+
+}  // namespace statigrad

@@ -1,0 +1,123 @@
+// Runs on two ranks. A failed REQUIRE would leave the other rank waiting, so there are only CHECKs.
+#include <cstdint>
+#include <cstdlib>
+#include <stdexcept>
+#include <vector>
+
+#include <statigrad/mpi.hpp>
+#include <statigrad/statigrad.hpp>
+
+#include "support/catch.hpp"
+#include "support/training.hpp"
+
+namespace sg = statigrad;
+
+namespace {
+
+struct World {
+  World() {
+    [[maybe_unused]] static const int once = (MPI_Init(nullptr, nullptr), std::atexit([] { MPI_Finalize(); }));
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  }
+
+  int rank = 0;
+};
+
+struct Model {
+  sg::Linear<3, 2, double> layer;
+  sg::Weight<float> gain = 1.F;
+  STATIGRAD_LAYER(Model, layer, gain);
+
+  constexpr auto forward(auto x) const { return sg::tanh(layer(x)) * sg::cast<double>(gain); }
+};
+
+struct Experts {
+  sg::Weight<double> first, second, unused;
+  STATIGRAD_STRUCT(Experts, first, second, unused);
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(World, "two ranks match one process on the joined batch") {
+  // Even shards; unequal ones; and a last batch that leaves a rank without a sample.
+  const sg::Index samples = GENERATE(12, 17, 13);
+  const sg::Index batch_size = samples == 17 ? 5 : 4;
+  sg::Random random(1);
+  const auto inputs = sg::Tensor<double, sg::dynamic, 3>::randn(random, samples);
+  const auto targets = sg::Tensor<double, sg::dynamic, 2>::randn(random, samples);
+  const sg::TensorDataset dataset(inputs, targets);
+
+  Model alone;
+  sg::initialize(alone, 0);
+  auto own_optimizer = sg::chain(sg::ClipByNorm{1.0}, sg::sgd({.learning_rate = 0.1, .momentum = 0.9}));
+  sg::DataLoader whole(dataset, {.batch_size = batch_size, .shuffle = true, .seed = 1});
+  while (whole.epoch() < 3) {
+    for (auto [x, y] : whole) sg::train(sg::mse_loss(alone(x), y), own_optimizer);
+  }
+
+  Model model;
+  sg::initialize(model, static_cast<std::uint64_t>(rank));
+  sg::abort_on_error(MPI_COMM_WORLD, [&] {
+    sg::DataParallel parallel(MPI_COMM_WORLD, model);
+    sg::DataLoader loader(dataset, {.batch_size = batch_size, .shuffle = true, .seed = 1});
+    parallel.shard(loader);
+    auto optimizer = sg::chain(parallel, sg::ClipByNorm{1.0}, sg::sgd({.learning_rate = 0.1, .momentum = 0.9}));
+    while (loader.epoch() < 3) {
+      for (auto [x, y] : loader) sg::train(sg::mse_loss(model(x), y), optimizer);
+    }
+  });
+  CHECK(support::distance(model, alone) < 1e-6);  // The gain is a float.
+
+  std::vector<double> first_ranks = support::weights_of(model);
+  MPI_Bcast(first_ranks.data(), static_cast<int>(first_ranks.size()), MPI_DOUBLE, 0, MPI_COMM_WORLD);
+  CHECK(support::weights_of(model) == first_ranks);
+}
+
+TEST_CASE_METHOD(World, "ranks may reach different weights, with different numbers of samples") {
+  Experts experts;
+  experts.unused = 1.0;
+  const sg::DataParallel parallel(MPI_COMM_WORLD, experts);
+  auto optimizer = sg::chain(parallel, sg::L2{1}, sg::LearningRate{1});
+  parallel.set_samples(rank == 0 ? 3 : 1);
+  optimizer.step(rank == 0 ? experts.first : experts.second, 8.0);
+  CHECK(support::weights_of(experts) == std::vector{-6.0, -2.0, 1.0});
+
+  parallel.set_samples(rank);
+  optimizer.step(rank == 0 ? experts.first : experts.second, rank == 0 ? NAN : 1.0);
+  CHECK(support::weights_of(experts) == std::vector{-6.0, -1.0, 1.0});
+}
+
+TEST_CASE_METHOD(World, "the plugin keeps to the user's communicator") {
+  sg::Weight<double> w = static_cast<double>(rank);
+  auto optimizer = sg::chain(sg::DataParallel(MPI_COMM_SELF, w), sg::LearningRate{1});
+  optimizer.step(w, 3.0 * rank);
+  CHECK(w.item() == -2 * rank);
+}
+
+TEST_CASE_METHOD(World, "ranks that disagree all get an error") {
+  sg::Weight<double> w;
+  sg::Weight<double, 2> longer;
+  const auto mismatch = [&] {
+    return rank == 0 ? sg::DataParallel(MPI_COMM_WORLD, w) : sg::DataParallel(MPI_COMM_WORLD, longer);
+  };
+  CHECK_THROWS_WITH(mismatch(), ContainsSubstring("models differ"));
+
+  const sg::DataParallel parallel(MPI_COMM_WORLD, w);
+  sg::DataLoader loader(sg::TensorDataset(sg::Tensor<float, 4>::zeros()), {.seed = static_cast<std::uint64_t>(rank)});
+  CHECK_THROWS_WITH(parallel.shard(loader), ContainsSubstring("loaders differ"));
+
+  auto optimizer = sg::chain(parallel, sg::LearningRate{1});
+  const sg::Weight<double> stranger;
+  CHECK_THROWS_WITH(optimizer.step(rank == 0 ? w : stranger, 1.0), ContainsSubstring("not in the model"));
+  CHECK(w.item() == 0);
+}
+
+// Hidden, as it ends the job: tests/CMakeLists.txt runs it alone, and looks for the message.
+TEST_CASE_METHOD(World, "a rank that throws ends the job with its message", "[.abort]") {
+  sg::abort_on_error(MPI_COMM_WORLD, [&] {
+    sg::Weight<double> w;
+    auto optimizer = sg::chain(sg::DataParallel(MPI_COMM_WORLD, w), sg::LearningRate{1});
+    if (rank == 1) throw std::runtime_error("the disk is on fire");
+    optimizer.step(w, 1.0);
+  });
+}
