@@ -37,15 +37,18 @@
 #include <statigrad/ops/convolution.hpp>
 #include <statigrad/ops/counting.hpp>
 #include <statigrad/ops/cross_entropy.hpp>
+#include <statigrad/ops/cumsum.hpp>
 #include <statigrad/ops/custom.hpp>
 #include <statigrad/ops/custom_pointwise.hpp>
 #include <statigrad/ops/derivatives.hpp>
 #include <statigrad/ops/exponential.hpp>
 #include <statigrad/ops/gradcheck.hpp>
+#include <statigrad/ops/im2col.hpp>
 #include <statigrad/ops/indexing.hpp>
 #include <statigrad/ops/loss.hpp>
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/max_pool.hpp>
+#include <statigrad/ops/pad.hpp>
 #include <statigrad/ops/permute.hpp>
 #include <statigrad/ops/piecewise.hpp>
 #include <statigrad/ops/pointwise.hpp>
@@ -53,6 +56,7 @@
 #include <statigrad/ops/primitive.hpp>
 #include <statigrad/ops/random.hpp>
 #include <statigrad/ops/reduce.hpp>
+#include <statigrad/ops/resample.hpp>
 #include <statigrad/ops/reshape.hpp>
 #include <statigrad/ops/scan.hpp>
 #include <statigrad/ops/slice.hpp>
@@ -66,5 +70,6 @@
 #include <statigrad/optim/logging.hpp>
 #include <statigrad/optim/presets.hpp>
 #include <statigrad/optim/schedules.hpp>
+#include <statigrad/tensor/print.hpp>
 
 #pragma GCC diagnostic pop

@@ -73,7 +73,10 @@ constexpr auto apply([[maybe_unused]] X&&... x) {
 /// Integers as an op's option.
 template <int... I>
 struct Ints {
-  constexpr operator Small<int, max_rank>() const { return {I...}; }
+  template <int Capacity>
+  constexpr operator Small<int, Capacity>() const {
+    return {I...};
+  }
 };
 
 }  // namespace statigrad::detail

@@ -8,10 +8,22 @@
 namespace statigrad {
 namespace detail {
 
-struct Conv2dLayerOptions {
-  Pair stride = 1;
-  Pair padding = 0;
-  Pair dilation = 1;
+/// `Size` is an int for one axis, and a Pair for two.
+template <class Size>
+struct ConvLayerOptions {
+  Size stride = 1;
+  Size padding = 0;
+  Size dilation = 1;
+  int groups = 1;
+  bool bias = true;
+};
+
+template <class Size>
+struct ConvTransposeLayerOptions {
+  Size stride = 1;
+  Size padding = 0;
+  Size output_padding = 0;
+  Size dilation = 1;
   int groups = 1;
   bool bias = true;
 };
@@ -19,31 +31,101 @@ struct Conv2dLayerOptions {
 template <bool IsPresent, class T, int Size>
 using OptionalWeight = std::conditional_t<IsPresent, Weight<T, Size>, Absent>;
 
-/// Bad groups are left for the op to report, with both shapes.
-constexpr int per_group(int channels, int groups) { return groups > 0 ? channels / groups : channels; }
+/// The weight of either direction: `[Whole, Shared / Groups, Kernel...]`.
+template <class T, int Whole, int Shared, int Groups, int... Kernel>
+struct Filters {
+  static_assert(Groups > 0 && Whole % Groups == 0 && Shared % Groups == 0,
+                "the groups of a convolution must be positive, and divide both its inputs and its outputs");
+  static constexpr int per_group = Shared / (Groups > 0 ? Groups : 1);
+  static constexpr Initializer initializer = layer_default((per_group * ... * Kernel));
+  using Type = Weight<T, Whole, per_group, Kernel...>;
+};
+
+template <class O, class B>
+constexpr auto apply_with_bias(const auto& x, const auto& weight, const B& bias) {
+  if constexpr (std::is_same_v<B, Absent>) {
+    return detail::apply<O>(x, weight);
+  } else {
+    return detail::apply<O>(x, weight, bias);
+  }
+}
 
 }  // namespace detail
 
 /// `conv2d` with its weight and bias. Options: stride, padding, dilation, groups, bias.
-template <int In, int Out, detail::Pair Kernel, detail::Conv2dLayerOptions Options = detail::Conv2dLayerOptions{},
-          class T = float>
+template <int In, int Out, detail::Pair Kernel,
+          detail::ConvLayerOptions<detail::Pair> Options = detail::ConvLayerOptions<detail::Pair>{}, class T = float>
 struct Conv2d {
  private:
-  static constexpr int group_inputs = detail::per_group(In, Options.groups);
-  static constexpr Initializer initializer = detail::layer_default(group_inputs * Kernel.height * Kernel.width);
+  using Filters = detail::Filters<T, Out, In, Options.groups, Kernel.height, Kernel.width>;
 
  public:
-  Weight<T, Out, group_inputs, Kernel.height, Kernel.width> weight = initializer;
-  detail::OptionalWeight<Options.bias, T, Out> bias = initializer;
+  typename Filters::Type weight = Filters::initializer;
+  detail::OptionalWeight<Options.bias, T, Out> bias = Filters::initializer;
   STATIGRAD_LAYER(Conv2d, weight, bias);
 
   constexpr auto forward(auto x) const {
     constexpr Conv2dOptions options{Options.stride, Options.padding, Options.dilation, Options.groups};
-    if constexpr (Options.bias) {
-      return statigrad::conv2d<options>(x, weight, bias);
-    } else {
-      return statigrad::conv2d<options>(x, weight);
-    }
+    return detail::apply_with_bias<detail::Op<"conv2d", detail::ir::conv2d, options>>(x, weight, bias);
+  }
+};
+
+/// `conv1d` with its weight and bias. Options: stride, padding, dilation, groups, bias.
+template <int In, int Out, int Kernel, detail::ConvLayerOptions<int> Options = detail::ConvLayerOptions<int>{},
+          class T = float>
+struct Conv1d {
+ private:
+  using Filters = detail::Filters<T, Out, In, Options.groups, Kernel>;
+
+ public:
+  typename Filters::Type weight = Filters::initializer;
+  detail::OptionalWeight<Options.bias, T, Out> bias = Filters::initializer;
+  STATIGRAD_LAYER(Conv1d, weight, bias);
+
+  constexpr auto forward(auto x) const {
+    constexpr Conv1dOptions options{Options.stride, Options.padding, Options.dilation, Options.groups};
+    return detail::apply_with_bias<detail::Op<"conv1d", detail::ir::conv1d, options>>(x, weight, bias);
+  }
+};
+
+/// `conv_transpose2d` with its weight and bias. Options: stride, padding, output_padding, dilation, groups, bias.
+template <int In, int Out, detail::Pair Kernel,
+          detail::ConvTransposeLayerOptions<detail::Pair> Options = detail::ConvTransposeLayerOptions<detail::Pair>{},
+          class T = float>
+struct ConvTranspose2d {
+ private:
+  using Filters = detail::Filters<T, In, Out, Options.groups, Kernel.height, Kernel.width>;
+
+ public:
+  typename Filters::Type weight = Filters::initializer;
+  detail::OptionalWeight<Options.bias, T, Out> bias = Filters::initializer;
+  STATIGRAD_LAYER(ConvTranspose2d, weight, bias);
+
+  constexpr auto forward(auto x) const {
+    constexpr ConvTranspose2dOptions options{Options.stride, Options.padding, Options.output_padding, Options.dilation,
+                                             Options.groups};
+    return detail::apply_with_bias<detail::Op<"conv_transpose2d", detail::ir::conv_transpose2d, options>>(x, weight,
+                                                                                                          bias);
+  }
+};
+
+/// `conv_transpose1d` with its weight and bias. Options: stride, padding, output_padding, dilation, groups, bias.
+template <int In, int Out, int Kernel,
+          detail::ConvTransposeLayerOptions<int> Options = detail::ConvTransposeLayerOptions<int>{}, class T = float>
+struct ConvTranspose1d {
+ private:
+  using Filters = detail::Filters<T, In, Out, Options.groups, Kernel>;
+
+ public:
+  typename Filters::Type weight = Filters::initializer;
+  detail::OptionalWeight<Options.bias, T, Out> bias = Filters::initializer;
+  STATIGRAD_LAYER(ConvTranspose1d, weight, bias);
+
+  constexpr auto forward(auto x) const {
+    constexpr ConvTranspose1dOptions options{Options.stride, Options.padding, Options.output_padding, Options.dilation,
+                                             Options.groups};
+    return detail::apply_with_bias<detail::Op<"conv_transpose1d", detail::ir::conv_transpose1d, options>>(x, weight,
+                                                                                                          bias);
   }
 };
 

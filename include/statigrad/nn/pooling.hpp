@@ -2,21 +2,34 @@
 
 #include <statigrad/expr/layer.hpp>
 #include <statigrad/ops/max_pool.hpp>
+#include <statigrad/ops/resample.hpp>
 
 namespace statigrad {
 namespace detail {
 
-struct MaxPool2dLayerOptions {
-  Pair stride = as_kernel;
-  Pair padding = 0;
-  Pair dilation = 1;
+/// `Size` is an int for one axis, and a Pair for two.
+template <class Size>
+struct MaxPoolLayerOptions {
+  Size stride = as_kernel;
+  Size padding = 0;
+  Size dilation = 1;
   bool ceil_mode = false;
+};
+
+template <class Size>
+struct AvgPoolLayerOptions {
+  Size stride = as_kernel;
+  Size padding = 0;
+  bool ceil_mode = false;
+  bool count_include_pad = true;
 };
 
 }  // namespace detail
 
 /// `max_pool2d` as a layer. Options: stride (by default the kernel), padding, dilation, ceil_mode.
-template <detail::Pair Kernel, detail::MaxPool2dLayerOptions Options = detail::MaxPool2dLayerOptions{}, class T = float>
+template <detail::Pair Kernel,
+          detail::MaxPoolLayerOptions<detail::Pair> Options = detail::MaxPoolLayerOptions<detail::Pair>{},
+          class T = float>
 struct MaxPool2d {
   STATIGRAD_LAYER(MaxPool2d);
 
@@ -24,6 +37,65 @@ struct MaxPool2d {
     return statigrad::max_pool2d<MaxPool2dOptions{Kernel, Options.stride, Options.padding, Options.dilation,
                                                   Options.ceil_mode}>(x);
   }
+};
+
+/// `max_pool1d` as a layer. Options: stride (by default the kernel), padding, dilation, ceil_mode.
+template <int Kernel, detail::MaxPoolLayerOptions<int> Options = detail::MaxPoolLayerOptions<int>{}, class T = float>
+struct MaxPool1d {
+  STATIGRAD_LAYER(MaxPool1d);
+
+  constexpr auto forward(auto x) const {
+    return statigrad::max_pool1d<MaxPool1dOptions{Kernel, Options.stride, Options.padding, Options.dilation,
+                                                  Options.ceil_mode}>(x);
+  }
+};
+
+/// `avg_pool2d` as a layer. Options: stride (by default the kernel), padding, ceil_mode, count_include_pad.
+template <detail::Pair Kernel,
+          detail::AvgPoolLayerOptions<detail::Pair> Options = detail::AvgPoolLayerOptions<detail::Pair>{},
+          class T = float>
+struct AvgPool2d {
+  STATIGRAD_LAYER(AvgPool2d);
+
+  constexpr auto forward(auto x) const {
+    return statigrad::avg_pool2d<AvgPool2dOptions{Kernel, Options.stride, Options.padding, Options.ceil_mode,
+                                                  Options.count_include_pad}>(x);
+  }
+};
+
+/// `avg_pool1d` as a layer. Options: stride (by default the kernel), padding, ceil_mode, count_include_pad.
+template <int Kernel, detail::AvgPoolLayerOptions<int> Options = detail::AvgPoolLayerOptions<int>{}, class T = float>
+struct AvgPool1d {
+  STATIGRAD_LAYER(AvgPool1d);
+
+  constexpr auto forward(auto x) const {
+    return statigrad::avg_pool1d<AvgPool1dOptions{Kernel, Options.stride, Options.padding, Options.ceil_mode,
+                                                  Options.count_include_pad}>(x);
+  }
+};
+
+/// `adaptive_avg_pool2d` as a layer.
+template <detail::Pair Size, class T = float>
+struct AdaptiveAvgPool2d {
+  STATIGRAD_LAYER(AdaptiveAvgPool2d);
+
+  constexpr auto forward(auto x) const { return statigrad::adaptive_avg_pool2d<Size>(x); }
+};
+
+/// `adaptive_avg_pool1d` as a layer.
+template <int Size, class T = float>
+struct AdaptiveAvgPool1d {
+  STATIGRAD_LAYER(AdaptiveAvgPool1d);
+
+  constexpr auto forward(auto x) const { return statigrad::adaptive_avg_pool1d<Size>(x); }
+};
+
+/// `upsample` as a layer.
+template <UpsampleOptions Options, class T = float>
+struct Upsample {
+  STATIGRAD_LAYER(Upsample);
+
+  constexpr auto forward(auto x) const { return statigrad::upsample<Options>(x); }
 };
 
 }  // namespace statigrad

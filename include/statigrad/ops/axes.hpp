@@ -35,6 +35,13 @@ constexpr void quote_shape(Graph& graph, DType dtype, const Dims& dims) {
   if (graph.context.operands.size < max_inputs) graph.context.operands.push(constant(graph, dtype, 0, dims).node);
 }
 
+/// The extents of a shape that is an option of an op on `x`. Errors quote it.
+constexpr Dims quoted_shape(Value x, ShapeSpec shape) {
+  const Dims dims = resolve(x.graph(), shape);
+  quote_shape(x.graph(), x.dtype(), dims);
+  return dims;
+}
+
 constexpr Dims without(const Dims& dims, AxisSet set) {
   Dims result;
   for (int axis = 0; axis < dims.size; ++axis) {

@@ -83,8 +83,7 @@ constexpr void require_stretches(Value x, const Dims& dims, const char* rule) {
 
 constexpr Value broadcast_to(Value x, ShapeSpec shape) {
   Graph& graph = x.graph();
-  const Dims dims = resolve(graph, shape);
-  quote_shape(graph, x.dtype(), dims);
+  const Dims dims = quoted_shape(x, shape);
   if (!graph.require(dims.size >= x.rank(), "the shape must not have fewer axes than the operand")) return x;
   for (const Extent extent : dims) graph.require(extent.factor >= 0, "an extent must not be negative");
   require_stretches(x, dims, "only an extent of 1 can be broadcast");

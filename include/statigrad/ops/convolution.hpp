@@ -21,6 +21,21 @@ struct ConvTranspose2dOptions {
   int groups = 1;
 };
 
+struct Conv1dOptions {
+  int stride = 1;
+  int padding = 0;
+  int dilation = 1;
+  int groups = 1;
+};
+
+struct ConvTranspose1dOptions {
+  int stride = 1;
+  int padding = 0;
+  int output_padding = 0;
+  int dilation = 1;
+  int groups = 1;
+};
+
 namespace detail::ir {
 
 /// The sum of y * conv(x, w) is linear in each of x, w and y. Its derivative for one of them is a function of the other
@@ -117,7 +132,7 @@ constexpr Value conv2d(const Values& operands, const Conv2dOptions& options) {
   if (!check_convolution(x, w, window, options.groups)) return x;
   graph.require_equal(
       x[1], w[1] * options.groups,
-      "the channels of the input must equal those of the weight, [out, in / groups, kh, kw], times groups");
+      "the channels of the input must equal those of the weight, [out, in / groups, ...], times groups");
   const Dims dims{x[0], w[0], window.positions(graph, 0, x[2], w[2]), window.positions(graph, 1, x[3], w[3])};
   const Value y = convolution(Side::y, dims, {x, w, {}}, geometry_of(window, options.groups));
   return operands.size > 2 ? add_bias(y, operands[2], 1) : y;
@@ -129,20 +144,32 @@ constexpr Value conv_transpose2d(const Values& operands, const ConvTranspose2dOp
   Graph& graph = y.graph();
   const Window window{options.stride, options.padding, options.dilation};
   if (!check_convolution(y, w, window, options.groups)) return y;
-  graph.require_equal(y[1], w[0],
-                      "the channels of the input must equal those of the weight, [in, out / groups, kh, kw]");
+  graph.require_equal(y[1], w[0], "the channels of the input must equal those of the weight, [in, out / groups, ...]");
   Dims dims{y[0], w[1] * options.groups};
   for (int axis = 0; axis < 2; ++axis) {
     const int extra = options.output_padding[axis];
     graph.require(extra >= 0 && (extra < window.stride[axis] || extra < window.dilation[axis]),
                   "output_padding must be smaller than the stride or the dilation, and not negative");
-    const Extent margin = graph.symbols.add(window.reach(graph, axis, w[2 + axis]),
-                                            1 + extra - window.stride[axis] - 2 * window.padding[axis]);
-    dims.push(graph.symbols.add(y[2 + axis] * window.stride[axis], margin));
-    graph.require_at_least(dims[-1], 1, "the padding must leave some of the output");
+    dims.push(window.input_for(graph, axis, y[2 + axis], w[2 + axis], extra));
   }
   const Value x = convolution(Side::x, dims, {{}, w, y}, geometry_of(window, options.groups));
   return operands.size > 2 ? add_bias(x, operands[2], 1) : x;
+}
+
+constexpr Values as_images(const Values& operands) {
+  Values images{as_image(operands[0]), as_image(operands[1], "the weight must have rank 3")};
+  if (operands.size > 2) images.push(operands[2]);
+  return images;
+}
+
+constexpr Value conv1d(const Values& operands, const Conv1dOptions& options) {
+  const auto& [stride, padding, dilation, groups] = options;
+  return as_line(conv2d(as_images(operands), {{1, stride}, {0, padding}, {1, dilation}, groups}));
+}
+
+constexpr Value conv_transpose1d(const Values& operands, const ConvTranspose1dOptions& options) {
+  const auto& [stride, padding, extra, dilation, groups] = options;
+  return as_line(conv_transpose2d(as_images(operands), {{1, stride}, {0, padding}, {0, extra}, {1, dilation}, groups}));
 }
 
 }  // namespace detail::ir
@@ -162,6 +189,23 @@ template <ConvTranspose2dOptions Options = ConvTranspose2dOptions{}, detail::Arr
   requires(sizeof...(B) <= 1)
 constexpr auto conv_transpose2d(X&& x, W&& weight, B&&... bias) {
   return detail::apply<detail::Op<"conv_transpose2d", detail::ir::conv_transpose2d, Options>>(
+      std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
+}
+
+/// `conv2d` for `[N, in, L]`, with a weight `[out, in / groups, k]`.
+template <Conv1dOptions Options = Conv1dOptions{}, detail::Array X, detail::Array W, detail::Array... B>
+  requires(sizeof...(B) <= 1)
+constexpr auto conv1d(X&& x, W&& weight, B&&... bias) {
+  return detail::apply<detail::Op<"conv1d", detail::ir::conv1d, Options>>(std::forward<X>(x), std::forward<W>(weight),
+                                                                          std::forward<B>(bias)...);
+}
+
+/// `conv_transpose2d` for `[N, in, L]`, with a weight `[in, out / groups, k]`.
+template <ConvTranspose1dOptions Options = ConvTranspose1dOptions{}, detail::Array X, detail::Array W,
+          detail::Array... B>
+  requires(sizeof...(B) <= 1)
+constexpr auto conv_transpose1d(X&& x, W&& weight, B&&... bias) {
+  return detail::apply<detail::Op<"conv_transpose1d", detail::ir::conv_transpose1d, Options>>(
       std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
 }
 

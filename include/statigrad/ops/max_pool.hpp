@@ -1,26 +1,23 @@
 #pragma once
 
-#include <limits>
-
 #include <statigrad/cpu/launch.hpp>
 #include <statigrad/cpu/pooling.hpp>
 #include <statigrad/ops/window.hpp>
 
 namespace statigrad {
-namespace detail {
-
-/// The default stride of a pooling window, which is its own size.
-inline constexpr int as_kernel = std::numeric_limits<int>::min();
-
-constexpr Pair stride_or_kernel(Pair stride, Pair kernel) { return stride.height == as_kernel ? kernel : stride; }
-
-}  // namespace detail
-
 struct MaxPool2dOptions {
   detail::Pair kernel = 0;
   detail::Pair stride = detail::as_kernel;
   detail::Pair padding = 0;
   detail::Pair dilation = 1;
+  bool ceil_mode = false;
+};
+
+struct MaxPool1dOptions {
+  int kernel = 0;
+  int stride = detail::as_kernel;
+  int padding = 0;
+  int dilation = 1;
   bool ceil_mode = false;
 };
 
@@ -71,21 +68,7 @@ struct MaxPool {
   }
 };
 
-/// Checks what all pooling asks for, and returns the output's shape.
-constexpr Dims pooled_dims(Value x, Pair kernel, const Window& window, bool ceil_mode) {
-  Graph& graph = x.graph();
-  if (!window.check(x) || !graph.require(is_floating(x.dtype()), "the input must be float or double")) return x.dims();
-  Dims dims{x[0], x[1]};
-  for (int axis = 0; axis < 2; ++axis) {
-    dims.push(window.positions(graph, axis, x[2 + axis], kernel[axis], ceil_mode));
-    graph.require(2 * window.padding[axis] <= kernel[axis], "the padding must be at most half the kernel");
-    graph.require_at_least(x[2 + axis], 1, "the image must not be empty");
-  }
-  return dims;
-}
-
 constexpr Value max_pool2d(Value x, const MaxPool2dOptions& options) {
-  x.graph().require(options.kernel.at_least(1), "the kernel must be given, and be positive");
   const Window window{stride_or_kernel(options.stride, options.kernel), options.padding, options.dilation};
   Attributes geometry = window.attributes();
   geometry.push(options.kernel.height);
@@ -94,12 +77,23 @@ constexpr Value max_pool2d(Value x, const MaxPool2dOptions& options) {
                                             geometry);
 }
 
+constexpr Value max_pool1d(Value x, const MaxPool1dOptions& options) {
+  const auto& [kernel, stride, padding, dilation, ceil_mode] = options;
+  return as_line(max_pool2d(as_image(x), {{1, kernel}, {1, stride}, {0, padding}, {1, dilation}, ceil_mode}));
+}
+
 }  // namespace detail::ir
 
 /// The largest element of each window of `[N, C, H, W]`. The first of equal ones gets the gradient, and NaN wins.
 template <MaxPool2dOptions Options, detail::Array X>
 constexpr auto max_pool2d(X&& x) {
   return detail::apply<detail::Op<"max_pool2d", detail::ir::max_pool2d, Options>>(std::forward<X>(x));
+}
+
+/// The same for `[N, C, L]`.
+template <MaxPool1dOptions Options, detail::Array X>
+constexpr auto max_pool1d(X&& x) {
+  return detail::apply<detail::Op<"max_pool1d", detail::ir::max_pool1d, Options>>(std::forward<X>(x));
 }
 
 }  // namespace statigrad

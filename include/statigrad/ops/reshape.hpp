@@ -83,11 +83,7 @@ constexpr Value reshape_axes(Value x, int begin, int end, Dims dims) {
 
 constexpr Value checked_reshape(Value x, const Dims& dims) { return reshape_axes(x, 0, x.rank(), dims); }
 
-constexpr Value reshape_to(Value x, ShapeSpec shape) {
-  const Dims dims = resolve(x.graph(), shape);
-  quote_shape(x.graph(), x.dtype(), dims);
-  return checked_reshape(x, dims);
-}
+constexpr Value reshape_to(Value x, ShapeSpec shape) { return checked_reshape(x, quoted_shape(x, shape)); }
 
 constexpr Value flatten(Value x, int start, int end) {
   if (x.rank() == 0) x = reshape(x, {1});
@@ -98,8 +94,7 @@ constexpr Value flatten(Value x, int start, int end) {
 }
 
 constexpr Value unflatten(Value x, int axis, ShapeSpec shape) {
-  const Dims dims = resolve(x.graph(), shape);
-  quote_shape(x.graph(), x.dtype(), dims);
+  const Dims dims = quoted_shape(x, shape);
   axis = checked_axis(x, axis);
   return x.graph().failure.happened ? x : reshape_axes(x, axis, axis + 1, dims);
 }

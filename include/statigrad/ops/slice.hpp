@@ -51,8 +51,7 @@ constexpr Value slice(Value x, int axis, Index begin, Index end, Index step) {
 constexpr Value slice_to_named(Value x, int axis, Index begin, ShapeSpec shape, Index step) {
   Graph& graph = x.graph();
   axis = checked_axis(x, axis);
-  const Dims end = resolve(graph, shape);
-  quote_shape(graph, x.dtype(), end);
+  const Dims end = quoted_shape(x, shape);
   graph.require_at_least(x[axis], end[0], "a named end must not lie beyond the axis");
   return slice_between(x, axis, clip_bound(graph.symbols, begin, x[axis]), end[0], step);
 }
