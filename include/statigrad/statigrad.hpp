@@ -8,6 +8,9 @@
 #pragma GCC diagnostic ignored "-Wshadow"
 #endif
 
+// First, so that a shape error is not headed by a long chain of includes.
+#include <statigrad/graph/message.hpp>
+// The rest.
 #include <statigrad/data/loader.hpp>
 #include <statigrad/expr/grad.hpp>
 #include <statigrad/expr/layer.hpp>

@@ -46,6 +46,12 @@ int main(int argc, char** argv) try {
     time_step<workloads::Mlp>(prefix);
   } else if (name == "cnn") {
     time_step<workloads::Cnn>(prefix);
+  } else if (name == "autoencoder") {
+    time_step<workloads::Autoencoder>(prefix);
+  } else if (name == "resnet") {
+    time_step<workloads::Resnet>(prefix);
+  } else if (name == "gpt") {
+    time_step<workloads::Gpt>(prefix);
   } else {
     throw sg::Error("there is no workload " + name);
   }

@@ -62,9 +62,9 @@ struct Shifted {
 };
 void inside_forward() { (void)sg::sum(Shifted()(pair)); }
 
-// case: a model cannot be copied
+// case: a weight, and so a model, cannot be copied
 // error: deleted
-void copied_model(sg::Linear<2, 2>& critic) {
+void copied_weight(sg::Weight<float, 2>& critic) {
 #ifdef MISTAKE
   auto target = critic;
 #else
@@ -89,7 +89,7 @@ void plain_member() {
 }
 
 // case: every member must be listed
-// error: decomposes into 2 elements
+// error: only 1 name
 template <class T>
 struct Forgetful {
   sg::Weight<T, 2> first, second;

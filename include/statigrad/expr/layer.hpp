@@ -7,16 +7,23 @@
 #include <statigrad/expr/call.hpp>
 
 /// Lists a struct's members, all of them and in order, which makes it a Differentiable.
-#define STATIGRAD_STRUCT(Name, ...)                                                                             \
-  static constexpr auto statigrad_members([[maybe_unused]] auto& statigrad_self, auto&& statigrad_visit) {      \
-    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"")                               \
-        __VA_OPT__(auto& [__VA_ARGS__] = statigrad_self; /* the macro must list every member */)                \
-            _Pragma("GCC diagnostic pop")::statigrad::detail::require_listed<Name, (sizeof(#__VA_ARGS__) > 1)>( \
-                statigrad_self);                                                                                \
-    return statigrad_visit(__VA_ARGS__);                                                                        \
-  }                                                                                                             \
-  static constexpr std::string_view statigrad_names = #__VA_ARGS__;                                             \
+// clang-format off
+#define STATIGRAD_STRUCT(Name, ...)                                                                           \
+  constexpr auto statigrad_apply(auto&& statigrad_visit) { return statigrad_visit(__VA_ARGS__); }             \
+  constexpr auto statigrad_apply(auto&& statigrad_visit) const { return statigrad_visit(__VA_ARGS__); }       \
+  static constexpr auto statigrad_members(auto& statigrad_self, auto&& statigrad_visit) {                     \
+    return statigrad_self.statigrad_apply(statigrad_visit);                                                   \
+  }                                                                                                           \
+  template <class StatigradT>                                                                                 \
+  static auto statigrad_must_list_every_member([[maybe_unused]] StatigradT& statigrad_self) {                 \
+    static_assert(sizeof(#__VA_ARGS__) > 1 || std::is_empty_v<StatigradT>, "list every member after the name"); \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"")                             \
+    __VA_OPT__([[maybe_unused]] auto& [__VA_ARGS__] = statigrad_self; /* list every member after the name */) \
+    _Pragma("GCC diagnostic pop")                                                                             \
+  }                                                                                                           \
+  static constexpr std::string_view statigrad_names = #__VA_ARGS__;                                           \
   using StatigradSelf = Name
+// clang-format on
 
 /// The same for a struct with a `constexpr auto forward(auto...) const`, and gives it an `operator()`.
 #define STATIGRAD_LAYER(Name, ...)                                                            \
@@ -29,11 +36,6 @@
 
 namespace statigrad {
 namespace detail {
-
-template <class Name, bool HasList, class Self>
-constexpr void require_listed(const Self& /*self*/) {
-  static_assert(HasList || std::is_empty_v<Self>, "STATIGRAD_LAYER must list every member");
-}
 
 template <class L, class... X>
 constexpr auto call_layer(const L& layer, X&&... x) {

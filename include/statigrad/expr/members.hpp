@@ -97,6 +97,8 @@ struct Tree<T> {
 };
 template <Listed T>
 struct Tree<T> {
+  // Asking for its return type compiles the check, once. Hand-written lists have none.
+  using IsChecked = std::bool_constant<requires(T& layer) { T::statigrad_must_list_every_member(layer); }>;
   using Leaves = boost::mp11::mp_apply<boost::mp11::mp_append, boost::mp11::mp_transform<LeavesOf, MembersOf<T>>>;
   static_assert(sizeof(typename T::StatigradSelf) == sizeof(T),
                 "a struct that adds members to a layer must hold that layer as a member, not derive from it");

@@ -19,6 +19,9 @@ struct Flow {
   constexpr auto operator>>(const auto& layer) const { return Flow<decltype(layer(value))>{layer(value)}; }
 };
 
+template <class X>
+using Entered = decltype(operand(std::declval<X>()).enter(std::declval<ir::Graph&>()));
+
 }  // namespace detail
 
 /// Layers applied one after another. Their names are their positions, as in PyTorch.
@@ -42,6 +45,11 @@ struct Sequential {
 
   template <class X>
   constexpr auto operator()(X&& x) const {
+    if constexpr (detail::Array<X>) {
+      // A shape error is found here first, where its backtrace spells this long type once, and not five times.
+      using Start = detail::Flow<detail::Entered<X>>;
+      using Checked [[maybe_unused]] = decltype((std::declval<Start>() >> ... >> std::declval<const Layers&>()));
+    }
     return detail::call_layer(*this, std::forward<X>(x));
   }
 
