@@ -30,6 +30,7 @@
 #include <statigrad/nn/sequential.hpp>
 #include <statigrad/nn/shape.hpp>
 #include <statigrad/ops/activation.hpp>
+#include <statigrad/ops/any_expr.hpp>
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/attention.hpp>
 #include <statigrad/ops/axes.hpp>

@@ -64,6 +64,8 @@ class Binding {
     if (!is_current_) work_out(arguments);
   }
 
+  [[nodiscard]] Index bytes_of(int buffer) const { return bytes_[buffer]; }
+
  private:
   [[gnu::noinline]] Index evaluate(ir::Extent extent) const {
     for (int i = 0; extent.symbols != 1; ++i) {

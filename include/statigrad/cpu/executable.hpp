@@ -126,9 +126,11 @@ inline constexpr Trimmed<T, (P.*Member).size> trimmed{P.*Member};
 template <const FrozenPlan& P, class T, Frozen<T> FrozenPlan::* Member>
 inline constexpr Table<T> table_of{trimmed<P, T, Member>.items, (P.*Member).size};
 
+/// Without kernels, a program can still be measured.
 template <const FrozenPlan& P>
-inline constexpr Executable executable_of{table_of<P, ir::Step, &FrozenPlan::steps>,
-                                          kernels_of<P>.items,
+constexpr Executable executable_with(const Kernel* kernels) {
+  return {table_of<P, ir::Step, &FrozenPlan::steps>,
+                                          kernels,
                                           table_of<P, ir::Operand, &FrozenPlan::operands>,
                                           table_of<P, ir::Extent, &FrozenPlan::sizes>,
                                           table_of<P, ir::Buffer, &FrozenPlan::buffers>,
@@ -138,5 +140,9 @@ inline constexpr Executable executable_of{table_of<P, ir::Step, &FrozenPlan::ste
                                           table_of<P, ir::Symbol, &FrozenPlan::symbols>,
                                           P.leaf_count,
                                           P.has_guards};
+}
+
+template <const FrozenPlan& P>
+inline constexpr Executable executable_of = executable_with<P>(kernels_of<P>.items);
 
 }  // namespace statigrad::detail::cpu

@@ -6,17 +6,26 @@
 #include <statigrad/cpu/binding.hpp>
 #include <statigrad/cpu/scratch.hpp>
 #include <statigrad/cpu/threads.hpp>
-#include <statigrad/tensor/strides.hpp>
+#include <statigrad/tensor/handle.hpp>
 
 namespace statigrad::detail::cpu {
 
 /// One execution of a program. It writes only to its workspace, which holds the results for as long as it lives.
 class Run {
  public:
-  /// Checks the extents. The arguments must outlive the run.
-  [[gnu::noinline]] Run(Binding& cached, Argument* arguments)
-      : lease_(cached), binding_(*lease_.binding), program_(cached.program), workspace_(bytes_needed(arguments)) {
-    std::byte* spare = workspace_.data() + binding_.workspace_bytes;
+  /// Checks the extents. The arguments must outlive the run. The workspace is the thread's, or else `kept`, which is
+  /// allocated if it is empty: a later Run of the same arguments can go on there.
+  [[gnu::noinline]] Run(Binding& cached, Argument* arguments, Handle* kept = nullptr)
+      : lease_(cached),
+        binding_(*lease_.binding),
+        program_(cached.program),
+        scratch_(kept != nullptr ? 1 : bytes_needed(arguments)) {
+    if (kept != nullptr) {
+      const Index bytes = bytes_needed(arguments);
+      if (!*kept) *kept = Handle::allocate(DType::uint8, {&bytes, 1});
+    }
+    auto* workspace = kept != nullptr ? static_cast<std::byte*>((*kept)->data) : scratch_.data();
+    std::byte* spare = workspace + binding_.workspace_bytes;
     for (int leaf = 0; leaf < program_.leaf_count; ++leaf) {
       const Block* block = arguments[leaf].block;
       binding_.bases[leaf] = block == nullptr ? &arguments[leaf].bits : block->packed ? block->data : spare;
@@ -25,7 +34,7 @@ class Run {
       spare += padded_bytes(*block);
     }
     for (int i = program_.leaf_count; i < program_.buffers.size; ++i) {
-      binding_.bases[i] = workspace_.data() + binding_.buffer_offsets[i];
+      binding_.bases[i] = workspace + binding_.buffer_offsets[i];
     }
     for (int i = 0; i < program_.operands.size; ++i) {
       binding_.pointers[i] =
@@ -43,13 +52,42 @@ class Run {
 
   [[nodiscard]] bool is_wanted(int result) const { return !binding_.unwanted_results[result]; }
 
-  [[gnu::noinline]] void execute() {
+  void execute() { execute(0, program_.steps.size); }
+
+  /// Runs the steps from `first` up to `last`, neither of which is inside a loop.
+  [[gnu::noinline]] void execute(int first, int last) {
+    execute(first, last, [this](int index) { return perform(index); });
+  }
+
+  /// The same through a function that does as `perform` does.
+  void execute(int first, int last, const auto& step) {
     if (!binding_.knows_live_steps) find_live_steps();
     if (program_.has_guards)
       std::memset(binding_.read_buffers.items, 0, static_cast<std::size_t>(binding_.read_buffers.size));
     const FlushDenormals mode;
-    for (int index = 0; index < program_.steps.size;) index = binding_.live_steps[index] ? perform(index) : index + 1;
+    for (int index = first; index < last;) index = binding_.live_steps[index] ? step(index) : index + 1;
   }
+
+  /// Runs one step, and returns the next.
+  int perform(int index) {
+    const ir::Step& step = program_.steps[index];
+    Launch launch = launch_of(index);
+    if (step.has_epilogue && binding_.live_steps[index + 1]) {
+      const Kernel& map = program_.kernels[index + 1];
+      const Launch next = launch_of(index + 1);
+      Epilogue epilogue{map.rows, next.operands, next.sizes, map.rank == 1 ? 1 : next.sizes[1]};
+      launch.finish = {Epilogue::run, &epilogue};
+      program_.kernels[index].run(launch);
+      return index + 2;
+    }
+    if (step.form == ir::StepForm::kernel || step.form == ir::StepForm::map) {
+      program_.kernels[index].run(launch);
+      return index + 1;
+    }
+    return steer(step, launch, index);
+  }
+
+  [[nodiscard]] const Binding& binding() const { return binding_; }
 
   [[nodiscard]] void* data(int result) const { return binding_.bases[program_.results[result].buffer]; }
   [[nodiscard]] DType dtype(int result) const { return program_.buffers[program_.results[result].buffer].dtype; }
@@ -112,25 +150,6 @@ class Run {
     return {binding_.pointers.items + step.operands.first, binding_.sizes.items + step.sizes.first, {}};
   }
 
-  /// Runs one step, and returns the next.
-  int perform(int index) {
-    const ir::Step& step = program_.steps[index];
-    Launch launch = launch_of(index);
-    if (step.has_epilogue && binding_.live_steps[index + 1]) {
-      const Kernel& map = program_.kernels[index + 1];
-      const Launch next = launch_of(index + 1);
-      Epilogue epilogue{map.rows, next.operands, next.sizes, map.rank == 1 ? 1 : next.sizes[1]};
-      launch.finish = {Epilogue::run, &epilogue};
-      program_.kernels[index].run(launch);
-      return index + 2;
-    }
-    if (step.form == ir::StepForm::kernel || step.form == ir::StepForm::map) {
-      program_.kernels[index].run(launch);
-      return index + 1;
-    }
-    return steer(step, launch, index);
-  }
-
   static int steer(const ir::Step& step, const Launch& launch, int index) {
     Index& turn = *launch.operand<Index>(1);
     if (step.form == ir::StepForm::read_row || step.form == ir::StepForm::write_row) {
@@ -177,7 +196,7 @@ class Run {
   Lease lease_;
   Binding& binding_;
   const Executable& program_;
-  Scratch<std::byte> workspace_;
+  Scratch<std::byte> scratch_;
 };
 
 }  // namespace statigrad::detail::cpu

@@ -54,6 +54,27 @@ struct Twin : L {
   }
 };
 
+/// Its address stands for the type.
+template <class L>
+inline constexpr char type_tag = 0;
+
+template <class L>
+struct VisitOf : ir::LayerVisit {
+  const L& layer;
+};
+
+/// Tells the graph's observer what the layer that it last entered has given.
+template <class Result>
+constexpr Result leave_layer(ir::Graph& graph, const Result& result) {
+  if (graph.observer == nullptr) return result;
+  if constexpr (requires { result.node; }) {
+    graph.observer->leave({{result.node}});
+  } else {
+    graph.observer->leave(lower_all(operand(result), graph));
+  }
+  return result;
+}
+
 /// A share of a model's leaves, which keeps them alive.
 template <class L>
 struct Module : OperandBase {
@@ -69,7 +90,10 @@ struct Module : OperandBase {
 
   constexpr auto invoke(ir::Graph& graph, const auto&... x) const {
     const Twin<L> twin(handles.items);
-    return operand(twin.forward(x...)).enter(graph);
+    using Self = typename L::StatigradSelf;
+    const VisitOf<Self> visit{{&type_tag<Self>}, twin};
+    if (graph.observer != nullptr) graph.observer->enter(visit);
+    return leave_layer(graph, operand(twin.forward(x...)).enter(graph));
   }
 };
 

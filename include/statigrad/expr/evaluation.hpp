@@ -11,9 +11,10 @@
 // Joins an expression's run-time leaves with its compiled program.
 namespace statigrad::detail {
 
-constexpr cpu::FrozenPlan compile_plan(List<ir::Request> (*trace_program)(ir::Graph&)) {
+constexpr cpu::FrozenPlan compile_plan(List<ir::Request> (*trace_program)(ir::Graph&), ir::Observer* observer = nullptr) {
   cpu::FrozenPlan frozen{};
   ir::Graph graph;
+  graph.observer = observer;
   const List<ir::Request> requests = trace_program(graph);
   frozen.failed = graph.failure.happened;
   if (frozen.failed) {
@@ -28,9 +29,12 @@ template <class E, class G, Guess Level>
 inline constexpr cpu::FrozenPlan plan_of = compile_plan(trace<E, G, Level>);
 
 template <class E, class G, Guess Level>
+inline constexpr const cpu::Executable& program_of = cpu::executable_of<plan_of<E, G, Level>>;
+
+template <class E, class G, Guess Level>
 cpu::Binding& binding_of() {
   if constexpr (plan_of<E, G, Level>.failed) ir::report<ir::ErrorOf<plan_of<E, G, Level>>>();
-  static thread_local cpu::Binding binding(cpu::executable_of<plan_of<E, G, Level>>);
+  static thread_local cpu::Binding binding(program_of<E, G, Level>);
   return binding;
 }
 
@@ -51,11 +55,21 @@ cpu::Binding& choose_binding([[maybe_unused]] const cpu::Argument* arguments) {
   }
 }
 
+template <class L>
+using IsPiece = mp::mp_bool<L::role == Role::piece>;
+
+/// Whether the operand holds an AnyExpr.
+template <class E>
+inline constexpr bool has_pieces = mp::mp_any_of<typename E::Leaves, IsPiece>::value;
+
 /// The leaves of an operand, which must outlive them.
 template <class E>
 class Arguments {
  public:
-  explicit Arguments(const E& expression) { for_each_slot(expression, *this); }
+  explicit Arguments(const E& expression) {
+    static_assert(!has_pieces<E>, "only predict, grad, value_and_grad, train and gradcheck take an AnyExpr");
+    if constexpr (!has_pieces<E>) for_each_slot(expression, *this);
+  }
 
   [[nodiscard]] cpu::Argument* data() { return items_; }
 
@@ -91,13 +105,23 @@ void blend(const Block& target, const void* keep, const void* add) {
   }
 }
 
+/// Adds packed floats or doubles to as many others.
+[[gnu::noinline]] inline void add_elements(DType dtype, void* sum, const void* term, Index size) {
+  if (dtype == DType::float32) {
+    cpu::Reducer<ir::GradientSum, float>::merge(sum, term, size);
+  } else {
+    cpu::Reducer<ir::GradientSum, double>::merge(sum, term, size);
+  }
+}
+
 /// A run, and what its results mean for the expression's leaves.
 class Evaluation : public cpu::Run {
  public:
   template <class G, class E>
   Evaluation(G /*goal*/, Arguments<E>& arguments)
       : Evaluation(choose_binding<E, G>(arguments.data()), arguments.data()) {}
-  Evaluation(cpu::Binding& binding, cpu::Argument* arguments) : Run(binding, arguments), arguments_(arguments) {}
+  Evaluation(cpu::Binding& binding, cpu::Argument* arguments, Handle* kept = nullptr)
+      : Run(binding, arguments, kept), arguments_(arguments) {}
 
   [[nodiscard]] int result_count() const { return program().results.size; }
 
@@ -106,6 +130,9 @@ class Evaluation : public cpu::Run {
     const ir::Result& entry = program().results[result];
     return entry.purpose == ir::Purpose::gradient ? arguments_[entry.leaf].block : nullptr;
   }
+
+  /// False for the gradient of a leaf that only branches which were not taken would have read.
+  [[nodiscard]] bool was_reached(int result) const { return has_read(program().results[result].leaf); }
 
   [[nodiscard]] [[gnu::noinline]] Handle copy_of(int result) const {
     Handle copy = Handle::allocate(dtype(result), shape(result));
@@ -122,17 +149,16 @@ class Evaluation : public cpu::Run {
   }
 
   /// Adds a result to packed elements of the same shape.
-  [[gnu::noinline]] void add_to(void* sum, int result, Index size) const {
-    if (dtype(result) == DType::float32) {
-      cpu::Reducer<ir::GradientSum, float>::merge(sum, data(result), size);
-    } else {
-      cpu::Reducer<ir::GradientSum, double>::merge(sum, data(result), size);
-    }
+  void add_to(void* sum, int result, Index size) const { add_elements(dtype(result), sum, data(result), size); }
+
+  [[nodiscard]] bool has_updates() const {
+    return result_count() > 0 && program().results[result_count() - 1].purpose == ir::Purpose::update_add;
   }
 
-  /// Moves the layers' state: running statistics and generators. Nothing has changed before this.
-  void commit_updates() const {
-    if (result_count() > 0 && program().results[result_count() - 1].purpose == ir::Purpose::update_add) apply_updates();
+  /// Moves the layers' state: running statistics and generators. Nothing has changed before this. Calls with a number
+  /// below `first_call` have moved theirs in another program.
+  void commit_updates(Index first_call = 0) const {
+    if (has_updates()) apply_updates(first_call);
   }
 
  private:
@@ -145,10 +171,11 @@ class Evaluation : public cpu::Run {
     return false;
   }
 
-  [[gnu::noinline]] void apply_updates() const {
+  [[gnu::noinline]] void apply_updates(Index first_call) const {
     for (int result = 0; result < result_count(); ++result) {
       const ir::Result& update = program().results[result];
       if (update.purpose != ir::Purpose::update_keep || repeats_earlier_call(update)) continue;
+      if (update.call >= 0 && arguments_[update.call].bits < first_call) continue;
       const Block& state = *arguments_[update.leaf].block;
       const auto move = state.dtype == DType::float32   ? blend<float>
                         : state.dtype == DType::float64 ? blend<double>
@@ -158,6 +185,16 @@ class Evaluation : public cpu::Run {
   }
 
   cpu::Argument* arguments_;
+};
+
+/// Holds the evaluation of the operand E. For an AnyExpr or an inspected expression that is of another class, with the
+/// members that predict, grad and train use.
+template <class E>
+struct Evaluator {
+  Arguments<E> arguments;
+  Evaluation evaluation;
+
+  Evaluator(auto goal, const E& expression) : arguments(expression), evaluation(goal, arguments) {}
 };
 
 template <class E>

@@ -11,7 +11,7 @@ namespace statigrad {
 namespace detail {
 
 /// The sum of the gradients of all leaves that are this block; zeros if there are none.
-[[gnu::noinline]] inline Handle gradient_of(const Evaluation& evaluation, const Block& block) {
+[[gnu::noinline]] Handle gradient_of(const auto& evaluation, const Block& block) {
   Handle sum;
   for (int result = 0; result < evaluation.result_count(); ++result) {
     if (evaluation.differentiated(result) != &block) continue;
@@ -25,7 +25,7 @@ namespace detail {
 }
 
 template <class W>
-auto gradient_like(const Evaluation& evaluation, const W& variable) {
+auto gradient_like(const auto& evaluation, const W& variable) {
   if constexpr (Leaf<W>) {
     static_assert(std::is_floating_point_v<typename W::value_type>, "grad: only float and double have gradients");
     return Access::wrap<DataOf<LeafTypeOf<W>>>(gradient_of(evaluation, *Access::handle(variable)));
@@ -48,8 +48,8 @@ using GoalFor = mp::mp_apply_q<mp::mp_bind_front<GoalOf, mp::mp_bool<!(Leaf<W> &
 /// Evaluates the gradients, and returns `finish(evaluation, gradients)`.
 template <class E, class... W>
 auto with_gradients(const E& expression, auto finish, const W&... variables) {
-  Arguments<E> arguments(expression);
-  Evaluation evaluation(GoalFor<W...>{}, arguments);
+  Evaluator<E> evaluator(GoalFor<W...>{}, expression);
+  auto& evaluation = evaluator.evaluation;
   const auto asked = blocks_of(variables...);
   for (int result = 0; result < evaluation.result_count(); ++result) {
     if (const Block* block = evaluation.differentiated(result)) evaluation.want(result, contains(asked, block));
@@ -81,8 +81,8 @@ template <Differentiable X, detail::Model... W>
 auto value_and_grad(X&& x, const W&... variables) {
   using E = detail::OperandOf<X>;
   if constexpr (detail::Evaluable<E>) {
-    const auto finish = [](const detail::Evaluation& evaluation, auto gradients) {
-      return std::tuple_cat(std::make_tuple(evaluation.outputs<E>()), std::move(gradients));
+    const auto finish = [](const auto& evaluation, auto gradients) {
+      return std::tuple_cat(std::make_tuple(evaluation.template outputs<E>()), std::move(gradients));
     };
     return detail::with_gradients(detail::operand(x), finish, variables...);
   } else {

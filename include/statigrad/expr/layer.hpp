@@ -43,7 +43,9 @@ constexpr auto call_layer(const L& layer, X&&... x) {
     return Invalid{};
   } else if constexpr ((Held<X>::is_traced || ...)) {
     ir::Graph& graph = graph_of(hold(x)...);
-    return operand(layer.forward(enter(graph, x)...)).enter(graph);
+    const VisitOf<L> visit{{&type_tag<L>}, layer};
+    if (graph.observer != nullptr) graph.observer->enter(visit);
+    return leave_layer(graph, operand(layer.forward(enter(graph, x)...)).enter(graph));
   } else {
     return call(Module<L>(layer), std::forward<X>(x)...);
   }

@@ -14,8 +14,8 @@
 // A model is a tree: layers and arrays of them inside, and weights, tensors, scalars and generators at the leaves.
 namespace statigrad::detail {
 
-/// The last two are leaves of expressions only: a literal, and the identity of a layer call.
-enum class Role : std::uint8_t { weight, tensor, scalar, generator, number, ticket };
+/// The last three are leaves of expressions only: a literal, the identity of a layer call, and an AnyExpr.
+enum class Role : std::uint8_t { weight, tensor, scalar, generator, number, ticket, piece };
 
 /// All that the compiler knows of a leaf.
 template <Role R, class T, class S>
@@ -134,11 +134,17 @@ constexpr void for_each_leaf(T& model, auto&& visit) {
   }
 }
 
+/// The name at `position` in a list of names; empty if the members are numbered.
+constexpr std::string_view member_name(std::string_view names, int position) {
+  for (int skipped = 0; skipped < position && !names.empty(); ++skipped) names.remove_prefix(names.find(',') + 1);
+  names = names.substr(0, names.find(','));
+  while (names.starts_with(' ')) names.remove_prefix(1);
+  return names.substr(0, names.find(' '));
+}
+
 /// The dotted name of the member at `position`, given its parent's name and list of names.
 [[gnu::noinline]] inline std::string member_path(const std::string& parent, std::string_view names, int position) {
-  for (int skipped = 0; skipped < position && !names.empty(); ++skipped) names.remove_prefix(names.find(',') + 1);
-  std::string name = names.empty() ? std::to_string(position) : std::string(names.substr(0, names.find(',')));
-  std::erase(name, ' ');
+  std::string name = names.empty() ? std::to_string(position) : std::string(member_name(names, position));
   if (name == "*") return parent;
   return parent.empty() ? name : parent + '.' + name;
 }

@@ -19,7 +19,7 @@ auto refuse() {
 }
 
 /// Copies the first results into the caller's tensors, once all of them are known to fit.
-[[gnu::noinline]] inline void write_outputs(const Evaluation& evaluation, const cpu::Argument* targets, int count) {
+[[gnu::noinline]] void write_outputs(const auto& evaluation, const cpu::Argument* targets, int count) {
   for (int i = 0; i < count; ++i) {
     const Extents shape = evaluation.shape(i);
     if (!std::equal(shape.values, shape.values + shape.count, targets[i].block->extents)) {
@@ -50,10 +50,10 @@ auto predict(X&& x) {
   using E = detail::OperandOf<X>;
   if constexpr (detail::Evaluable<E>) {
     const auto& expression = detail::operand(x);
-    detail::Arguments<E> arguments(expression);
-    detail::Evaluation evaluation(detail::Prediction{}, arguments);
+    detail::Evaluator<E> evaluator(detail::Prediction{}, expression);
+    auto& evaluation = evaluator.evaluation;
     evaluation.execute();
-    auto value = evaluation.outputs<E>();
+    auto value = evaluation.template outputs<E>();
     evaluation.commit_updates();
     return value;
   } else {
@@ -78,9 +78,9 @@ void predict(X&& x, Out&& out) {
                   "predict: the tensor to write into has const elements");
     const auto& expression = detail::operand(x);
     const auto& tensors = detail::operand(out);
-    detail::Arguments<E> arguments(expression);
     detail::Arguments<Targets> targets(tensors);
-    detail::Evaluation evaluation(detail::Prediction{}, arguments);
+    detail::Evaluator<E> evaluator(detail::Prediction{}, expression);
+    auto& evaluation = evaluator.evaluation;
     evaluation.execute();
     detail::write_outputs(evaluation, targets.data(), detail::slot_count<Targets>);
     evaluation.commit_updates();

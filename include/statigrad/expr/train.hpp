@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <span>
 
 #include <statigrad/expr/model.hpp>
@@ -23,12 +22,11 @@ concept Trainer = requires(O& optimizer, const Block& weight, std::span<const We
 };
 
 /// Gathers one gradient for each weight that was wanted and that a branch which ran has read. Returns how many.
-[[gnu::noinline]] inline std::size_t gather_gradients(const Evaluation& evaluation, WeightGradient* gathered) {
+[[gnu::noinline]] std::size_t gather_gradients(const auto& evaluation, WeightGradient* gathered) {
   std::size_t count = 0;
   for (int result = 0; result < evaluation.result_count(); ++result) {
     Block* weight = evaluation.differentiated(result);
-    if (weight == nullptr || !evaluation.is_wanted(result)) continue;
-    if (!evaluation.has_read(evaluation.program().results[result].leaf)) continue;
+    if (weight == nullptr || !evaluation.is_wanted(result) || !evaluation.was_reached(result)) continue;
     std::size_t earlier = 0;
     while (earlier < count && gathered[earlier].weight != weight) ++earlier;
     if (earlier < count) {
@@ -42,7 +40,7 @@ concept Trainer = requires(O& optimizer, const Block& weight, std::span<const We
 
 /// Asks for the gradients of the weights that are to be trained.
 template <class O, class... Parts>
-void choose_weights(Evaluation& evaluation, O& optimizer, const Parts&... parts) {
+void choose_weights(auto& evaluation, O& optimizer, const Parts&... parts) {
   const auto chosen = blocks_of(parts...);
   for (int result = 0; result < evaluation.result_count(); ++result) {
     const Block* weight = evaluation.differentiated(result);
@@ -66,13 +64,13 @@ auto train(X&& loss, O&& optimizer, const Parts&... parts) {
   using E = detail::OperandOf<X>;
   if constexpr (detail::Evaluable<E>) {
     const auto& expression = detail::operand(loss);
-    detail::Arguments<E> arguments(expression);
-    detail::Evaluation evaluation(detail::Training{}, arguments);
+    detail::Evaluator<E> evaluator(detail::Training{}, expression);
+    auto& evaluation = evaluator.evaluation;
     detail::choose_weights(evaluation, optimizer, parts...);
     evaluation.execute();
-    auto value = evaluation.outputs<E>();
+    auto value = evaluation.template outputs<E>();
 
-    std::array<detail::WeightGradient, detail::slot_count<E>> gradients;
+    const detail::cpu::Scratch<detail::WeightGradient> gradients(evaluation.result_count());
     const std::size_t count = detail::gather_gradients(evaluation, gradients.data());
     detail::Access::update(optimizer, std::span<const detail::WeightGradient>(gradients.data(), count));
     evaluation.commit_updates();

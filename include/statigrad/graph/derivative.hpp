@@ -64,6 +64,7 @@ class Pullback {
   }
 
   constexpr void derive(Node* node) {
+    if (graph_.observer != nullptr) graph_.observer->deriving(node);
     const Inputs& inputs = node->inputs;
     Derivation derivation{*node, gradient(node), primal(node), {}};
     for (int i = 0; i < inputs.size; ++i) derivation.input[i] = primal(inputs.items[i]);
@@ -158,6 +159,7 @@ constexpr Values differentiate(const Values& outputs, const Values& seeds, const
   for (int i = 0; i < outputs.size; ++i) pullback.give(outputs[i].node, seeds[i]);
   pullback.sweep();
   graph.context = context;
+  if (graph.observer != nullptr) graph.observer->deriving(nullptr);
 
   Values gradients;
   for (const Value variable : variables) gradients.push(pullback.gradient(variable.node));

@@ -41,6 +41,7 @@ constexpr List<Fate> decide_fates(const Graph& graph, const List<Node*>& results
   };
   List<Readers> readers(graph.nodes.size);
   List<Fate> fates(graph.nodes.size);
+  if (graph.observer != nullptr && graph.observer->keeps_ops_apart) return fates;
   for (const Node* result : results) readers[result->id].need_memory = true;
   for (const Node* node : graph.nodes) {
     if (node->kind->form != Form::loop || uses.items[node->id] == 0) continue;

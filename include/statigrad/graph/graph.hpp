@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <statigrad/graph/node.hpp>
+#include <statigrad/graph/observer.hpp>
 #include <statigrad/graph/symbols.hpp>
 
 namespace statigrad::detail::ir {
@@ -62,6 +63,7 @@ class Graph {
 
   int scope = 0;
   Context context;
+  Observer* observer = nullptr;
   bool is_training = false;
   /// True while the type of one op is inferred. A whole program knows which run-time extents are which, so there a
   /// clash of names can be left to run time.
@@ -123,6 +125,7 @@ class Graph {
     Node* known = merge(node);
     if (known == node) {
       nodes.push(node);
+      if (observer != nullptr) observer->added(*node);
     } else {
       delete node;
     }

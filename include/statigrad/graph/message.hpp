@@ -15,6 +15,15 @@ namespace detail::ir {
 
 using Message = Text<480>;
 
+/// "float[batch, 3]"
+constexpr void append_type(auto& text, const Node& node) {
+  text.append(name_of(node.dtype)).append("[");
+  for (int axis = 0; axis < node.dims->size; ++axis) {
+    append_axis(text.append(axis > 0 ? ", " : ""), node.graph->symbols.spell((*node.dims)[axis]));
+  }
+  text.append("]");
+}
+
 /// "matmul: the inner extents must be equal; got float[batch, 3] and float[4, 5]"
 constexpr Message describe_failure(const Graph& graph) {
   const auto& [op, operands] = graph.failure.context;
@@ -22,11 +31,7 @@ constexpr Message describe_failure(const Graph& graph) {
   message.append(op).append(": ").append(graph.failure.rule);
   for (int i = 0; i < operands.size; ++i) {
     message.append(i == 0 ? "; got " : i + 1 == operands.size ? " and " : ", ");
-    message.append(name_of(operands[i]->dtype)).append("[");
-    for (int axis = 0; axis < operands[i]->dims->size; ++axis) {
-      append_axis(message.append(axis > 0 ? ", " : ""), graph.symbols.spell((*operands[i]->dims)[axis]));
-    }
-    message.append("]");
+    append_type(message, *operands[i]);
   }
   return message;
 }

@@ -58,12 +58,14 @@ class Scheduler {
   };
 
   constexpr void lower(const Node* node) {
+    const int first_step = plan_.steps.size;
     if (node->kind->form == Form::view || node->kind->form == Form::kernel) {
       node->kind->lower(lowering_, *node);
     } else {
       lowering_.map(node);
     }
     orders_.items[node->id].is_done = true;
+    if (graph_.observer != nullptr) graph_.observer->lowered(*node, first_step, lowering_, plan_);
   }
 
   /// Lowers the loops that stand between a kernel and the first loop that needs its result, ahead of the kernel. That

@@ -90,11 +90,10 @@ GradcheckResult gradcheck(const GradcheckOptions& options, X&& x, V&... variable
   using E = detail::OperandOf<X>;
   const auto& expression = detail::operand(x);
   // Layers behave as in training, as they do for the gradient, and their updates are dropped.
-  const auto evaluate = [](auto goal, const auto& what, const auto& finish) {
-    detail::Arguments arguments(what);
-    detail::Evaluation evaluation(goal, arguments);
-    evaluation.execute();
-    return finish(evaluation);
+  const auto evaluate = []<class What>(auto goal, const What& what, const auto& finish) {
+    detail::Evaluator<What> evaluator(goal, what);
+    evaluator.evaluation.execute();
+    return finish(evaluator.evaluation);
   };
   const auto value = [&] {
     return evaluate(detail::Goal<true, false>{}, expression, [](const auto& run) { return run.template outputs<E>(); });
@@ -111,7 +110,7 @@ GradcheckResult gradcheck(const GradcheckOptions& options, X&& x, V&... variable
   };
 
   detail::GradientComparison comparison(options);
-  return evaluate(detail::GoalFor<V...>{}, expression * incoming, [&](const detail::Evaluation& gradients) {
+  return evaluate(detail::GoalFor<V...>{}, expression * incoming, [&](const auto& gradients) {
     int position = 0;
     const auto compare_leaves = [&]<class M>(M& variable) {
       const std::string label = "variable " + std::to_string(position++);

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <statigrad/graph/node.hpp>
+
+namespace statigrad::detail::ir {
+
+struct Plan;
+
+/// A layer whose `forward` is being traced. Only an observer that knows its type can get at the layer itself.
+struct LayerVisit {
+  const char* type;
+};
+
+/// Is told how a program is made. A program that nobody inspects has none, and pays a null check for each event.
+class Observer {
+ public:
+  /// Whether each op is to be a step of its own.
+  bool keeps_ops_apart = false;
+
+  constexpr virtual void added(const Node& node) = 0;
+  /// The next nodes are the derivative of this one; null once the sweep is over.
+  constexpr virtual void deriving(const Node* node) = 0;
+  /// The visit lasts until `leave`.
+  constexpr virtual void enter(const LayerVisit& visit) = 0;
+  constexpr virtual void leave(const Values& results) = 0;
+  /// Returns what stands for a value that the user has given a name.
+  constexpr virtual Value named(Value value) = 0;
+  /// The node's steps start at `first_step`, or after it if that ends an earlier fused loop.
+  constexpr virtual void lowered(const Node& node, int first_step, Lowering& lowering, Plan& plan) = 0;
+
+ protected:
+  constexpr ~Observer() = default;
+};
+
+}  // namespace statigrad::detail::ir
