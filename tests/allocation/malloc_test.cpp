@@ -88,3 +88,14 @@ TEST_CASE("a step through a loop allocates nothing, at any length up to the long
     for (const int length : {200, 3, 77}) sg::train(sg::sum(std::get<1>(sg::scan(body, first, inputs.slice<0>(0, length), cell))), optimizer);
   });
 }
+
+TEST_CASE("plugins that see all gradients allocate nothing, and nor does an update from given gradients") {
+  const sg::Linear<5, 3> model;
+  const auto gradients = sg::clone(model);
+  auto optimizer = sg::chain(sg::Accumulate(2), sg::ClipByNorm{1.0}, sg::adamw(),
+                             sg::LogWeights(model, [](const sg::WeightReport& /*report*/) {}));
+  check_settles([&] {
+    optimizer.step(model, gradients);
+    optimizer.step(model.bias, gradients.bias);
+  });
+}

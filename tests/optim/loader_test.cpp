@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -17,10 +18,11 @@ using Labels = sg::Tensor<std::int64_t, sg::dynamic>;
 using Order = std::vector<std::int64_t>;
 
 auto counting(sg::Index samples, const sg::LoaderOptions& options) {
-  return sg::DataLoader(sg::TensorDataset(Labels::arange(samples)), options);
+  const sg::TensorDataset dataset(Labels::arange(samples));
+  return sg::DataLoader(dataset, options);
 }
 
-Order one_epoch(auto& loader) {
+Order one_epoch(std::ranges::input_range auto& loader) {
   Order order;
   for (auto [labels] : loader) order.insert(order.end(), labels.span().begin(), labels.span().end());
   return order;

@@ -37,6 +37,15 @@ struct Trap {
   }
 };
 
+int slopes_taken = 0;
+
+constexpr auto fragile = sg::pointwise<"fragile">([](double x) { return x; },
+                                                  [](double x) {
+                                                    if (x < 0) throw std::runtime_error("no slope here");
+                                                    ++slopes_taken;
+                                                    return 1.0;
+                                                  });
+
 }  // namespace
 
 TEST_CASE("a weight used twice gets one update, from the summed gradient") {
@@ -156,6 +165,42 @@ TEST_CASE("frozen weights do not move, and a loss may have no others") {
   sg::freeze(pair.b, false);
   sg::train(pair.a * pair.b, optimizer);
   CHECK(support::weights_of(pair) == std::vector{1.0, 1.25});
+}
+
+TEST_CASE("no gradient is computed for a frozen weight") {
+  sg::Weight<double, 2, 3> first;
+  const sg::Weight<double, 3, 4> second;
+  const auto loss = sg::sum(sg::matmul(fragile(first), second));
+  auto optimizer = plain(0.25);
+  sg::freeze(first);
+  slopes_taken = 0;
+  sg::train(loss, optimizer);
+  CHECK(slopes_taken == 0);
+  sg::freeze(first, false);
+  sg::train(loss, optimizer);
+  CHECK(slopes_taken == 6);
+}
+
+TEST_CASE("an exception from a kernel changes neither weights nor state") {
+  Pair pair;
+  auto optimizer = heavy();
+  const auto loss = fragile(pair.a) + pair.b;
+  sg::train(loss, optimizer);
+  pair.a = -1.0;
+  CHECK_THROWS_WITH(sg::train(loss, optimizer), "no slope here");
+  CHECK(optimizer.steps() == 1);
+  pair.a = 0.0;
+  sg::train(loss, optimizer);
+  CHECK(support::weights_of(pair) == std::vector{-1.5, -0.5});
+}
+
+TEST_CASE("a soft update copies running statistics") {
+  sg::BatchNorm1d<1> target;
+  const sg::BatchNorm1d<1> source;
+  source.running_mean.fill(4);
+  sg::soft_update(target, source, 0.25);
+  source.running_mean.fill(5);
+  CHECK(target.running_mean.item() == 4);
 }
 
 TEST_CASE("tied weights are visited, updated and averaged once") {

@@ -52,7 +52,8 @@ TEST_CASE("twenty steps of each schedule agree with torch.optim") {
   check("step", [] { return sg::chain(tenth, sg::StepDecay{.step_size = 6, .gamma = 0.5}); });
   check("cosine", [] { return sg::chain(tenth, sg::CosineDecay{.steps = 20, .end_factor = 0.1}); });
   check("warm_up", [] { return sg::chain(sg::WarmUp{.steps = 8, .start_factor = 0.25}, tenth); });
-  check("callable", [] { return sg::chain(tenth, sg::Schedule{[](sg::Index t) { return 1 / static_cast<double>(1 + t); }}); });
+  check("callable",
+        [] { return sg::chain(tenth, sg::Schedule{[](sg::Index t) { return 1 / static_cast<double>(1 + t); }}); });
 }
 
 TEST_CASE("twenty steps with clipping and accumulation agree with torch.optim") {

@@ -131,7 +131,9 @@ def sac() -> dict[str, torch.Tensor]:
     loss = sum(functional.mse_loss(q, target) for q in values(agent.critics, data["state"], data["action"]))
     descend(loss, sgd()(agent.critics.parameters()))
     action, log_p = act(data["state"], data["noise"])
-    loss = (agent.log_alpha.exp().detach() * log_p - torch.minimum(*values(agent.critics, data["state"], action))).mean()
+    loss = (
+        agent.log_alpha.exp().detach() * log_p - torch.minimum(*values(agent.critics, data["state"], action))
+    ).mean()
     descend(loss, sgd()(agent.actor.parameters()))
     descend(-(agent.log_alpha * (log_p.detach() - 2)).mean(), sgd()([agent.log_alpha]))
     for slow, fast in zip(agent.targets.parameters(), agent.critics.parameters(), strict=True):

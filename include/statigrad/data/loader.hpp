@@ -16,25 +16,33 @@ struct KeepBatch {
   auto operator()(const auto&... parts) const { return std::tuple(parts...); }
 };
 
+/// An lvalue is borrowed, unless it is as cheap to copy as a TensorDataset.
+template <class D, class Plain = std::remove_cvref_t<D>>
+struct KeptDataset : std::type_identity<D> {};
+template <class D, class... Tensors>
+struct KeptDataset<D, TensorDataset<Tensors...>> : std::type_identity<TensorDataset<Tensors...>> {};
+
 }  // namespace detail
 
 /// A range of batches: each loop over it is one epoch. A batch is a tuple of new tensors whose first extent is
 /// `dim<"batch">`, or what `transform(tensors...)` or `transform(tensors..., Random&)` makes of them.
-/// A dataset that is an lvalue is borrowed.
+/// A dataset of the user's that is an lvalue is borrowed.
 template <Dataset D, class Transform = detail::KeepBatch>
 class DataLoader {
   class Iterator {
    public:
+    using value_type = decltype(std::declval<DataLoader&>().load(0));
     using difference_type = std::ptrdiff_t;
 
     Iterator(DataLoader& loader, Index first)
         : loader_(&loader), batch_(first), end_((first / loader.size() + 1) * loader.size()) {}
 
-    auto operator*() const { return loader_->load(batch_); }
+    value_type operator*() const { return loader_->load(batch_); }
     Iterator& operator++() {
       ++batch_;
       return *this;
     }
+    void operator++(int) { ++batch_; }
     bool operator==(std::default_sentinel_t /*end*/) const { return batch_ == end_; }
 
    private:
@@ -85,8 +93,8 @@ class DataLoader {
 };
 
 template <class D>
-DataLoader(D&&, const LoaderOptions& = {}) -> DataLoader<D>;
+DataLoader(D&&, const LoaderOptions& = {}) -> DataLoader<typename detail::KeptDataset<D>::type>;
 template <class D, class Transform>
-DataLoader(D&&, const LoaderOptions&, Transform) -> DataLoader<D, Transform>;
+DataLoader(D&&, const LoaderOptions&, Transform) -> DataLoader<typename detail::KeptDataset<D>::type, Transform>;
 
 }  // namespace statigrad

@@ -106,7 +106,7 @@ void for_each_weight(M& model, auto&& visit) {
   });
 }
 
-/// From now on `train` computes no gradient for these weights, and no optimizer moves them. `false` undoes that.
+/// From now on no optimizer moves these weights, and `train` skips the kernels of their gradients. `false` undoes that.
 template <detail::Model M>
 void freeze(M& model, bool frozen = true) {
   for (detail::Block* weight : detail::weights_of(model)) {

@@ -57,7 +57,8 @@ class Checkpoint {
     const StateLoader loader(state_, file, {});
     for (const auto& [name, counts] : counters_) {
       const auto is_count = [](Index count) { return count >= 0 && count < Index{1} << 56U; };
-      if (!std::ranges::all_of(integers(loader.staged(*counts)), is_count)) fail(tensor_called(name), " holds no count");
+      if (!std::ranges::all_of(integers(loader.staged(*counts)), is_count))
+        fail(tensor_called(name), " holds no count");
     }
     for (std::size_t i = 0; i < loaders_.size(); ++i) check_position(*positions[i], loader.staged(*positions[i]));
 

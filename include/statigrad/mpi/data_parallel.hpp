@@ -40,8 +40,9 @@ class DataParallel {
   void shard(DataLoader<D, Transform>& loader) const {
     detail::Sampler& sampler = detail::Access::handle(loader);
     const LoaderOptions& options = sampler.options();
-    if (!ranks_.agree_on(fingerprint({sampler.samples(), options.batch_size, Index{options.shuffle},
-                                      Index{options.drop_last}, static_cast<Index>(options.seed), sampler.position()}))) {
+    if (!ranks_.agree_on(
+            fingerprint({sampler.samples(), options.batch_size, Index{options.shuffle}, Index{options.drop_last},
+                         static_cast<Index>(options.seed), sampler.position()}))) {
       detail::fail("DataParallel: the ranks' loaders differ in their number of samples, options, seed or position");
     }
     sampler.shard(rank(), size(), samples_);
@@ -63,13 +64,15 @@ class DataParallel {
  private:
   static Index fingerprint(std::initializer_list<Index> numbers) {
     std::uint64_t bits = 0;
-    for (const Index number : numbers) bits = detail::scramble(bits + detail::golden_gamma) ^ static_cast<std::uint64_t>(number);
+    for (const Index number : numbers)
+      bits = detail::scramble(bits + detail::golden_gamma) ^ static_cast<std::uint64_t>(number);
     return static_cast<Index>(bits);
   }
 
   void broadcast(const std::vector<detail::Handle>& leaves) const {
     auto layout = static_cast<Index>(weights_.size());
-    for (const detail::Handle& leaf : leaves) layout = fingerprint({layout, leaf->size, static_cast<Index>(leaf->dtype)});
+    for (const detail::Handle& leaf : leaves)
+      layout = fingerprint({layout, leaf->size, static_cast<Index>(leaf->dtype)});
     if (!ranks_.agree_on(layout)) detail::fail("DataParallel: the ranks' models differ in their shapes or ties");
     for (const detail::Handle& leaf : leaves) {
       const detail::Handle packed = leaf->packed ? leaf : leaf.clone();
@@ -82,7 +85,8 @@ class DataParallel {
   /// between the ranks, only this tells them what the messages hold.
   void take_census(detail::Ledger& ledger) {
     census_.assign(weights_.size() + 2, 0);
-    Index strangers = std::ranges::count_if(ledger.accounts(), [](auto& account) { return account.gradient != nullptr; });
+    Index strangers =
+        std::ranges::count_if(ledger.accounts(), [](auto& account) { return account.gradient != nullptr; });
     for (std::size_t i = 0; i < weights_.size(); ++i) {
       if (!ledger.knows(*weights_[i]) || ledger.account_of(*weights_[i]).gradient == nullptr) continue;
       census_[i] = samples_.item() > 0 ? 1 : 0;
@@ -91,7 +95,8 @@ class DataParallel {
     census_[weights_.size()] = strangers;
     census_.back() = samples_.item();
     ranks_.sum(census_.data(), std::ssize(census_));
-    if (census_[weights_.size()] > 0) detail::fail("DataParallel: the optimizer trains a weight that is not in the model");
+    if (census_[weights_.size()] > 0)
+      detail::fail("DataParallel: the optimizer trains a weight that is not in the model");
     if (census_.back() == 0) detail::fail("DataParallel: no rank has any samples");
   }
 

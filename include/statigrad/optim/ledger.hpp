@@ -54,16 +54,9 @@ class Ledger {
   [[nodiscard]] bool knows(const Block& weight) const { return position_of(weight) < accounts_.size(); }
 
   /// The weight's account, which is opened if there is none.
-  [[gnu::noinline]] Account& account_of(Block& weight) {
+  Account& account_of(Block& weight) {
     const std::size_t position = position_of(weight);
-    if (position < accounts_.size()) return accounts_[position];
-    constexpr Index alignment = cache_line / sizeof(float);
-    const Index state[] = {rows_, (weight.size + alignment - 1) / alignment * alignment};
-    const auto plugins = static_cast<Index>(steps_.size());
-    accounts_.push_back(
-        {Handle::share(&weight), Handle::zeros(weight.dtype, {state, 2}), Handle::zeros(DType::int64, {&plugins, 1})});
-    ++weight.trainers;
-    return accounts_.back();
+    return position < accounts_.size() ? accounts_[position] : open(weight);
   }
 
   /// Hands out the gradients, calls `run(context)`, which says how many plugins ran, and counts their steps.
@@ -85,8 +78,21 @@ class Ledger {
   struct Rollback {
     Ledger& ledger;
     std::size_t kept;
-    ~Rollback() { ledger.close_from(kept); }
+    ~Rollback() {
+      if (kept < ledger.accounts_.size()) ledger.close_from(kept);
+    }
   };
+
+  // What runs once is marked cold, which spares every program the time of optimising it.
+  [[gnu::cold, gnu::noinline]] Account& open(Block& weight) {
+    constexpr Index alignment = cache_line / sizeof(float);
+    const Index state[] = {rows_, (weight.size + alignment - 1) / alignment * alignment};
+    const auto plugins = static_cast<Index>(steps_.size());
+    accounts_.push_back(
+        {Handle::share(&weight), Handle::zeros(weight.dtype, {state, 2}), Handle::zeros(DType::int64, {&plugins, 1})});
+    ++weight.trainers;
+    return accounts_.back();
+  }
 
   /// Weights come in the same order at every step, so the search starts where the last one ended.
   [[gnu::noinline]] std::size_t position_of(const Block& weight) const {
@@ -105,7 +111,7 @@ class Ledger {
     }
   }
 
-  void forget_orphans() {
+  [[gnu::cold, gnu::noinline]] void forget_orphans() {
     std::size_t kept = 0;
     for (Account& account : accounts_) {
       if (!account.is_orphan()) std::swap(accounts_[kept++], account);

@@ -56,18 +56,18 @@ WeightReport::Figures figures_of(std::span<T> values) {
 template <std::invocable<const WeightReport&> Callback>
 class LogWeights {
  public:
-  Index period;
+  Index every;
 
-  LogWeights(const detail::Model auto& model, Callback callback, Index every = 1)
-      : period(every), callback_(std::move(callback)) {
+  LogWeights(const detail::Model auto& model, Callback callback, Index period = 1)
+      : every(period), callback_(std::move(callback)) {
     for_each_weight(model, [&](const std::string& name, const auto& weight) {
       weights_.emplace_back(name, detail::Access::handle(weight));
     });
   }
 
   void apply(Gradients& gradients) {
-    detail::require_setting(period > 0, "LogWeights: the period must be positive");
-    if (gradients.count() % period != 0) return;
+    detail::require_setting(every > 0, "LogWeights: the period must be positive");
+    if (gradients.count() % every != 0) return;
     for (const auto& named : weights_) {
       gradients.for_each([&](auto parameter) {
         if (parameter.weight.data() != named.second->data) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <span>
 #include <type_traits>
@@ -33,11 +34,11 @@ class Optimizer {
     return boost::hana::at_c<Position>(plugins_);
   }
   template <class Wanted>
-  [[nodiscard]] Wanted& get() {
+  [[nodiscard]] auto& get() {
     return get<position_of<Wanted>()>();
   }
   template <class Wanted>
-  [[nodiscard]] const Wanted& get() const {
+  [[nodiscard]] const auto& get() const {
     return get<position_of<Wanted>()>();
   }
 
@@ -58,6 +59,11 @@ class Optimizer {
       pairs[count++] = {weights[i], copies[i]->data};
     }
     update({pairs.data(), count});
+  }
+  /// The same for one weight of a model, whose gradient `grad` has put in a weight too.
+  template <class T, auto... E>
+  void step(const Weight<T, E...>& weight, const std::same_as<Weight<T, E...>> auto& gradient) {
+    step(weight, detail::Access::wrap<detail::DataOf<Weight<T, E...>>>(detail::Access::handle(gradient)));
   }
 
  private:
@@ -105,8 +111,8 @@ class Optimizer {
 
   template <int Position>
   bool apply() {
-    auto gradients = detail::Access::make<Gradients>(
-        detail::Place{handle_, Position, first_row(Position), state_sizes[Position]});
+    auto gradients =
+        detail::Access::make<Gradients>(detail::Place{handle_, Position, first_row(Position), state_sizes[Position]});
     if constexpr (std::is_void_v<decltype(get<Position>().apply(gradients))>) {
       get<Position>().apply(gradients);
       return true;
