@@ -11,6 +11,8 @@
 // First, so that a shape error is not headed by a long chain of includes.
 #include <statigrad/graph/message.hpp>
 // The rest.
+#include <statigrad/data/arrays.hpp>
+#include <statigrad/data/eigen.hpp>
 #include <statigrad/data/loader.hpp>
 #include <statigrad/expr/grad.hpp>
 #include <statigrad/expr/layer.hpp>
@@ -36,6 +38,7 @@
 #include <statigrad/ops/axes.hpp>
 #include <statigrad/ops/broadcast.hpp>
 #include <statigrad/ops/compare.hpp>
+#include <statigrad/ops/compile.hpp>
 #include <statigrad/ops/concat.hpp>
 #include <statigrad/ops/cond.hpp>
 #include <statigrad/ops/convolution.hpp>

@@ -6,6 +6,7 @@
 
 #include <statigrad/cpu/map_driver.hpp>
 #include <statigrad/cpu/registers.hpp>
+#include <statigrad/cpu/transpose.hpp>
 #include <statigrad/graph/kind.hpp>
 #include <statigrad/graph/plan.hpp>
 
@@ -49,6 +50,21 @@ struct Reducer {
   }
 };
 
+/// Does a copy in register blocks, and says so, if it turns packed matrices into their packed transposes, as a copy
+/// between channels first and channels last does.
+template <class T>
+bool copy_by_transposing(const Launch& launch, int rank) {
+  const Index* extents = launch.sizes + rank;  // each of the three points behind its last axis
+  const Index* from = extents + rank;
+  const Index* to = from + rank;
+  const TransposeShape shape{rank == 3 ? extents[-3] : 1, extents[-1], extents[-2]};
+  const Index size = shape.rows * shape.columns;
+  const bool fits = from[-1] == shape.columns && to[-1] == 1 && to[-2] == shape.rows && shape.rows >= lanes<T> &&
+                    (rank == 2 || (from[-3] == size && to[-3] == size));
+  if (fits) transpose_matrices(shape, launch.operand<T>(0), launch.operand<T>(1));
+  return fits;
+}
+
 /// One operand's position in the current row.
 struct Cursor {
   void* row;
@@ -89,7 +105,13 @@ struct Map;
 /// `Known` are the step's sizes, or `unknown` in their place.
 template <int Rank, bool IsSerial, Index... Known, int... Number, class... Code>
 struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_sequence<int, Number...>, Code...> {
-  static void run(const Launch& launch) { MapDriver(loop, launch).run(); }
+  static void run(const Launch& launch) {
+    if constexpr (may_transpose) {
+      if (copy_by_transposing<typename boost::mp11::mp_front<boost::mp11::mp_list<Code...>>::Element>(launch, Rank))
+        return;
+    }
+    MapDriver(loop, launch).run();
+  }
 
   [[gnu::noinline]] static void rows(void* const* operands, const Index* sizes, Index begin, Index end) {
     rows(operands, sizes, begin, end, std::make_integer_sequence<int, sizeof...(Known)>{});
@@ -99,6 +121,10 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
   static constexpr Index known[sizeof...(Known)] = {Known...};
   static constexpr int operand_count = sizeof...(Known) / Rank - 1;
   static constexpr int width = lanes<std::conditional_t<((sizeof(typename Code::Element) == 8) || ...), double, float>>;
+
+  static constexpr bool may_transpose =
+      std::is_same_v<boost::mp11::mp_list<typename Code::Op...>, boost::mp11::mp_list<ir::Load, ir::Store>> &&
+      (std::is_floating_point_v<typename Code::Element> && ...) && (Rank == 2 || Rank == 3) && known[2 * Rank - 2] == 1;
 
   template <class I>
   static constexpr bool reduces = I::Op::form == ir::Form::reduction;

@@ -14,7 +14,7 @@ namespace statigrad::detail::cpu {
 class Run {
  public:
   /// Checks the extents. The arguments must outlive the run. The workspace is the thread's, or else `kept`, which is
-  /// allocated if it is empty: a later Run of the same arguments can go on there.
+  /// allocated if it is too small: a later Run of the same arguments can go on there.
   [[gnu::noinline]] Run(Binding& cached, Argument* arguments, Handle* kept = nullptr)
       : lease_(cached),
         binding_(*lease_.binding),
@@ -22,7 +22,7 @@ class Run {
         scratch_(kept != nullptr ? 1 : bytes_needed(arguments)) {
     if (kept != nullptr) {
       const Index bytes = bytes_needed(arguments);
-      if (!*kept) *kept = Handle::allocate(DType::uint8, {&bytes, 1});
+      if (!*kept || (*kept)->size < bytes) *kept = Handle::allocate(DType::uint8, {&bytes, 1});
     }
     auto* workspace = kept != nullptr ? static_cast<std::byte*>((*kept)->data) : scratch_.data();
     std::byte* spare = workspace + binding_.workspace_bytes;

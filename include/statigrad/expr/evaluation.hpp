@@ -11,7 +11,8 @@
 // Joins an expression's run-time leaves with its compiled program.
 namespace statigrad::detail {
 
-constexpr cpu::FrozenPlan compile_plan(List<ir::Request> (*trace_program)(ir::Graph&), ir::Observer* observer = nullptr) {
+constexpr cpu::FrozenPlan compile_plan(List<ir::Request> (*trace_program)(ir::Graph&),
+                                       ir::Observer* observer = nullptr) {
   cpu::FrozenPlan frozen{};
   ir::Graph graph;
   graph.observer = observer;
@@ -69,6 +70,20 @@ class Arguments {
   explicit Arguments(const E& expression) {
     static_assert(!has_pieces<E>, "only predict, grad, value_and_grad, train and gradcheck take an AnyExpr");
     if constexpr (!has_pieces<E>) for_each_slot(expression, *this);
+  }
+
+  /// From the operand's parts, or from the tensors and models that they would be made of.
+  template <class... Part>
+  explicit Arguments(std::in_place_t /*tag*/, const Part&... parts) {
+    const auto add = [this]<class P>(const P& part) {
+      if constexpr (Operand<P>) {
+        for_each_slot(part, *this);
+      } else {
+        for_each_leaf(part, [this](const auto& leaf) { (*this)(Access::handle(leaf)); });
+      }
+    };
+    static_assert(!has_pieces<E>, "only predict, grad, value_and_grad, train and gradcheck take an AnyExpr");
+    (add(parts), ...);
   }
 
   [[nodiscard]] cpu::Argument* data() { return items_; }

@@ -42,6 +42,33 @@ inline constexpr bool is_writable<Tensor<T, E...>> = !std::is_const_v<T>;
 template <template <class...> class Several, class... T>
 inline constexpr bool is_writable<Several<T...>> = (is_writable<std::remove_cvref_t<T>> && ...);
 
+/// Tensors that share the memory of the caller's arrays.
+template <class Out>
+auto writable(Out& out) {
+  using Instance = DeepLearning<std::remove_cv_t<Out>>;
+  if constexpr (requires { Instance::borrow(out); }) {
+    return Instance::borrow(out);
+  } else if constexpr (requires { std::tuple_size<Out>::value; }) {
+    return std::apply([](auto&... parts) { return AsTuple::make(writable(parts)...); }, out);
+  } else {
+    return out;
+  }
+}
+
+/// Copies the outputs of the operand E to the caller's arrays.
+template <class E>
+void write_into(const auto& evaluation, auto& out) {
+  const auto tensors = writable(out);
+  using Targets = OperandOf<decltype(tensors)>;
+  using Results = typename Structure<E>::Types;
+  static_assert(mp::mp_size<Results>::value == slot_count<Targets>, "predict: give one tensor for each result");
+  static_assert(mp::mp_apply<mp::mp_all, mp::mp_transform<Fits, Results, typename Targets::Leaves>>::value,
+                "predict: the tensor to write into must have the element type and the shape of the result");
+  static_assert(is_writable<std::remove_const_t<decltype(tensors)>>,
+                "predict: the tensor to write into has const elements");
+  write_outputs(evaluation, Arguments<Targets>(operand(tensors)).data(), slot_count<Targets>);
+}
+
 }  // namespace detail
 
 /// The value of any Differentiable, as a Tensor, or as a tuple or struct of them whose parts share their work.
@@ -61,28 +88,16 @@ auto predict(X&& x) {
   }
 }
 
-/// Writes the value into the caller's tensor, or tuple of tensors. It may be a view, and may be an operand too.
+/// Writes the value into the caller's tensor or array, or tuple of them. It may be a view, and may be an operand too.
 template <Differentiable X, Differentiable Out>
 void predict(X&& x, Out&& out) {
   using E = detail::OperandOf<X>;
-  using Targets = detail::OperandOf<Out&>;
   if constexpr (detail::Evaluable<E>) {
-    using Results = typename detail::Structure<E>::Types;
-    static_assert(detail::mp::mp_size<Results>::value == detail::slot_count<Targets>,
-                  "predict: give one tensor for each result");
-    static_assert(
-        detail::mp::mp_apply<detail::mp::mp_all,
-                             detail::mp::mp_transform<detail::Fits, Results, typename Targets::Leaves>>::value,
-        "predict: the tensor to write into must have the element type and the shape of the result");
-    static_assert(detail::is_writable<std::remove_cvref_t<Out>>,
-                  "predict: the tensor to write into has const elements");
     const auto& expression = detail::operand(x);
-    const auto& tensors = detail::operand(out);
-    detail::Arguments<Targets> targets(tensors);
     detail::Evaluator<E> evaluator(detail::Prediction{}, expression);
     auto& evaluation = evaluator.evaluation;
     evaluation.execute();
-    detail::write_outputs(evaluation, targets.data(), detail::slot_count<Targets>);
+    detail::write_into<E>(evaluation, out);
     evaluation.commit_updates();
   } else {
     detail::require_evaluable<E>();

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include <statigrad/cpu/vector_math.hpp>
+#include <statigrad/ops/permute.hpp>
+
+// Eigen's dense types as operands: a vector has rank 1, and a matrix rank 2. An lvalue, a block or a map is borrowed,
+// and must outlive the expression. A temporary matrix, or an Eigen expression, is evaluated into a tensor.
+namespace statigrad {
+namespace detail {
+
+template <class M>
+concept EigenDense = std::is_base_of_v<Eigen::DenseBase<typename M::PlainObject>, typename M::PlainObject> &&
+                     Element<typename M::Scalar>;
+
+template <int Size>
+constexpr auto eigen_extent() {
+  if constexpr (Size == Eigen::Dynamic) {
+    return dynamic;
+  } else {
+    return Size;
+  }
+}
+
+template <class M, class T>
+using EigenTensor =
+    std::conditional_t<M::IsVectorAtCompileTime != 0, Tensor<T, eigen_extent<M::SizeAtCompileTime>()>,
+                       Tensor<T, eigen_extent<M::RowsAtCompileTime>(), eigen_extent<M::ColsAtCompileTime>()>>;
+
+}  // namespace detail
+
+template <detail::EigenDense M>
+struct DeepLearning<M> {
+  using Data = detail::EigenTensor<M, typename M::Scalar>;
+  using Delta = Data;
+  static constexpr bool has_own_operators = true;
+
+  static auto borrow(auto& matrix) {
+    using View = detail::EigenTensor<M, std::remove_pointer_t<decltype(matrix.data())>>;
+    if constexpr (View::rank == 1) {
+      return View::borrow(matrix.data(), {matrix.size()}, typename View::Indices{matrix.innerStride()});
+    } else {
+      return View::borrow(matrix.data(), {matrix.rows(), matrix.cols()}, {matrix.rowStride(), matrix.colStride()});
+    }
+  }
+
+  template <class X>
+  static auto forward(X&& matrix) {
+    constexpr bool has_memory = (static_cast<unsigned>(M::Flags) & Eigen::DirectAccessBit) != 0;
+    // A Ref to const may hold a copy of what it was made from.
+    constexpr bool owns_memory =
+        std::is_base_of_v<Eigen::PlainObjectBase<M>, M> || std::is_base_of_v<Eigen::RefBase<M>, M>;
+    if constexpr (!has_memory) {
+      return DeepLearning<typename M::PlainObject>::forward(typename M::PlainObject(matrix));
+    } else if constexpr (owns_memory && !std::is_lvalue_reference_v<X>) {
+      return borrow(matrix).clone();
+    } else if constexpr (Data::rank == 2 && M::IsRowMajor == 0) {
+      // Column by column is the transpose in C order, and a program reads a transpose in place.
+      return statigrad::transpose(borrow(matrix).template permute<1, 0>());
+    } else {
+      return borrow(matrix);
+    }
+  }
+};
+
+/// An Eigen::Map of a tensor of rank 1 or 2, with its strides. It is valid for as long as the tensor's elements are.
+template <class T, auto... E>
+  requires(sizeof...(E) == 1 || sizeof...(E) == 2)
+auto as_eigen(const Tensor<T, E...>& tensor) {
+  constexpr int extents[] = {
+      (detail::static_extent(E) == detail::unknown ? Eigen::Dynamic : static_cast<int>(detail::static_extent(E)))...,
+      1};
+  using Matrix = Eigen::Matrix<std::remove_const_t<T>, extents[0], extents[1]>;
+  using Strides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
+  const Index down = tensor.strides().front();
+  const Index across = tensor.strides().back();
+  return Eigen::Map<std::conditional_t<std::is_const_v<T>, const Matrix, Matrix>, Eigen::Unaligned, Strides>(
+      tensor.data(), tensor.extent(0), sizeof...(E) == 2 ? tensor.shape().back() : 1,
+      Matrix::IsRowMajor ? Strides(down, across) : Strides(across, down));
+}
+
+}  // namespace statigrad
