@@ -1,5 +1,5 @@
 // What the kernels' tests share. Inputs are small whole numbers, whose sums are exact in any order, so results must
-// equal the naive loops' with no tolerance.
+// equal the naive loops' with no tolerance, unless the method multiplies by fractions.
 #pragma once
 
 #include <statigrad/cpu/kernel.hpp>
@@ -7,6 +7,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -71,10 +72,11 @@ Buffer<T> counting_from(T first, Index size) {
 }
 
 template <class T>
-void require_equal(const Buffer<T>& actual, const Buffer<T>& expected) {
+void require_equal(const Buffer<T>& actual, const Buffer<T>& expected, T tolerance = 0) {
   REQUIRE(actual.size() == expected.size());
   for (Index i = 0; i < actual.size(); ++i) {
-    if (actual[i] != expected[i] && !(__builtin_isnan(actual[i]) && __builtin_isnan(expected[i]))) {
+    const bool agrees = actual[i] == expected[i] || std::abs(actual[i] - expected[i]) <= tolerance;
+    if (!agrees && !(__builtin_isnan(actual[i]) && __builtin_isnan(expected[i]))) {
       FAIL("element " << i << " is " << actual[i] << ", not " << expected[i]);
     }
   }
@@ -105,7 +107,7 @@ class Random {
 /// Runs `kernel(output, finish)`, and checks the output and the epilogue's contract: it sees each element once, with
 /// its final value, in ranges made of whole `unit`s.
 template <class T, class Kernel>
-void require_finished(const Buffer<T>& expected, Index unit, Kernel kernel) {
+void require_finished(const Buffer<T>& expected, Index unit, Kernel kernel, T tolerance = 0) {
   struct Record {
     Index unit;
     Buffer<T> output, seen, visits;
@@ -121,8 +123,8 @@ void require_finished(const Buffer<T>& expected, Index unit, Kernel kernel) {
     }
   };
   kernel(record.output.data(), cpu::Finish{note, &record});
-  require_equal(record.output, expected);
-  require_equal(record.seen, expected);
+  require_equal(record.output, expected, tolerance);
+  require_equal(record.seen, record.output);
   require_equal(record.visits, Buffer<T>(expected.size(), 1));
 }
 

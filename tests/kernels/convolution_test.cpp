@@ -1,6 +1,8 @@
 #include <statigrad/cpu/convolution.hpp>
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include "checks.hpp"
 
@@ -42,13 +44,32 @@ void for_each_term(const ConvShape& s, Visit visit) {
   }
 }
 
+template <class T>
+bool takes_winograd(const ConvShape& s, const cpu::Correlation& direction) {
+  return cpu::admits_winograd<T>(s) && cpu::winograd::Squares(direction).repay();
+}
+
+/// None for the direct method. For Winograd's, 1e-5 of the root mean square in float, and as many roundings in double.
+template <class T>
+T tolerance(const ConvShape& s, const cpu::Correlation& direction, const Buffer<T>& expected) {
+  if (!takes_winograd<T>(s, direction)) {
+    return 0;
+  }
+  T squares = 0;
+  T count = 0;
+  for (Index i = 0; i < expected.size(); ++i) {
+    if (std::isnormal(expected[i])) {  // Windows that hold only padding say nothing of the scale.
+      squares += expected[i] * expected[i];
+      count += 1;
+    }
+  }
+  return 84 * std::numeric_limits<T>::epsilon() * std::sqrt(squares / count);
+}
+
 /// Checks all three directions.
 template <class T, ConvShape Known = any_shape>
-void check(Random& random, const ConvShape& s) {
+void check(const ConvShape& s, const Buffer<T>& x, const Buffer<T>& w, const Buffer<T>& dy) {
   INFO(describe(s));
-  const auto x = random.numbers<T>(input_size(s));
-  const auto w = random.numbers<T>(weight_size(s));
-  const auto dy = random.numbers<T>(output_size(s));
   Buffer<T> y(dy.size(), 0);
   Buffer<T> dx(x.size(), 0);
   Buffer<T> dw(w.size(), 0);
@@ -58,15 +79,26 @@ void check(Random& random, const ConvShape& s) {
     dw[weight] += dy[output] * x[input];
   });
 
-  require_finished(y, s.out_channels, [&](T* result, cpu::Finish finish) {
-    cpu::convolve<T, Known>(s, x.data(), w.data(), result, finish);
-  });
-  require_finished(dx, s.in_channels, [&](T* result, cpu::Finish finish) {
-    cpu::convolve_input_gradient<T, Known>(s, dy.data(), w.data(), result, finish);
-  });
+  require_finished(
+      y, s.out_channels,
+      [&](T* result, cpu::Finish finish) { cpu::convolve<T, Known>(s, x.data(), w.data(), result, finish); },
+      tolerance(s, s.forwards(), y));
+  require_finished(
+      dx, s.in_channels,
+      [&](T* result, cpu::Finish finish) {
+        cpu::convolve_input_gradient<T, Known>(s, dy.data(), w.data(), result, finish);
+      },
+      tolerance(s, s.backwards(), dx));
   Buffer<T> actual_dw(w.size());
   cpu::convolve_weight_gradient<T, Known>(s, x.data(), dy.data(), actual_dw.data());
-  require_equal(actual_dw, dw);
+  require_equal(actual_dw, dw, tolerance(s, s.forwards(), dw));
+}
+
+template <class T, ConvShape Known = any_shape>
+void check(Random& random, const ConvShape& s) {
+  const auto x = random.numbers<T>(input_size(s));
+  const auto w = random.numbers<T>(weight_size(s));
+  check<T, Known>(s, x, w, random.numbers<T>(output_size(s)));
 }
 
 struct Axis {
@@ -174,6 +206,48 @@ TEMPLATE_TEST_CASE("convolution spans several bands and threads", "[convolution]
   check<TestType>(random, layer(2, 1, 2500, 4, 6, 3));
 }
 
+TEMPLATE_TEST_CASE("Winograd's method takes any size and padding", "[convolution]", float, double) {
+  const ThreadCount threads(GENERATE(1, 2, 5));
+  Random random(9);
+  for (int checked = 0; checked < 8;) {
+    ConvShape s = layer(random.among({1, 1, 2, 9}), random.between(1, 30), random.between(1, 30),
+                        random.among({16, 24, 32, 48}), random.among({16, 40, 80}), 3);
+    s.padding_height = random.among({0, 1, 1, 2, 7});
+    s.padding_width = random.among({0, 1, 1, 2, 7});
+    s.out_height += 2 * (s.padding_height - 1);
+    s.out_width += 2 * (s.padding_width - 1);
+    if (std::min(s.out_height, s.out_width) > 0 && takes_winograd<TestType>(s, s.forwards())) {
+      check<TestType>(random, s);
+      ++checked;
+    }
+  }
+}
+
+TEST_CASE("Winograd's method spans rows longer than a block, and leaves few squares alone", "[convolution]") {
+  const ThreadCount threads(2);
+  constexpr ConvShape wide = layer(1, 7, 230, 16, 32, 3);
+  REQUIRE(takes_winograd<float>(wide, wide.backwards()));
+  Random random(10);
+  check<float, wide>(random, wide);
+  constexpr ConvShape small = layer(1, 7, 7, 256, 256, 3);
+  CHECK_FALSE(takes_winograd<float>(small, small.forwards()));
+  STATIC_REQUIRE_FALSE(cpu::admits_winograd<float>(layer(unknown, 32, 32, 16, 32, 3, 2)));
+}
+
+TEST_CASE("an infinity or a NaN reaches only the windows that hold it", "[convolution]") {
+  const ThreadCount threads(GENERATE(1, 3));
+  const float odd = GENERATE(std::numeric_limits<float>::infinity(), std::numeric_limits<float>::quiet_NaN());
+  const Index image = GENERATE(0, 2);
+  const ConvShape s = layer(4, 18, 27, 16, 16, 3);
+  REQUIRE(takes_winograd<float>(s, s.forwards()));
+  Random random(11);
+  auto x = random.numbers<float>(input_size(s));
+  auto dy = random.numbers<float>(output_size(s));
+  x[((image * 18 + 14) * 27 + 6) * 16 + 3] = odd;
+  dy[((image * 18 + 2) * 27 + 21) * 16 + 12] = -odd;
+  check(s, x, random.numbers<float>(weight_size(s)), dy);
+}
+
 TEST_CASE("convolution takes constant fields", "[convolution]") {
   constexpr ConvShape dense = layer(2, 9, 7, 3, 20, 3, 2);
   constexpr ConvShape depthwise{unknown, unknown, unknown, 12, unknown, unknown, 12, 12, 3, 3, 1, 1, 1, 1, 1, 1};
@@ -191,7 +265,7 @@ TEST_CASE("convolution takes extents of zero", "[convolution]") {
 
 TEST_CASE("the weight gradient rounds the same way in every run", "[convolution]") {
   const ThreadCount threads(3);
-  const ConvShape s = layer(8, 20, 18, 8, 16, 3);
+  const ConvShape s = layer(8, 20, 18, GENERATE(8, 16), 16, 3);
   Random random(6);
   const auto x = random.numbers(input_size(s), 0.1F);
   const auto dy = random.numbers(output_size(s), 0.3F);

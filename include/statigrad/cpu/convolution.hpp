@@ -5,6 +5,7 @@
 #include <statigrad/cpu/correlate.hpp>
 #include <statigrad/cpu/correlation.hpp>
 #include <statigrad/cpu/kernel.hpp>
+#include <statigrad/cpu/winograd.hpp>
 
 namespace statigrad::detail::cpu {
 
@@ -51,23 +52,53 @@ Method<T> method_for(const ConvShape& shape) {
   }
 }
 
+/// Whether Winograd's method applies, or with `unknown` fields, whether it may.
+template <class T>
+constexpr bool admits_winograd(const ConvShape& s) {
+  return may_be(s.kernel_height, winograd::filter_side) && may_be(s.kernel_width, winograd::filter_side) &&
+         may_be(s.stride_height, 1) && may_be(s.stride_width, 1) && may_be(s.dilation_height, 1) &&
+         may_be(s.dilation_width, 1) && may_be(s.groups, 1) &&
+         (s.in_channels == unknown || s.out_channels == unknown ||
+          winograd::suits_channels<T>(s.in_channels, s.out_channels));
+}
+
+/// A convolution or its adjoint, by the fastest method.
+template <class T, ConvShape Known, bool Backwards>
+void correlate_fastest(const ConvShape& shape, const T* source, const T* weights, T* target, Finish finish) {
+  const Correlation correlation = Backwards ? shape.backwards() : shape.forwards();
+  const Method<T> direct = method_for<T, Known, Backwards, false>(shape);
+  if constexpr (admits_winograd<T>(Known)) {
+    if (admits_winograd<T>(shape) && winograd::Squares(correlation).repay()) {
+      winograd::correlate(correlation, direct, source, weights, target, finish);
+      return;
+    }
+  }
+  correlate(correlation, direct, source, weights, target, finish);
+}
+
 /// `y` becomes the convolution of `x` with `w`. The fields of `Known` that are not `unknown` repeat those of `shape`,
 /// and only select the method: extents reach the shared code through its tables.
 template <class T, ConvShape Known>
 void convolve(const ConvShape& shape, const T* x, const T* w, T* y, Finish finish = {}) {
-  correlate(shape.forwards(), method_for<T, Known, false, false>(shape), x, w, y, finish);
+  correlate_fastest<T, Known, false>(shape, x, w, y, finish);
 }
 
 /// `dx` becomes the gradient with respect to the input, which is also the transposed convolution of `dy`. Positions
 /// that no window reaches get zero.
 template <class T, ConvShape Known>
 void convolve_input_gradient(const ConvShape& shape, const T* dy, const T* w, T* dx, Finish finish = {}) {
-  correlate(shape.backwards(), method_for<T, Known, true, false>(shape), dy, w, dx, finish);
+  correlate_fastest<T, Known, true>(shape, dy, w, dx, finish);
 }
 
 /// `dw` becomes the gradient with respect to the weights.
 template <class T, ConvShape Known>
 void convolve_weight_gradient(const ConvShape& shape, const T* x, const T* dy, T* dw) {
+  if constexpr (admits_winograd<T>(Known)) {
+    if (admits_winograd<T>(shape) && winograd::Squares(shape.forwards()).repay() &&
+        winograd::try_weight_gradient(shape.forwards(), x, dy, dw)) {
+      return;
+    }
+  }
   // A correlation and its adjoint have the same weight gradient. The adjoint's lanes hold input channels, which is
   // better if output channels are too few to fill them.
   const Method<T> forwards = method_for<T, Known, false, true>(shape);

@@ -48,10 +48,10 @@ constexpr Method<T> choose_method(const Correlation& shape, bool for_weight_grad
 }
 
 /// Threads' shares of a correlation: rows of cells, and the target channels within a group.
-inline Shares share_out(const Correlation& shape, Lanes lanes_hold, Index ample_pixels) {
+inline Shares share_out(const Correlation& shape, Lanes lanes_hold, Index cell_rows, Index ample_pixels) {
   // Few channels leave lanes idle, so their time is out of proportion to their arithmetic.
   constexpr Index work_per_target = 16;
-  return {threads_for(shape.flops() + work_per_target * shape.target_size()), shape.cell_rows(),
+  return {threads_for(shape.flops() + work_per_target * shape.target_size()), cell_rows,
           divide_up(ample_pixels, shape.across.cells()), lanes_hold == Lanes::targets ? shape.targets : 1};
 }
 
@@ -132,20 +132,15 @@ template <class T>
                });
 }
 
-/// Computes the whole target.
+/// Computes some rows of cells, from a source that is not empty.
 template <class T>
-[[gnu::noinline]] void correlate(const Correlation& shape, const Method<T>& method, const T* source, const T* weights,
-                                 T* target, Finish finish) {
-  if (shape.target_size() == 0) {
-    return;
-  }
-  if (shape.sources * shape.down.source * shape.across.source == 0) {
-    clear(target, shape.target_size());
-    finish(0, shape.target_size());
+[[gnu::noinline]] void correlate_rows(const Correlation& shape, const Method<T>& method, Interval cell_rows,
+                                      const T* source, const T* weights, T* target, Finish finish) {
+  if (cell_rows.size() == 0) {
     return;
   }
   constexpr Index ample_pixels = 128;
-  const Shares shares = share_out(shape, method.lanes_hold, ample_pixels);
+  const Shares shares = share_out(shape, method.lanes_hold, cell_rows.size(), ample_pixels);
   const Unfolding<T> unfolding(shape, method.lanes_hold, shares.count());
 
   // Forwards, the weights as they are form the transpose of the right operand.
@@ -157,7 +152,8 @@ template <class T>
   }
 
   parallel_for(shares.count(), shares.count(), [&](Index, Index, int share) __attribute__((noinline)) {
-    for (Interval rows = shares.rows(share); rows.size() > 0;) {
+    const Interval own = shares.rows(share);
+    for (Interval rows{cell_rows.begin + own.begin, cell_rows.begin + own.end}; rows.size() > 0;) {
       const Interval band = unfolding.first_band(rows);
       const T* const windows = unfolding.load_band(source, band, share);
       Lookahead<T> lookahead = unfolding.look_ahead(source, band);
@@ -191,8 +187,23 @@ template <class T>
     }
   });
   if (shares.splits_columns()) {
-    finish(0, shape.target_size());
+    finish(shape.target_offset(cell_rows.begin), shape.target_offset(cell_rows.end));
   }
+}
+
+/// Computes the whole target.
+template <class T>
+void correlate(const Correlation& shape, const Method<T>& method, const T* source, const T* weights, T* target,
+               Finish finish) {
+  if (shape.target_size() == 0) {
+    return;
+  }
+  if (shape.source_size() == 0) {
+    clear(target, shape.target_size());
+    finish(0, shape.target_size());
+    return;
+  }
+  correlate_rows(shape, method, {0, shape.cell_rows()}, source, weights, target, finish);
 }
 
 /// Adds up `count` consecutive arrays, in order, into the first. Their `size` is a whole number of vectors.
@@ -235,7 +246,7 @@ template <class T>
   }
   // Each share of the rows has sums of its own, which takes more pixels to repay than packing does.
   constexpr Index ample_pixels = 512;
-  const Shares shares = share_out(shape, method.lanes_hold, ample_pixels);
+  const Shares shares = share_out(shape, method.lanes_hold, shape.cell_rows(), ample_pixels);
   const Unfolding<T> unfolding(shape, method.lanes_hold, shares.count());
   const Index depth = shape.sources * shape.taps();
   const Index sums_size = round_up(shape.weight_size(), line_elements<T>);

@@ -56,6 +56,7 @@ struct Correlation {
   [[nodiscard]] constexpr Index phases() const { return down.phases() * across.phases(); }
   [[nodiscard]] constexpr Index source_channels() const { return groups * sources; }
   [[nodiscard]] constexpr Index target_channels() const { return groups * targets; }
+  [[nodiscard]] constexpr Index source_size() const { return batch * down.source * across.source * source_channels(); }
   [[nodiscard]] constexpr Index target_size() const { return batch * down.target * across.target * target_channels(); }
   [[nodiscard]] constexpr Index weight_size() const { return target_channels() * sources * taps(); }
 

@@ -16,12 +16,22 @@ template <Pairing How>
 inline constexpr int most_panel_vectors =
     How == Pairing::broadcast ? static_cast<int>(greater(usual_panel_vectors<How>, 3)) : 2;
 
+/// The usual width of a panel, in elements.
+template <class T>
+inline constexpr Index panel_width = Index{usual_panel_vectors<Pairing::broadcast>} * lanes<T>;
+
 /// The depth of a panel, which stays in the first-level cache while all rows pass by.
 inline constexpr Index most_panel_depth = vector_bytes == 64 ? 160 : 320;
 
 /// The height of a tile: as many sums as leave registers for the operands, and no more rows than have a register for
 /// their address.
 constexpr int tile_rows(int vectors) { return static_cast<int>(lesser(8, (vector_registers - vectors - 1) / vectors)); }
+
+/// About how many tiles a matrix product takes.
+template <class T>
+constexpr Index tiles_in(Index rows, Index columns) {
+  return divide_up(rows, tile_rows(usual_panel_vectors<Pairing::broadcast>)) * divide_up(columns, panel_width<T>);
+}
 
 /// Computes a product that is one panel wide.
 template <class T, Pairing How, int Vectors = most_panel_vectors<How>>
@@ -169,7 +179,7 @@ class Shares {
   }
 
  private:
-  static constexpr Index column_unit = Index{usual_panel_vectors<Pairing::broadcast>} * lanes<float>;
+  static constexpr Index column_unit = panel_width<float>;
 
   Index rows_, columns_;
   Index down_ = 1, across_ = 1;

@@ -35,6 +35,13 @@ struct Lookahead {
   }
 };
 
+/// Divides a range of `memory` evenly among some tiles, up to what one can fetch without stalling.
+template <class T>
+constexpr Lookahead<T> spread_over(Index tiles, const T* memory, Interval range) {
+  constexpr Index line = line_elements<T>;
+  return {memory, range, lesser(32 * line, round_up(divide_up(range.size(), tiles), line))};
+}
+
 /// `c[c_rows[i] + j]` becomes, or grows by, the sum over `k` of `a[a_rows[i] + a_depths[k]] * b[k * b_row + j *
 /// b_column]`.
 template <class T>

@@ -82,15 +82,14 @@ class Unfolding {
   /// The source that follows a band's, as much as the next band will add, spread over this band's tiles.
   [[nodiscard, gnu::noinline]] Lookahead<T> look_ahead(const T* source, Interval band) const {
     constexpr Index elements_per_tile = 12 * lanes<T>;
-    constexpr Index most_per_tile = 32 * line;
     const CorrelationAxis& down = shape_.down;
     const Index row_size = shape_.across.source * shape_.source_channels();
     const Index last = band.end - 1;
     const Index bottom = last % down.cells() * down.step() + window_rows_.end;
     const Index begin = (last / down.cells() * down.source + greater(0, lesser(bottom, down.source))) * row_size;
-    const Index end = lesser(begin + band.size() * down.step() * row_size, shape_.batch * down.source * row_size);
+    const Index end = lesser(begin + band.size() * down.step() * row_size, shape_.source_size());
     const Index tiles = divide_up(shape_.target_offset(band.end) - shape_.target_offset(band.begin), elements_per_tile);
-    return {source, {begin, end}, lesser(most_per_tile, round_up(divide_up(end - begin, tiles), line))};
+    return spread_over(tiles, source, {begin, end});
   }
 
   /// Makes a band ready, and returns where it starts.
