@@ -95,7 +95,10 @@ TEST_CASE("plugins that see all gradients allocate nothing, and nor does an upda
   auto optimizer = sg::chain(sg::Accumulate(2), sg::ClipByNorm{1.0}, sg::adamw(),
                              sg::LogWeights(model, [](const sg::WeightReport& /*report*/) {}));
   check_settles([&] {
-    optimizer.step(model, gradients);
-    optimizer.step(model.bias, gradients.bias);
+    // The first update takes a pooled block for good, for the weight that its last batch misses. The second refills.
+    for (int update = 0; update < 2; ++update) {
+      optimizer.step(model, gradients);
+      optimizer.step(model.bias, gradients.bias);
+    }
   });
 }

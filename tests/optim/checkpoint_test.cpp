@@ -131,7 +131,7 @@ TEST_CASE("a checkpoint of version 1 loads") {
   const std::string path = "tests/optim/samples/version1.safetensors";
   sg::Linear<2, 1, double> model;
   auto optimizer = sg::chain(sg::sgd({.momentum = 0.5}), sg::StepDecay{.step_size = 1, .gamma = 0.5});
-  sg::DataLoader loader(sg::TensorDataset(sg::Tensor<double, 3>::arange()));
+  auto loader = sg::DataLoader(sg::TensorDataset(sg::Tensor<double, 3>::arange()));
   sg::Random random(0);
   double best = 0;
   sg::load_checkpoint(path, model, optimizer, loader, random, best);

@@ -70,8 +70,8 @@ class Optimizer {
   friend detail::Access;
 
   static constexpr int length = sizeof...(P);
-  static constexpr bool is_elementwise[] = {detail::ElementwisePlugin<P>..., false};
-  static constexpr int state_sizes[] = {detail::state_size<P>...};
+  static constexpr bool is_elementwise[sizeof...(P) + 1] = {detail::ElementwisePlugin<P>..., false};
+  static constexpr int state_sizes[sizeof...(P)] = {detail::state_size<P>...};
 
   template <class Wanted>
   static constexpr std::size_t position_of() {
