@@ -1,0 +1,77 @@
+"""Measures compile time, program size and memory, and holds their targets. Run it with the peers' Python."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+COMPILER = [
+    "g++", "-std=c++20", "-march=native", "-fopenmp", "-fconstexpr-ops-limit=2147483647",
+    f"-I{HERE.parents[1] / 'include'}", "-isystem/usr/include/eigen3",
+]  # fmt: skip
+BATCH = {"Tiny": 32, "Cnn": 64, "Resnet": 32, "Gpt": 16}
+UNITS = {"Tiny": 4, "Cnn": 8, "Resnet": 16, "Gpt": 16}
+# A child's peak memory starts at its parent's, which is why this script does not import torch itself.
+ONE_THREAD = {**os.environ, "OMP_NUM_THREADS": "1"}
+missed: list[str] = []
+
+
+def usage_of(command: list) -> tuple[float, float]:
+    """The processor seconds and the peak megabytes of a command."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit(f"failed: {command}")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def build(workload: str, program: Path, *flags: str) -> tuple[float, float]:
+    return usage_of([*COMPILER, *flags, f"-DWORKLOAD={workload}", HERE / "trainer.cpp", "-o", program])
+
+
+def train(program: Path, batch: int) -> dict:
+    return json.loads(subprocess.check_output([program, str(batch)], env=ONE_THREAD))
+
+
+def report(what: str, value: float, limit: float | None = None) -> None:
+    print(f"{what}: {value:.2f}" + ("" if limit is None else f" (at most {limit})"), flush=True)
+    if limit is not None and value > limit:
+        missed.append(what)
+
+
+def measure_workload(workload: str, program: Path, unit: float) -> None:
+    seconds, megabytes = build(workload, program, "-O3", "-s")
+    report(f"{workload}: compile time, units", seconds / unit, UNITS[workload])
+    report(f"{workload}: compiler's memory, MB", megabytes, 2000)
+    report(f"{workload}: stripped size, MB", program.stat().st_size / 1e6, 1 if workload == "Cnn" else None)
+    usual, larger = (train(program, BATCH[workload] * times) for times in (1, 10))
+    report(f"{workload}: time at ten times the batch, times", larger["step_us"] / usual["step_us"], 11)
+    report(f"{workload}: memory at ten times the batch, times", larger["peak_mb"] / usual["peak_mb"], 11)
+    if workload in ("Resnet", "Gpt"):
+        report(f"{workload}: peak memory, MB", usual["peak_mb"], 150)
+        peer = [sys.executable, HERE / "peers" / "peers.py", "time", workload.lower()]
+        report(f"{workload}: PyTorch's peak memory, MB", usage_of(peer)[1])
+    if workload == "Tiny":
+        for level in ("-O0", "-Og", "-O1"):
+            build(workload, program, level, "-g")
+            report(f"Tiny: step at {level}, times that at -O3", train(program, 32)["step_us"] / usual["step_us"])
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        program, empty = Path(folder, "trainer"), Path(folder, "empty.cpp")
+        empty.write_text("#include <Eigen/Core>\nint main() {}\n")
+        unit = sorted(usage_of([*COMPILER, "-O3", empty, "-o", program])[0] for _ in range(3))[1]
+        report("one unit, an empty program that includes <Eigen/Core>, seconds", unit)
+        for workload in BATCH:
+            measure_workload(workload, program, unit)
+        shallow, deep = (build(f"Stack<{blocks}>", program, "-O3")[0] for blocks in (16, 128))
+        report("compile time of 128 blocks, times that of 16", deep / shallow, 8)
+    sys.exit(f"missed: {'; '.join(missed)}" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()
