@@ -78,6 +78,17 @@ TEST_CASE("a steady step allocates nothing, while full and short batches alterna
   CHECK(loss < 2);
 }
 
+TEST_CASE("a compiled function on the caller's arrays allocates nothing") {
+  const sg::Sequential<sg::Linear<3, 2>, sg::Tanh<>> model;
+  const Eigen::Matrix<float, 3, 10> states = Eigen::Matrix<float, 3, 10>::Ones();
+  std::vector<float> value(2);
+  Eigen::Matrix<float, 2, 3> slope;
+  const auto linearize = sg::compile([](auto u, const auto& f) { return std::tuple{f(u), sg::jacobian(f, u)}; });
+  check_settles([&] {
+    for (int cell = 0; cell < 10; ++cell) linearize.predict_into(std::tie(value, slope), states.col(cell), model);
+  });
+}
+
 TEST_CASE("a step through a loop allocates nothing, at any length up to the longest so far") {
   const sg::Linear<2, 2> cell;
   auto optimizer = sg::adam({});

@@ -26,6 +26,7 @@ class Binding {
   Index workspace_bytes = 0;
 
   // What a Run keeps here, so that it need not allocate.
+  const void* workspace = nullptr;  ///< What `pointers` were worked out for.
   List<void*> bases;
   List<void*> pointers;
   List<bool> unwanted_results;
@@ -95,6 +96,7 @@ class Binding {
       const ir::Operand& operand = program.operands[i];
       operand_offsets[i] = evaluate(operand.offset) * size_of(program.buffers[operand.buffer].dtype);
     }
+    workspace = nullptr;
     is_current_ = true;
   }
 

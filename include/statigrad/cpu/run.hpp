@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 #include <statigrad/cpu/binding.hpp>
 #include <statigrad/cpu/scratch.hpp>
@@ -16,30 +18,23 @@ class Run {
   /// Checks the extents. The arguments must outlive the run. The workspace is the thread's, or else `kept`, which is
   /// allocated if it is too small: a later Run of the same arguments can go on there.
   [[gnu::noinline]] Run(Binding& cached, Argument* arguments, Handle* kept = nullptr)
-      : lease_(cached),
-        binding_(*lease_.binding),
-        program_(cached.program),
-        scratch_(kept != nullptr ? 1 : bytes_needed(arguments)) {
-    if (kept != nullptr) {
-      const Index bytes = bytes_needed(arguments);
-      if (!*kept || (*kept)->size < bytes) *kept = Handle::allocate(DType::uint8, {&bytes, 1});
-    }
-    auto* workspace = kept != nullptr ? static_cast<std::byte*>((*kept)->data) : scratch_.data();
-    std::byte* spare = workspace + binding_.workspace_bytes;
-    for (int leaf = 0; leaf < program_.leaf_count; ++leaf) {
+      : lease_(cached), binding_(*lease_.binding), program_(cached.program) {
+    binding_.bind(arguments);
+    // Kernels are compiled for packed leaves, so a strided view is first packed behind the program's own buffers.
+    Index bytes = binding_.workspace_bytes;
+    void** bases = binding_.bases.items;
+    bool has_moved = false;
+    for (int leaf = 0, count = program_.leaf_count; leaf < count; ++leaf) {
       const Block* block = arguments[leaf].block;
-      binding_.bases[leaf] = block == nullptr ? &arguments[leaf].bits : block->packed ? block->data : spare;
-      if (block == nullptr || block->packed) continue;
-      copy_elements(*block, packed_like(*block, spare));
-      spare += padded_bytes(*block);
+      void* base = block == nullptr ? &arguments[leaf].bits : block->data;
+      if (block != nullptr && !block->packed) bytes += padded_bytes(*block);
+      has_moved |= base != bases[leaf];
+      bases[leaf] = base;
     }
-    for (int i = program_.leaf_count; i < program_.buffers.size; ++i) {
-      binding_.bases[i] = workspace + binding_.buffer_offsets[i];
-    }
-    for (int i = 0; i < program_.operands.size; ++i) {
-      binding_.pointers[i] =
-          static_cast<std::byte*>(binding_.bases[program_.operands[i].buffer]) + binding_.operand_offsets[i];
-    }
+    const Index room = greater(bytes, 1);
+    if (kept != nullptr && (!*kept || (*kept)->size < room)) *kept = Handle::allocate(DType::uint8, {&room, 1});
+    std::byte* workspace = kept != nullptr ? static_cast<std::byte*>((*kept)->data) : scratch_.emplace(room).data();
+    if (has_moved || workspace != binding_.workspace || bytes > binding_.workspace_bytes) point_into(workspace, arguments);
   }
 
   [[nodiscard]] const Executable& program() const { return program_; }
@@ -131,14 +126,21 @@ class Run {
 
   static Index padded_bytes(const Block& block) { return round_up(static_cast<Index>(block.bytes()), 64); }
 
-  /// Kernels are compiled for packed leaves, so a strided view is first packed behind the program's own buffers.
-  Index bytes_needed(const Argument* arguments) {
-    binding_.bind(arguments);
-    Index bytes = binding_.workspace_bytes;
+  /// Packs the strided leaves, and works out the address of every operand.
+  void point_into(std::byte* workspace, const Argument* arguments) {
+    void** bases = binding_.bases.items;
+    std::byte* spare = workspace + binding_.workspace_bytes;
     for (int leaf = 0; leaf < program_.leaf_count; ++leaf) {
-      if (const Block* block = arguments[leaf].block; block != nullptr && !block->packed) bytes += padded_bytes(*block);
+      const Block* block = arguments[leaf].block;
+      if (block == nullptr || block->packed) continue;
+      copy_elements(*block, packed_like(*block, spare));
+      bases[leaf] = std::exchange(spare, spare + padded_bytes(*block));
     }
-    return greater(bytes, 1);
+    for (int i = program_.leaf_count; i < program_.buffers.size; ++i) bases[i] = workspace + binding_.buffer_offsets[i];
+    for (int i = 0; i < program_.operands.size; ++i) {
+      binding_.pointers[i] = static_cast<std::byte*>(bases[program_.operands[i].buffer]) + binding_.operand_offsets[i];
+    }
+    binding_.workspace = workspace;
   }
 
   [[nodiscard]] Launch launch_of(int index) const {
@@ -196,7 +198,7 @@ class Run {
   Lease lease_;
   Binding& binding_;
   const Executable& program_;
-  Scratch<std::byte> scratch_;
+  std::optional<Scratch<std::byte>> scratch_;
 };
 
 }  // namespace statigrad::detail::cpu

@@ -111,6 +111,16 @@ class Arguments {
   std::size_t count_ = 0;
 };
 
+/// An argument whose leaves can be read in place. Making an operand of a tensor or a model would count references.
+template <class X>
+decltype(auto) in_place(X&& x) {
+  if constexpr (Leaf<X> || (Listed<X> && is_module<Held<X>>)) {
+    return std::as_const(x);
+  } else {
+    return hold(std::forward<X>(x));
+  }
+}
+
 /// `target = target * keep + add`, where the target may have any strides and the others are packed.
 template <class T>
 void blend(const Block& target, const void* keep, const void* add) {

@@ -27,7 +27,14 @@ auto refuse() {
            " and ", shape);
     }
   }
-  for (int i = 0; i < count; ++i) copy_elements(packed_like(*targets[i].block, evaluation.data(i)), *targets[i].block);
+  for (int i = 0; i < count; ++i) {
+    const Block& target = *targets[i].block;
+    if (!target.packed) {
+      copy_elements(packed_like(target, evaluation.data(i)), target);
+    } else if (target.size > 0) {
+      std::memcpy(target.data, evaluation.data(i), target.bytes());
+    }
+  }
 }
 
 template <class Result, class Target>
@@ -44,29 +51,29 @@ inline constexpr bool is_writable<Several<T...>> = (is_writable<std::remove_cvre
 
 /// Tensors that share the memory of the caller's arrays.
 template <class Out>
-auto writable(Out& out) {
+decltype(auto) writable(Out& out) {
   using Instance = DeepLearning<std::remove_cv_t<Out>>;
   if constexpr (requires { Instance::borrow(out); }) {
     return Instance::borrow(out);
   } else if constexpr (requires { std::tuple_size<Out>::value; }) {
     return std::apply([](auto&... parts) { return AsTuple::make(writable(parts)...); }, out);
   } else {
-    return out;
+    return (out);
   }
 }
 
 /// Copies the outputs of the operand E to the caller's arrays.
 template <class E>
 void write_into(const auto& evaluation, auto& out) {
-  const auto tensors = writable(out);
+  const auto& tensors = writable(out);
   using Targets = OperandOf<decltype(tensors)>;
   using Results = typename Structure<E>::Types;
   static_assert(mp::mp_size<Results>::value == slot_count<Targets>, "predict: give one tensor for each result");
   static_assert(mp::mp_apply<mp::mp_all, mp::mp_transform<Fits, Results, typename Targets::Leaves>>::value,
                 "predict: the tensor to write into must have the element type and the shape of the result");
-  static_assert(is_writable<std::remove_const_t<decltype(tensors)>>,
+  static_assert(is_writable<std::remove_cvref_t<decltype(tensors)>>,
                 "predict: the tensor to write into has const elements");
-  write_outputs(evaluation, Arguments<Targets>(operand(tensors)).data(), slot_count<Targets>);
+  write_outputs(evaluation, Arguments<Targets>(std::in_place, in_place(tensors)).data(), slot_count<Targets>);
 }
 
 }  // namespace detail

@@ -47,16 +47,6 @@ class Workspace {
   mutable bool is_lent_ = false;
 };
 
-/// An argument whose leaves can be read in place. Making an operand of a tensor or a model would count references.
-template <class X>
-decltype(auto) in_place(X&& x) {
-  if constexpr (Leaf<X> || (Listed<X> && is_module<Held<X>>)) {
-    return std::as_const(x);
-  } else {
-    return hold(std::forward<X>(x));
-  }
-}
-
 /// Runs `function`, an operand with the leaves of F, and returns `finish(evaluation, call's type)`.
 template <class F, class... X>
 auto run_in_place(const Workspace& workspace, const auto& finish, const auto& function, X&&... x) {
