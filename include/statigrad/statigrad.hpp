@@ -20,6 +20,12 @@
 #include <statigrad/expr/predict.hpp>
 #include <statigrad/expr/state.hpp>
 #include <statigrad/expr/train.hpp>
+#include <statigrad/inspect/check_finite.hpp>
+#include <statigrad/inspect/layers.hpp>
+#include <statigrad/inspect/log_values.hpp>
+#include <statigrad/inspect/profile.hpp>
+#include <statigrad/inspect/program.hpp>
+#include <statigrad/inspect/summary.hpp>
 #include <statigrad/nn/activation.hpp>
 #include <statigrad/nn/attention.hpp>
 #include <statigrad/nn/convolution.hpp>
@@ -56,6 +62,7 @@
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/max_pool.hpp>
 #include <statigrad/ops/pad.hpp>
+#include <statigrad/ops/named.hpp>
 #include <statigrad/ops/permute.hpp>
 #include <statigrad/ops/piecewise.hpp>
 #include <statigrad/ops/pointwise.hpp>

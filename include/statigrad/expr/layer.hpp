@@ -1,5 +1,6 @@
 #pragma once
 
+#include <iosfwd>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -25,17 +26,25 @@
   using StatigradSelf = Name
 // clang-format on
 
-/// The same for a struct with a `constexpr auto forward(auto...) const`, and gives it an `operator()`.
+/// The same for a struct with a `constexpr auto forward(auto...) const`, and gives it an `operator()` and a `<<`.
 #define STATIGRAD_LAYER(Name, ...)                                                            \
   template <class... StatigradX>                                                              \
   constexpr auto operator()(StatigradX&&... statigrad_x) const {                              \
     return ::statigrad::detail::call_layer(*this, static_cast<StatigradX&&>(statigrad_x)...); \
   }                                                                                           \
+  template <class StatigradTraits> \
+  friend auto& operator<<(std::basic_ostream<char, StatigradTraits>& statigrad_stream, const Name& statigrad_layer) { \
+    return ::statigrad::detail::print_layer(statigrad_stream, statigrad_layer); \
+  } \
   using StatigradLayer = Name;                                                                \
   STATIGRAD_STRUCT(Name, __VA_ARGS__)
 
 namespace statigrad {
 namespace detail {
+
+/// See inspect/layers.hpp.
+template <class Stream, class L>
+Stream& print_layer(Stream& stream, const L& layer);
 
 template <class L, class... X>
 constexpr auto call_layer(const L& layer, X&&... x) {

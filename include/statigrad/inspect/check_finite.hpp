@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cmath>
+#include <string>
+
+#include <statigrad/inspect/inspected.hpp>
+
+namespace statigrad {
+namespace detail {
+
+class FiniteCheck {
+ public:
+  static constexpr Inspection inspection = Inspection::each_op_apart;
+
+  int operator()(const WatchedStep& step) const {
+    if (step.sites().empty() || step.sites().front().is_move) return step.perform();
+    const Site& site = step.sites().front();
+    // An op may write over its operand, so that is looked at first.
+    const Found given = scan(step, false);
+    const int next = step.perform();
+    const Found made = scan(step, true);
+    // An infinity that is only passed on, as that of a mask is, is no mistake.
+    if (made.nan || (made.infinity && !given.infinity && !site.reads_infinity)) {
+      const std::string layer = label_of(step.program().parts, site.origin.layer);
+      fail(site.origin.is_backward ? "the derivative of " : "", site.origin.op, layer.empty() ? "" : " in ", layer,
+           given.nan && made.nan ? " was given NaN" : made.nan ? " made NaN" : " made an infinity");
+    }
+    return next;
+  }
+
+ private:
+  struct Found {
+    bool nan = false;
+    bool infinity = false;
+  };
+
+  template <class T>
+  static void scan_elements(const void* data, Index bytes, Found& found) {
+    for (const T value : std::span(static_cast<const T*>(data), static_cast<std::size_t>(bytes) / sizeof(T))) {
+      found.nan |= std::isnan(value);
+      found.infinity |= std::isinf(value);
+    }
+  }
+
+  /// Looks through the buffers that the step writes, or through those that it reads.
+  static Found scan(const WatchedStep& step, bool written) {
+    const cpu::Binding& binding = step.run.binding();
+    Found found;
+    for (int i = 0; i < step.step().operands.count; ++i) {
+      const ir::Operand& operand = step.program().operands[step.step().operands.first + i];
+      const DType dtype = step.program().buffers[operand.buffer].dtype;
+      if (operand.is_written != written || !is_floating(dtype)) continue;
+      const auto look = dtype == DType::float32 ? scan_elements<float> : scan_elements<double>;
+      look(binding.bases[operand.buffer], binding.bytes_of(operand.buffer), found);
+    }
+    return found;
+  }
+};
+
+}  // namespace detail
+
+/// `x` for predict, grad or train, which then throw an Error that names the first op to make a NaN or an infinity, and
+/// its layer. No weight has changed by then.
+template <Differentiable X>
+auto check_finite(const X& x) {
+  return detail::Inspected(x, detail::FiniteCheck{});
+}
+
+}  // namespace statigrad

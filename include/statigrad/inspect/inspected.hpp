@@ -1,0 +1,119 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include <statigrad/inspect/recorder.hpp>
+
+// An expression in a wrapper that asks for a program of its own, whose steps run through a watcher. So an expression
+// without the wrapper pays nothing. A watcher has a static `inspection`, and `int operator()(const WatchedStep&)`,
+// which returns `step.perform()`.
+namespace statigrad {
+namespace detail {
+
+template <class X, class Watcher>
+struct Inspected : Composite<OperandOf<const X&>> {
+  using Inner = OperandOf<const X&>;
+  static_assert(!has_pieces<Inner>, "an expression that holds an AnyExpr cannot be inspected");
+
+  Watcher watcher;
+
+  Inspected(const X& x, Watcher how) : Composite<Inner>(std::in_place, operand(x)), watcher(std::move(how)) {}
+};
+
+template <class X, class Watcher>
+struct Structure<Inspected<X, Watcher>> : Structure<OperandOf<const X&>> {
+  static constexpr void lower(const auto&... /*unused*/) {
+    static_assert(sizeof(X) == 0, "check_finite, log_values and profiled go around a whole expression, one at a time");
+  }
+};
+
+struct AnnotatedPlan {
+  cpu::FrozenPlan plan;
+  Frozen<Site> sites;
+};
+
+template <class E, class G, Guess Level, Inspection How>
+inline constexpr AnnotatedPlan annotated_plan = [] {
+  Recorder<E> recorder(How);
+  AnnotatedPlan annotated{compile_plan(trace<E, G, Level>, &recorder), {}};
+  annotated.sites.assign(recorder.sites);
+  return annotated;
+}();
+
+template <class X, class W, class G, Guess Level>
+inline constexpr cpu::FrozenPlan plan_of<Inspected<X, W>, G, Level> =
+    annotated_plan<OperandOf<const X&>, G, Level, W::inspection>.plan;
+
+template <class E, class G, Guess Level, Inspection How>
+inline constexpr Frozen<Site> frozen_sites = annotated_plan<E, G, Level, How>.sites;
+
+struct AnnotatedProgram : cpu::Executable {
+  cpu::Table<Site> sites;
+  cpu::Table<Part> parts;
+};
+
+template <class X, class W, class G, Guess Level, class E = OperandOf<const X&>>
+inline constexpr AnnotatedProgram annotated_program{cpu::executable_of<plan_of<Inspected<X, W>, G, Level>>,
+                                                    table_from<Site, frozen_sites<E, G, Level, W::inspection>>,
+                                                    part_table<E>};
+
+template <class X, class W, class G, Guess Level>
+inline constexpr const cpu::Executable& program_of<Inspected<X, W>, G, Level> = annotated_program<X, W, G, Level>;
+
+/// A step that is about to run.
+struct WatchedStep {
+  cpu::Run& run;
+  int index;
+
+  [[nodiscard]] const AnnotatedProgram& program() const { return static_cast<const AnnotatedProgram&>(run.program()); }
+  [[nodiscard]] const ir::Step& step() const { return program().steps[index]; }
+
+  /// What the step computes, or the one `ahead` of it.
+  [[nodiscard]] std::span<const Site> sites(int ahead = 0) const {
+    const auto first_from = [all = program().sites](int wanted) {
+      return std::partition_point(all.begin(), all.end(), [&](const Site& site) { return site.step < wanted; });
+    };
+    return {first_from(index + ahead), first_from(index + ahead + 1)};
+  }
+
+  /// Returns the next step.
+  [[nodiscard]] int perform() const { return run.perform(index); }
+};
+
+template <class Watcher>
+class WatchedEvaluation : public Evaluation {
+ public:
+  WatchedEvaluation(auto goal, auto& arguments, const Watcher& watcher)
+      : Evaluation(goal, arguments), watcher_(watcher) {}
+
+  void execute() {
+    Run::execute(0, program().steps.size, [this](int index) { return watcher_(WatchedStep{*this, index}); });
+  }
+
+ private:
+  const Watcher& watcher_;
+};
+
+template <class X, class Watcher>
+struct Evaluator<Inspected<X, Watcher>> {
+  Arguments<Inspected<X, Watcher>> arguments;
+  WatchedEvaluation<Watcher> evaluation;
+
+  Evaluator(auto goal, const Inspected<X, Watcher>& expression)
+      : arguments(expression), evaluation(goal, arguments, expression.watcher) {}
+};
+
+}  // namespace detail
+
+template <class X, class Watcher>
+struct DeepLearning<detail::Inspected<X, Watcher>> {
+  using Data = typename DeepLearning<X>::Data;
+  using Delta = typename DeepLearning<X>::Delta;
+
+  static auto forward(const detail::Inspected<X, Watcher>& inspected) { return inspected; }
+};
+
+}  // namespace statigrad
