@@ -154,3 +154,26 @@ TEST_CASE("an AnyExpr refuses to be used empty, or with other extents") {
   CHECK_THROWS_WITH(sg::predict(Hidden(sg::Tensor<double, batch>(5))),
                     "an AnyExpr of shape [4] cannot have the extents [5]");
 }
+
+TEST_CASE("each piece draws its own dropout mask, and a call that two pieces share draws one") {
+  using Vector = sg::AnyExpr<float, 64>;
+  sg::Dropout<> dropout;
+  sg::initialize(dropout, 1);
+  const auto x = sg::Tensor<float, 64>::ones();
+  const auto difference = [](const Vector& a, const Vector& b) { return std::get<0>(sg::value_and_grad(sg::sum(sg::abs(a - b)))).item(); };
+  const auto dropped = dropout(x);
+  CHECK(difference(dropped, dropped) == 0);
+  const float first = difference(dropout(x), dropout(x));
+  CHECK(first > 0);
+  CHECK(difference(dropout(x), dropout(x)) != first);
+}
+
+TEST_CASE("a piece behind a branch that is not taken is not trained") {
+  sg::Weight<double> taken = 1.0;
+  sg::Weight<double> skipped = 1.0;
+  const auto choice = sg::cond(true, [](auto a, auto /*b*/) { return a * a; }, [](auto /*a*/, auto b) { return b * b; },
+                               doubled_product(1, taken), doubled_product(1, skipped));
+  sg::train(choice, sg::sgd({.learning_rate = 0.01, .weight_decay = 2}));
+  CHECK_THAT(taken.item(), WithinAbs(1 - 0.01 * (8 + 2), 1e-12));
+  CHECK(skipped.item() == 1);
+}

@@ -38,7 +38,16 @@ template <class AllWeights, class... Wanted>
 using GoalOf = Goal<true, AllWeights::value, Wanted...>;
 
 template <class W>
-using WantedTypes = std::conditional_t<Leaf<W>, LeavesOf<W>, mp::mp_list<>>;
+using LayerOf = typename W::StatigradLayer;
+
+template <class L>
+using IsData = mp::mp_bool<L::role != Role::weight && std::is_floating_point_v<typename L::value_type>>;
+
+/// Besides all weights, if a variable is no leaf. A layer's tensors are its state, but those of a struct are variables.
+template <class W>
+using WantedTypes = std::conditional_t<
+    Leaf<W>, LeavesOf<W>,
+    std::conditional_t<mp::mp_valid<LayerOf, W>::value, mp::mp_list<>, mp::mp_copy_if<LeavesOf<W>, IsData>>>;
 
 /// Variables are told apart by type at compile time, and by storage at run time.
 template <class... W>

@@ -115,7 +115,7 @@ GradcheckResult gradcheck(const GradcheckOptions& options, X&& x, V&... variable
     const auto compare_leaves = [&]<class M>(M& variable) {
       const std::string label = "variable " + std::to_string(position++);
       detail::for_each_named_leaf(variable, [&]<class L>(const std::string& path, L& leaf) {
-        if constexpr (detail::Leaf<M> || detail::role_of<L> == detail::Role::weight) {
+        if constexpr (detail::GoalFor<M>::template wants<detail::LeafTypeOf<L>>) {
           static_assert(std::is_same_v<typename L::value_type, double>,
                         "gradcheck: finite differences need double precision");
           const detail::Block& block = *detail::Access::handle(leaf);

@@ -11,45 +11,44 @@
 namespace statigrad {
 namespace detail {
 
-/// A user's kernel as an op. Its sizes are the extents that the types of its operands and of its output leave open.
+/// A user's kernel as an op. Its sizes are the extents that the types of its operands leave open, and the output's.
 template <class Rules, class... A>
 struct UserKernel {
   static constexpr const char* name = Rules::name;
   static constexpr ir::Form form = ir::Form::kernel;
 
   static constexpr void lower(ir::Lowering& lowering, const ir::Node& node) {
-    const ShapeSpec shapes[] = {typename A::Shape{}..., typename Output<>::Shape{}};
+    const ShapeSpec shapes[] = {typename A::Shape{}...};
     ir::Attributes sizes;
     ir::Places operands;
-    for (int i = 0; i <= node.inputs.size; ++i) {
-      const ir::Node& array = i < node.inputs.size ? *node.inputs[i] : node;
+    for (int i = 0; i < node.inputs.size; ++i) {
+      operands.push(lowering.packed(node.inputs[i]));
       for (int axis = 0; axis < shapes[i].rank; ++axis) {
-        if (!shapes[i].axes[axis].is_static) sizes.push((*array.dims)[axis]);
+        if (!shapes[i].axes[axis].is_static) sizes.push((*node.inputs[i]->dims)[axis]);
       }
-      if (i < node.inputs.size) operands.push(lowering.packed(&array));
     }
+    for (const ir::Extent extent : *node.dims) sizes.push(extent);
     lowering.emit<UserKernel>(node.dtype, operands, lowering.allocate(node), sizes);
   }
 
   template <class T, Index... Known>
   static void run(const cpu::Launch& launch) {
+    using Output = ResultType<ValueOp<PrimitiveDefinition<Rules>, A...>, A...>;
     cpu::Launch next = launch;
     // Braces, unlike a call, take the operands in order.
-    Call{take<const typename A::value_type, typename A::Shape>(next)..., take<T, typename Output<>::Shape>(next)};
+    Call{take<const typename A::value_type, typename A::Shape>(next)..., take<T, typename Output::Shape>(next)};
   }
 
  private:
-  template <class Definition = PrimitiveDefinition<Rules>>
-  using Output = ResultType<ValueOp<Definition, A...>, A...>;
-
   template <class T, class S>
   static TensorOf<T, S> take(cpu::Launch& next) {
+    constexpr bool is_output = !std::is_const_v<T>;
     typename TensorOf<T, S>::Indices extents{};
     for (std::size_t axis = 0; axis != extents.size(); ++axis) {
-      extents[axis] = axes_of<S>[axis].is_static ? axes_of<S>[axis].dim.factor : *next.sizes++;
+      extents[axis] = axes_of<S>[axis].is_static && !is_output ? axes_of<S>[axis].dim.factor : *next.sizes++;
     }
-    const auto tensor = TensorOf<T, S>::borrow(static_cast<T*>(*next.operands++), extents);
-    if constexpr (!std::is_const_v<T>) cpu::clear(tensor.data(), tensor.size());
+    auto tensor = TensorOf<T, S>::borrow(static_cast<T*>(*next.operands++), extents);
+    if constexpr (is_output) cpu::clear(tensor.data(), tensor.size());
     return tensor;
   }
 
