@@ -63,7 +63,7 @@ class FiniteCheck {
 /// its layer. No weight has changed by then.
 template <Differentiable X>
 auto check_finite(const X& x) {
-  return detail::Inspected(x, detail::FiniteCheck{});
+  return detail::inspect(x, detail::FiniteCheck{});
 }
 
 }  // namespace statigrad

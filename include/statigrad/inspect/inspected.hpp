@@ -13,22 +13,38 @@
 namespace statigrad {
 namespace detail {
 
+template <class X>
+constexpr void refuse_inner_inspection() {
+  static_assert(sizeof(X*) == 0, "check_finite, log_values and profiled go around a whole expression, one at a time");
+}
+
 template <class X, class Watcher>
 struct Inspected : Composite<OperandOf<const X&>> {
-  using Inner = OperandOf<const X&>;
-  static_assert(!has_pieces<Inner>, "an expression that holds an AnyExpr cannot be inspected");
-
   Watcher watcher;
 
-  Inspected(const X& x, Watcher how) : Composite<Inner>(std::in_place, operand(x)), watcher(std::move(how)) {}
+  /// The compiler makes a twin of it only as a part of something else.
+  constexpr Inspected() { refuse_inner_inspection<X>(); }
+  Inspected(const X& x, Watcher how)
+      : Composite<OperandOf<const X&>>(std::in_place, operand(x)), watcher(std::move(how)) {}
 };
 
 template <class X, class Watcher>
 struct Structure<Inspected<X, Watcher>> : Structure<OperandOf<const X&>> {
-  static constexpr void lower(const auto&... /*unused*/) {
-    static_assert(sizeof(X) == 0, "check_finite, log_values and profiled go around a whole expression, one at a time");
-  }
+  static constexpr void lower(const auto&... /*unused*/) {}
 };
+
+template <class X, class Watcher>
+auto inspect([[maybe_unused]] const X& x, [[maybe_unused]] Watcher watcher) {
+  static_assert(!has_pieces<OperandOf<const X&>>, "an expression that holds an AnyExpr cannot be inspected");
+  if constexpr (requires { operand(x).watcher; }) {
+    refuse_inner_inspection<X>();
+    return Invalid{};
+  } else if constexpr (has_pieces<OperandOf<const X&>>) {
+    return Invalid{};
+  } else {
+    return Inspected<X, Watcher>(x, std::move(watcher));
+  }
+}
 
 struct AnnotatedPlan {
   cpu::FrozenPlan plan;

@@ -85,7 +85,7 @@ struct ValueLog {
 /// compute, and for its gradient.
 template <Differentiable X, class Callback>
 auto log_values(const X& x, Callback callback) {
-  return detail::Inspected(x, detail::ValueLog<Callback>{std::move(callback)});
+  return detail::inspect(x, detail::ValueLog<Callback>{std::move(callback)});
 }
 
 }  // namespace statigrad

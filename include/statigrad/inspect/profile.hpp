@@ -107,7 +107,7 @@ struct Stopwatch {
 /// `x` for predict, grad or train, which then add the time of each op to `profile`. Ops are fused as they always are.
 template <Differentiable X>
 auto profiled(const X& x, Profile& profile) {
-  return detail::Inspected(x, detail::Stopwatch{&profile});
+  return detail::inspect(x, detail::Stopwatch{&profile});
 }
 
 }  // namespace statigrad
