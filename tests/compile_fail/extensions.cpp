@@ -53,7 +53,8 @@ void second_derivative(const Three& x) {
 
 // case: a custom gradient of the wrong shape
 // error: total: the derivative must have the shape of its operand; got float[] and float[3]
-constexpr auto total = sg::custom_gradient<"total">([](auto x) { return sg::sum(x); }, [](auto g, auto, auto) { return g; });
+constexpr auto total =
+    sg::custom_gradient<"total">([](auto x) { return sg::sum(x); }, [](auto g, auto, auto) { return g; });
 void wrong_gradient(const Three& x) {
 #ifdef MISTAKE
   sg::grad(total(x), x);

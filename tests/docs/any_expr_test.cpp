@@ -39,7 +39,8 @@ std::vector<double> encode_by_loops(const TreeNetwork& network, const Tree& tree
   std::vector<double> result;
   for (int i = 0; i < 4; ++i) {
     double sum = network.left.bias(i) + network.right.bias(i);
-    for (std::size_t j = 0; j < 4; ++j) sum += network.left.weight(i, j) * left[j] + network.right.weight(i, j) * right[j];
+    for (std::size_t j = 0; j < 4; ++j)
+      sum += network.left.weight(i, j) * left[j] + network.right.weight(i, j) * right[j];
     result.push_back(std::tanh(sum));
   }
   return result;
@@ -160,7 +161,9 @@ TEST_CASE("each piece draws its own dropout mask, and a call that two pieces sha
   sg::Dropout<> dropout;
   sg::initialize(dropout, 1);
   const auto x = sg::Tensor<float, 64>::ones();
-  const auto difference = [](const Vector& a, const Vector& b) { return std::get<0>(sg::value_and_grad(sg::sum(sg::abs(a - b)))).item(); };
+  const auto difference = [](const Vector& a, const Vector& b) {
+    return std::get<0>(sg::value_and_grad(sg::sum(sg::abs(a - b)))).item();
+  };
   const auto dropped = dropout(x);
   CHECK(difference(dropped, dropped) == 0);
   const float first = difference(dropout(x), dropout(x));
@@ -171,8 +174,9 @@ TEST_CASE("each piece draws its own dropout mask, and a call that two pieces sha
 TEST_CASE("a piece behind a branch that is not taken is not trained") {
   sg::Weight<double> taken = 1.0;
   sg::Weight<double> skipped = 1.0;
-  const auto choice = sg::cond(true, [](auto a, auto /*b*/) { return a * a; }, [](auto /*a*/, auto b) { return b * b; },
-                               doubled_product(1, taken), doubled_product(1, skipped));
+  const auto choice = sg::cond(
+      true, [](auto a, auto /*b*/) { return a * a; }, [](auto /*a*/, auto b) { return b * b; },
+      doubled_product(1, taken), doubled_product(1, skipped));
   sg::train(choice, sg::sgd({.learning_rate = 0.01, .weight_decay = 2}));
   CHECK_THAT(taken.item(), WithinAbs(1 - 0.01 * (8 + 2), 1e-12));
   CHECK(skipped.item() == 1);

@@ -9,16 +9,15 @@
 namespace {
 
 constexpr auto error_function = sg::pointwise<"error_function">(
-    [](auto x) { return std::erf(x); },
-    [](auto x) { return 2 * std::numbers::inv_sqrtpi * sg::exp(-x * x); });
+    [](auto x) { return std::erf(x); }, [](auto x) { return 2 * std::numbers::inv_sqrtpi * sg::exp(-x * x); });
 
-constexpr auto angle = sg::pointwise<"angle">(
-    [](double y, double x) { return std::atan2(y, x); },
-    [](auto y, auto x) { return std::pair{x / (x * x + y * y), -y / (x * x + y * y)}; });
+constexpr auto angle =
+    sg::pointwise<"angle">([](double y, double x) { return std::atan2(y, x); },
+                           [](auto y, auto x) { return std::pair{x / (x * x + y * y), -y / (x * x + y * y)}; });
 
-constexpr auto binarize = sg::custom_gradient<"binarize">(
-    [](auto x) { return sg::cast<sg::ElementOf<decltype(x)>>(x > 0); },
-    [](auto gradient, auto /*output*/, auto /*x*/) { return gradient; });
+constexpr auto binarize =
+    sg::custom_gradient<"binarize">([](auto x) { return sg::cast<sg::ElementOf<decltype(x)>>(x > 0); },
+                                    [](auto gradient, auto /*output*/, auto /*x*/) { return gradient; });
 
 constexpr auto reverse_gradient = sg::custom_gradient<"reverse_gradient">(
     [](auto x, auto /*strength*/) { return x; },
@@ -77,13 +76,15 @@ struct Fuse {
     if (is_armed) throw std::domain_error("blown");
     y.copy_from(x);
   }
-  static constexpr auto derivative(auto gradient, auto /*y*/, auto /*x*/) { return sg::Primitive<Fuse<true>>{}(gradient); }
+  static constexpr auto derivative(auto gradient, auto /*y*/, auto /*x*/) {
+    return sg::Primitive<Fuse<true>>{}(gradient);
+  }
 };
 
 // It throws on the zeros that fill a vector past the end of a row.
-constexpr auto strict_log = sg::pointwise<"strict_log">(
-    [](double x) { return x > 0 ? std::log(x) : throw std::domain_error("not positive"); },
-    [](double x) { return x > 1e-3 ? 1 / x : throw std::range_error("too steep"); });
+constexpr auto strict_log =
+    sg::pointwise<"strict_log">([](double x) { return x > 0 ? std::log(x) : throw std::domain_error("not positive"); },
+                                [](double x) { return x > 1e-3 ? 1 / x : throw std::range_error("too steep"); });
 
 }  // namespace
 
@@ -117,7 +118,8 @@ TEST_CASE("a primitive runs its kernel and its derivative") {
 TEST_CASE("a pointwise op has higher derivatives, and fuses") {
   const sg::Tensor<double, 3> x{0.3, -0.7, 1.5};
   constexpr auto cube = sg::pointwise<"cube">([](auto v) { return sg::pow(v, 3); }, [](auto v) { return 3 * v * v; });
-  const auto second = sg::predict(sg::grad_of(sg::grad_of([](auto v) { return sg::sum(error_function(v) + decltype(cube){}(v)); }))(x));
+  const auto second =
+      sg::predict(sg::grad_of(sg::grad_of([](auto v) { return sg::sum(error_function(v) + decltype(cube){}(v)); }))(x));
   for (int i = 0; i < 3; ++i) {
     CHECK_THAT(second(i), WithinAbs(6 * x(i) - 4 * std::numbers::inv_sqrtpi * x(i) * std::exp(-x(i) * x(i)), 1e-12));
   }
@@ -139,8 +141,8 @@ TEST_CASE("a shape rule computes with run-time extents, and is checked before th
 }
 
 TEST_CASE("gradcheck says where a derivative is wrong") {
-  constexpr auto wrong_above_two = sg::pointwise<"square">([](double x) { return x * x; },
-                                                           [](double x) { return x > 2 ? x : 2 * x; });
+  constexpr auto wrong_above_two =
+      sg::pointwise<"square">([](double x) { return x * x; }, [](double x) { return x > 2 ? x : 2 * x; });
   const sg::Tensor<double, 2, 2> x{{1, 3}, {5, 0}};
   const sg::Weight<double> w = 1.0;
   const auto result = sg::gradcheck(wrong_above_two(x) * w, w, x);

@@ -1,5 +1,5 @@
+#include <algorithm>
 #include <cmath>
-#include <iostream>
 #include <limits>
 #include <sstream>
 #include <string>
@@ -91,7 +91,8 @@ TEST_CASE("a model is inspected") {
   }
   SECTION("a summary is text and JSON") {
     const auto summary = sg::summary(model, x);
-    std::cout << summary.text();
+    const std::string table = summary.text();
+    CHECK_THAT(table, ContainsSubstring("\n    2.1.linear  Linear<8, 8>  float[batch, 8]          72\n"));
     CHECK(summary.predict_bytes == facts.predict_bytes);
     CHECK(summary.predict_bytes >= 2 * 32 * 8 * 4);
     CHECK(summary.train_bytes > summary.predict_bytes);
@@ -99,8 +100,12 @@ TEST_CASE("a model is inspected") {
     CHECK_THROWS_WITH(summary["9"], ContainsSubstring("no layer \"9\""));
     const auto json = nlohmann::json::parse(summary.json());
     CHECK(json["parameter_bytes"] == 4 * 193);
-    CHECK(json["layers"][6] == nlohmann::json{{"name", "2.0.squash"}, {"type", "Tanh"}, {"output", "float[batch, 8]"},
-                                              {"depth", 3}, {"parameters", 0}, {"parameter_bytes", 0}});
+    CHECK(json["layers"][6] == nlohmann::json{{"name", "2.0.squash"},
+                                              {"type", "Tanh"},
+                                              {"output", "float[batch, 8]"},
+                                              {"depth", 3},
+                                              {"parameters", 0},
+                                              {"parameter_bytes", 0}});
   }
   SECTION("named values and their gradients are logged") {
     const auto& blocks = model.get<2>();
@@ -131,7 +136,8 @@ TEST_CASE("a model is inspected") {
     CHECK_THAT(sg::train(sg::check_finite(loss), optimizer).item(), WithinAbs(unchecked, 1e-6));
     model.get<0>().bias.value().fill(10);
     model.get<2>()[1].linear.weight.value().fill(3e38F);
-    CHECK_THROWS_WITH(sg::train(sg::check_finite(loss), optimizer), "linear in 2.1.linear (Linear<8, 8>) made an infinity");
+    CHECK_THROWS_WITH(sg::train(sg::check_finite(loss), optimizer),
+                      "linear in 2.1.linear (Linear<8, 8>) made an infinity");
     x(3, 1) = std::numeric_limits<float>::quiet_NaN();
     CHECK_THROWS_WITH(sg::train(sg::check_finite(loss), optimizer), "linear in 0 (Linear<4, 8>) was given NaN");
     CHECK(model.get<0>().bias(0) == 10);
@@ -139,7 +145,8 @@ TEST_CASE("a model is inspected") {
   SECTION("a profile counts each op") {
     sg::Profile profile;
     for (int step = 0; step < 10; ++step) sg::train(sg::profiled(loss, profile), optimizer);
-    std::cout << profile.text();
+    const std::string table = profile.text();
+    CHECK_THAT(table, ContainsSubstring("10  forward   linear, tanh, add  2.0.linear (Linear<8, 8>)\n"));
     const auto& entries = profile.entries();
     CHECK(std::ranges::is_sorted(entries, std::greater{}, &sg::ProfileEntry::seconds));
     const auto first = std::ranges::find(entries, "linear, relu", &sg::ProfileEntry::ops);
@@ -170,7 +177,6 @@ TEST_CASE("programs print as text and for Graphviz") {
   const sg::UnbiasedLinear<3, 2> layer;
   const sg::Tensor<float, batch, 3> x(5);
   const auto y = sg::exp(layer(x));
-  std::cout << sg::derivative_program(y).text();
   CHECK(sg::forward_program(y).text() == R"(%0 = input(weight) : float[2, 3]
 %1 = input(#2) : float[batch, 3]
 %2 = permute(%0; 1, 0) : float[3, 2]  // UnbiasedLinear<3, 2>
@@ -188,4 +194,31 @@ output = %4
   1 -> 2;
 }
 )");
+}
+
+TEST_CASE("inspection reaches into loops and other layouts, and changes no result") {
+  sg::Sequential<sg::Conv2d<1, 3, 2>, sg::BatchNorm2d<3>> features;
+  sg::initialize(features, 1);
+  sg::Tensor<float, 2, 1, 4, 3> images;
+  randomize(2, images);
+  const auto add_image = [](auto total, auto image) {
+    return std::tuple{sg::named<"total">(total + sg::sum(sg::exp(image))), total};
+  };
+  const auto loss = std::get<0>(sg::scan(add_image, sg::Tensor<float>(), sg::named<"features">(features(images))));
+
+  std::string order;
+  double last_total = 0;
+  const auto note = [&](const sg::ValueRecord& record) {
+    order += record.name + (record.is_gradient ? "' " : " ");
+    if (!record.is_gradient) last_total = record.mean;
+  };
+  const auto [logged, logged_gradient] = sg::value_and_grad(sg::log_values(loss, note), images);
+  const auto [checked, checked_gradient] = sg::value_and_grad(sg::check_finite(loss), images);
+  CHECK(order == "features total total total' total' features' ");
+  CHECK(logged.item() == last_total);
+  CHECK_THAT(checked.item(), WithinRel(logged.item(), 1e-5F));
+  for (int i = 0; i < 24; ++i) CHECK_THAT(checked_gradient.data()[i], WithinAbs(logged_gradient.data()[i], 1e-4));
+
+  features.get<1>().weight(2) = 1000;
+  CHECK_THROWS_WITH(sg::value_and_grad(sg::check_finite(loss), images), "exp made an infinity");
 }

@@ -130,16 +130,16 @@ inline constexpr Table<T> table_of{trimmed<P, T, Member>.items, (P.*Member).size
 template <const FrozenPlan& P>
 constexpr Executable executable_with(const Kernel* kernels) {
   return {table_of<P, ir::Step, &FrozenPlan::steps>,
-                                          kernels,
-                                          table_of<P, ir::Operand, &FrozenPlan::operands>,
-                                          table_of<P, ir::Extent, &FrozenPlan::sizes>,
-                                          table_of<P, ir::Buffer, &FrozenPlan::buffers>,
-                                          table_of<P, ir::Result, &FrozenPlan::results>,
-                                          table_of<P, ir::Check, &FrozenPlan::checks>,
-                                          table_of<P, ir::LeafAxis, &FrozenPlan::leaf_axes>,
-                                          table_of<P, ir::Symbol, &FrozenPlan::symbols>,
-                                          P.leaf_count,
-                                          P.has_guards};
+          kernels,
+          table_of<P, ir::Operand, &FrozenPlan::operands>,
+          table_of<P, ir::Extent, &FrozenPlan::sizes>,
+          table_of<P, ir::Buffer, &FrozenPlan::buffers>,
+          table_of<P, ir::Result, &FrozenPlan::results>,
+          table_of<P, ir::Check, &FrozenPlan::checks>,
+          table_of<P, ir::LeafAxis, &FrozenPlan::leaf_axes>,
+          table_of<P, ir::Symbol, &FrozenPlan::symbols>,
+          P.leaf_count,
+          P.has_guards};
 }
 
 template <const FrozenPlan& P>

@@ -27,16 +27,16 @@
 // clang-format on
 
 /// The same for a struct with a `constexpr auto forward(auto...) const`, and gives it an `operator()` and a `<<`.
-#define STATIGRAD_LAYER(Name, ...)                                                            \
-  template <class... StatigradX>                                                              \
-  constexpr auto operator()(StatigradX&&... statigrad_x) const {                              \
-    return ::statigrad::detail::call_layer(*this, static_cast<StatigradX&&>(statigrad_x)...); \
-  }                                                                                           \
-  template <class StatigradTraits> \
+#define STATIGRAD_LAYER(Name, ...)                                                                                    \
+  template <class... StatigradX>                                                                                      \
+  constexpr auto operator()(StatigradX&&... statigrad_x) const {                                                      \
+    return ::statigrad::detail::call_layer(*this, static_cast<StatigradX&&>(statigrad_x)...);                         \
+  }                                                                                                                   \
+  template <class StatigradTraits>                                                                                    \
   friend auto& operator<<(std::basic_ostream<char, StatigradTraits>& statigrad_stream, const Name& statigrad_layer) { \
-    return ::statigrad::detail::print_layer(statigrad_stream, statigrad_layer); \
-  } \
-  using StatigradLayer = Name;                                                                \
+    return ::statigrad::detail::print_layer(statigrad_stream, statigrad_layer);                                       \
+  }                                                                                                                   \
+  using StatigradLayer = Name;                                                                                        \
   STATIGRAD_STRUCT(Name, __VA_ARGS__)
 
 namespace statigrad {

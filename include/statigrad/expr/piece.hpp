@@ -109,7 +109,9 @@ struct SlotFiller {
 template <class E>
 std::vector<Piece::Slot> slots_of(const E& expression) {
   std::vector<Piece::Slot> slots(slot_count<E>);
-  [next = slots.data()]<class... L>(mp::mp_list<L...>) mutable { ((next++->role = L::role), ...); }(typename E::Leaves{});
+  [next = slots.data()]<class... L>(mp::mp_list<L...>) mutable {
+    ((next++->role = L::role), ...);
+  }(typename E::Leaves{});
   SlotFiller filler{slots.data()};
   for_each_slot(expression, filler);
   return slots;

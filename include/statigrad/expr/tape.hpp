@@ -50,9 +50,8 @@ class Tape {
 
   template <class E>
   [[nodiscard]] auto outputs() const {
-    return Structure<E>::build([this]<class Type>(auto position, Type) {
-      return Access::wrap<DataOf<Type>>(results_[position].value);
-    });
+    return Structure<E>::build(
+        [this]<class Type>(auto position, Type) { return Access::wrap<DataOf<Type>>(results_[position].value); });
   }
 
   [[gnu::noinline]] void execute() {

@@ -23,7 +23,9 @@ class FiniteCheck {
     if (made.nan || (made.infinity && !given.infinity && !site.reads_infinity)) {
       const std::string layer = label_of(step.program().parts, site.origin.layer);
       fail(site.origin.is_backward ? "the derivative of " : "", site.origin.op, layer.empty() ? "" : " in ", layer,
-           given.nan && made.nan ? " was given NaN" : made.nan ? " made NaN" : " made an infinity");
+           given.nan && made.nan ? " was given NaN"
+           : made.nan            ? " made NaN"
+                                 : " made an infinity");
     }
     return next;
   }

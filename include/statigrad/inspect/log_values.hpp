@@ -67,7 +67,8 @@ struct ValueLog {
     const cpu::Binding& binding = step.run.binding();
     const auto [first_size, rank] = step.step().sizes;
     const std::string layer = origin.layer >= 0 ? step.program().parts[origin.layer].name.data() : "";
-    ValueRecord record{layer.empty() ? origin.op : layer + '.' + origin.op, origin.is_backward,
+    ValueRecord record{layer.empty() ? origin.op : layer + '.' + origin.op,
+                       origin.is_backward,
                        {binding.sizes.items + first_size, binding.sizes.items + first_size + rank}};
 
     const int operand = step.step().operands.first;

@@ -42,9 +42,9 @@ class Profile {
     for (const ProfileEntry& entry : entries_) total += entry.seconds;
     Cells cells{"ms", "%", "calls", "pass", "ops", "layer"};
     for (const ProfileEntry& entry : entries_) {
-      cells.insert(cells.end(), {fixed(3, 1e3 * entry.seconds), fixed(1, total > 0 ? 100 * entry.seconds / total : 0),
-                                 std::to_string(entry.calls), entry.is_backward ? "backward" : "forward", entry.ops,
-                                 entry.layer});
+      cells.insert(cells.end(),
+                   {fixed(3, 1e3 * entry.seconds), fixed(1, total > 0 ? 100 * entry.seconds / total : 0),
+                    std::to_string(entry.calls), entry.is_backward ? "backward" : "forward", entry.ops, entry.layer});
     }
     return detail::tabulate("rrrlll", cells);
   }
@@ -70,7 +70,8 @@ struct Stopwatch {
     auto entry = entry_for(step, step.step().has_epilogue && next == step.index + 2);
     ++entry->calls;
     entry->seconds += seconds;
-    for (; entry != profile->entries_.begin() && entry[-1].seconds < entry->seconds; --entry) std::iter_swap(entry - 1, entry);
+    for (; entry != profile->entries_.begin() && entry[-1].seconds < entry->seconds; --entry)
+      std::iter_swap(entry - 1, entry);
     return next;
   }
 

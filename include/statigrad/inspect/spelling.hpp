@@ -71,7 +71,8 @@ constexpr void append_real(auto& text, double number) {
   const bool is_plain = exponent >= -4 && exponent < 6;
   auto digits = static_cast<Index>(number * 1e6 + 5) / 10;
   Index unit = 100000;
-  for (int shift = is_plain ? exponent : 0; shift != 0; shift += shift < 0 ? 1 : -1) unit = shift < 0 ? unit * 10 : unit / 10;
+  for (int shift = is_plain ? exponent : 0; shift != 0; shift += shift < 0 ? 1 : -1)
+    unit = shift < 0 ? unit * 10 : unit / 10;
   text.append_number(digits / unit).append(digits % unit != 0 ? "." : "");
   for (digits %= unit; digits != 0; digits %= unit) text.append_number(digits / (unit /= 10));
   if (!is_plain) text.append("e").append_number(exponent);
@@ -188,7 +189,6 @@ constexpr Spelling spell_layer(TemplateArguments<mp::mp_list<T...>, V...> /*argu
 }
 
 template <class L>
-inline constexpr Spelling spelling_of =
-    spell_layer<L>(decltype(arguments_of(Exactly<L>{}, Priority<7>{})){});
+inline constexpr Spelling spelling_of = spell_layer<L>(decltype(arguments_of(Exactly<L>{}, Priority<7>{})){});
 
 }  // namespace statigrad::detail

@@ -18,7 +18,8 @@ struct OnNumbers {
   // The lanes past the end of a row hold no element, and the function might throw on them.
   template <class V, class... More>
   static V apply_to_first(Index count, V x, More... more) {
-    for (int lane = 0; lane < count; ++lane) x[lane] = static_cast<cpu::LaneOf<V>>(part_of(F{}(x[lane], more[lane]...)));
+    for (int lane = 0; lane < count; ++lane)
+      x[lane] = static_cast<cpu::LaneOf<V>>(part_of(F{}(x[lane], more[lane]...)));
     return x;
   }
 
@@ -82,7 +83,8 @@ struct PointwiseDefinition {
 
   template <class F, std::size_t Part, std::size_t Arity>
   static constexpr ir::Value on_numbers(const ir::Value* x) {
-    constexpr auto label = Text<Name.size() + 12>().append(Name.letters).append(std::is_same_v<F, Value> ? "" : "_derivative");
+    constexpr auto label =
+        Text<Name.size() + 12>().append(Name.letters).append(std::is_same_v<F, Value> ? "" : "_derivative");
     return ir::pointwise<OnNumbers<label, F, Part>>(
         x[0].dtype(), Arity == 1 ? ir::Inputs{x[0].node} : ir::Inputs{x[0].node, x[1].node});
   }
