@@ -47,6 +47,18 @@ class Run {
 
   [[nodiscard]] bool is_wanted(int result) const { return !binding_.unwanted_results[result]; }
 
+  /// Has a result computed in the caller's memory, and with it the values that it overwrites.
+  void redirect(int result, void* memory) {
+    const int own = program_.results[result].buffer;
+    const int first = program_.buffers[own].overwrites;
+    binding_.bases[own] = memory;
+    for (int i = 0; i < program_.operands.size; ++i) {
+      const int buffer = program_.operands[i].buffer;
+      if (buffer == own || buffer == first || (first >= 0 && program_.buffers[buffer].overwrites == first))
+        binding_.pointers[i] = static_cast<std::byte*>(memory) + binding_.operand_offsets[i];
+    }
+  }
+
   void execute() { execute(0, program_.steps.size); }
 
   /// Runs the steps from `first` up to `last`, neither of which is inside a loop.

@@ -173,6 +173,16 @@ class Evaluation : public cpu::Run {
     });
   }
 
+  /// Executes, and gives the same without copying them.
+  template <class E>
+  [[nodiscard]] auto execute_for_outputs() {
+    auto tensors = Structure<E>::build([this]<class Type>(auto position, Type) {
+      return Access::wrap<DataOf<Type>>(home_of(static_cast<int>(position)));
+    });
+    execute();
+    return tensors;
+  }
+
   /// Adds a result to packed elements of the same shape.
   void add_to(void* sum, int result, Index size) const { add_elements(dtype(result), sum, data(result), size); }
 
@@ -187,6 +197,12 @@ class Evaluation : public cpu::Run {
   }
 
  private:
+  [[gnu::noinline]] Handle home_of(int result) {
+    Handle home = Handle::allocate(dtype(result), shape(result));
+    redirect(result, home->data);
+    return home;
+  }
+
   /// Under a wrong guess a call is traced once for each use, but its state must move only once.
   [[nodiscard]] bool repeats_earlier_call(const ir::Result& update) const {
     for (const ir::Result* other = program().results.begin(); other != &update && update.call >= 0; ++other) {

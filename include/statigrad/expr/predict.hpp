@@ -86,8 +86,7 @@ auto predict(X&& x) {
     const auto& expression = detail::operand(x);
     detail::Evaluator<E> evaluator(detail::Prediction{}, expression);
     auto& evaluation = evaluator.evaluation;
-    evaluation.execute();
-    auto value = evaluation.template outputs<E>();
+    auto value = evaluation.template execute_for_outputs<E>();
     evaluation.commit_updates();
     return value;
   } else {

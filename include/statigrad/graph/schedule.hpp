@@ -43,7 +43,8 @@ class Scheduler {
   /// The caller may change a result, so each is a whole buffer of the workspace, and no two are the same.
   constexpr void add_result(const Node* node, Result result) {
     Place place = lowering_.packed(node);
-    bool is_own = place.buffer >= plan_.leaf_count && place.offset == 0;
+    bool is_own = place.buffer >= plan_.leaf_count && place.offset == 0 &&
+                  plan_.buffers[place.buffer].size == product(*node->dims);
     for (int i = 0; is_own && i < plan_.results.size; ++i) is_own = plan_.results.items[i].buffer != place.buffer;
     if (!is_own) place = copy_of(node);
     result.buffer = place.buffer;
