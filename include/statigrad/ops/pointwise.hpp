@@ -36,7 +36,10 @@ constexpr Value pointwise(DType dtype, const Inputs& inputs) {
     if (other != dims && other->size > 0)
       dims = dims->size == 0 ? other : graph.intern(broadcast_dims(graph, *dims, *other));
   }
-  return graph.add(kind_of<Pointwise<Rule>>(), dtype, dims, inputs);
+  if (graph.conditions.size == 0) return graph.add(kind_of<Pointwise<Rule>>(), dtype, dims, inputs);
+  Inputs alike;
+  for (Node* input : inputs) alike.push(input->dims == dims ? input : relabel({input}, *dims).node);
+  return graph.add(kind_of<Pointwise<Rule>>(), dtype, dims, alike);
 }
 
 constexpr Value cast(Value x, DType dtype);

@@ -56,6 +56,34 @@ constexpr Value reshape(Value x, const Dims& dims) {
   return is_constant(x) ? recast(x, x.dtype(), dims) : record<Reshape>(dims, {x.node});
 }
 
+/// Gives extents other symbols, to which a rule has made them equal at run time. Unlike a reshape, it keeps any layout.
+struct Relabel {
+  static constexpr const char* name = "relabel";
+  static constexpr Form form = Form::view;
+
+  static constexpr Value derive(const Derivation& d, int /*input*/) {
+    return record<Relabel>(d.input[0].dims(), {d.gradient.node});
+  }
+
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    const Dims& from = *node.inputs[0]->dims;
+    Place place = lowering.place(node.inputs[0]);
+    const AxisOrder order = order_of(from, place.strides);
+    if (is_packed(from, place.strides, order)) place.strides = packed_strides(*node.dims, order);
+    lowering.set_place(node, place);
+  }
+};
+
+/// Spells the extents of `x` as the shape does that it is known to broadcast to.
+constexpr Value relabel(Value x, const Dims& like) {
+  Dims dims = x.dims();
+  for (int axis = -dims.size; axis < 0; ++axis) {
+    if (!is_one(dims[axis])) dims[axis] = like[axis];
+  }
+  if (x.dims() == dims) return x;
+  return is_constant(x) ? recast(x, x.dtype(), dims) : record<Relabel>(dims, {x.node});
+}
+
 /// Replaces the axes from `begin` up to `end` by others of the same size, one of which may be -1.
 constexpr Value reshape_axes(Value x, int begin, int end, Dims dims) {
   Graph& graph = x.graph();
