@@ -114,12 +114,15 @@ template <class T, Pairing How>
   Index k = 0;
   do {  // A depth of zero still has zeros to write.
     for (Index column = 0; column < product.columns;) {
+      const bool accumulates = product.accumulate || k > 0;
+      // Computing some columns twice is quicker than storing part of a vector.
+      if (column > 0 && !accumulates) column = lesser(column, product.columns - lanes<T>);
       const Index remaining = product.columns - column;
       Product<T> panel = product;
       panel.columns = remaining <= most_columns ? remaining : Index{usual_panel_vectors<How>} * lanes<T>;
       panel.depth = lesser(depth_block, product.depth - k);
       panel.c += column;
-      panel.accumulate = product.accumulate || k > 0;
+      panel.accumulate = accumulates;
       if (panel.depth > 0) {
         panel.a += How == Pairing::lanewise ? column : 0;
         panel.a_depths += k;
