@@ -110,7 +110,7 @@ template <class V>
 template <class V>
 V log1p(V x) {
   const V rounded = 1 + x;
-  return (rounded == 1) | (x == infinity<V>) ? x : log(rounded) * (x / (rounded - 1));
+  return ((rounded == 1) | (x == infinity<V>)) ? x : log(rounded) * (x / (rounded - 1));
 }
 
 template <class V>

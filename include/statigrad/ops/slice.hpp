@@ -90,7 +90,7 @@ namespace detail {
 /// Where `split` cuts an axis of the shape S: after each size, or again and again after the only one.
 template <class S, int Position, int... Sizes>
 struct Cuts {
-  static constexpr Index sizes[] = {Sizes...};
+  static constexpr Index sizes[sizeof...(Sizes)] = {Sizes...};
   static constexpr bool repeats = sizeof...(Sizes) == 1;
   static constexpr Axis axis =
       axes_of<S>[static_cast<std::size_t>(is_axis(Position, S::rank) ? wrap_axis(Position, S::rank) : S::rank)];
@@ -112,7 +112,12 @@ struct Cuts {
 
 template <class C, std::size_t... I>
 constexpr auto split_parts(const auto& x, std::index_sequence<I...> /*parts*/) {
-  return std::make_tuple(detail::apply<typename C::template Part<I>>(x)...);
+  // All parts check the same rules, and a mistake is to be reported once.
+  if constexpr (decltype(detail::apply<typename C::template Part<0>>(x))::is_valid) {
+    return std::make_tuple(detail::apply<typename C::template Part<I>>(x)...);
+  } else {
+    return mp::mp_repeat_c<std::tuple<Invalid>, sizeof...(I)>();
+  }
 }
 
 }  // namespace detail
