@@ -173,14 +173,12 @@ class Evaluation : public cpu::Run {
     });
   }
 
-  /// Executes, and gives the same without copying them.
+  /// The same before `execute`, which then fills them without a copy.
   template <class E>
-  [[nodiscard]] auto execute_for_outputs() {
-    auto tensors = Structure<E>::build([this]<class Type>(auto position, Type) {
+  [[nodiscard]] auto awaited_outputs() {
+    return Structure<E>::build([this]<class Type>(auto position, Type) {
       return Access::wrap<DataOf<Type>>(home_of(static_cast<int>(position)));
     });
-    execute();
-    return tensors;
   }
 
   /// Adds a result to packed elements of the same shape.

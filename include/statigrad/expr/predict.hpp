@@ -18,6 +18,18 @@ auto refuse() {
   return Structure<E>::build([](auto, auto) { return Invalid{}; });
 }
 
+template <class E>
+auto execute_for_outputs(auto& evaluation) {
+  if constexpr (requires { evaluation.template awaited_outputs<E>(); }) {
+    auto outputs = evaluation.template awaited_outputs<E>();
+    evaluation.execute();
+    return outputs;
+  } else {
+    evaluation.execute();
+    return evaluation.template outputs<E>();
+  }
+}
+
 /// Copies the first results into the caller's tensors, once all of them are known to fit.
 [[gnu::noinline]] void write_outputs(const auto& evaluation, const cpu::Argument* targets, int count) {
   for (int i = 0; i < count; ++i) {
@@ -86,7 +98,7 @@ auto predict(X&& x) {
     const auto& expression = detail::operand(x);
     detail::Evaluator<E> evaluator(detail::Prediction{}, expression);
     auto& evaluation = evaluator.evaluation;
-    auto value = evaluation.template execute_for_outputs<E>();
+    auto value = detail::execute_for_outputs<E>(evaluation);
     evaluation.commit_updates();
     return value;
   } else {

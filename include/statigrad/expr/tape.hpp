@@ -54,12 +54,6 @@ class Tape {
         [this]<class Type>(auto position, Type) { return Access::wrap<DataOf<Type>>(results_[position].value); });
   }
 
-  template <class E>
-  [[nodiscard]] auto execute_for_outputs() {
-    execute();
-    return outputs<E>();
-  }
-
   [[gnu::noinline]] void execute() {
     for (Entry& entry : entries_) run_forward(entry);
     for (auto entry = entries_.rbegin() + 1; entry != entries_.rend(); ++entry) run_backward(*entry);
