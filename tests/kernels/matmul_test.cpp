@@ -107,6 +107,15 @@ TEMPLATE_TEST_CASE("matmul spans several cache blocks and threads", "[matmul]", 
   }
 }
 
+TEMPLATE_TEST_CASE("a large matmul spans several slabs, strips and threads", "[matmul]", float, double) {
+  const ThreadCount threads(GENERATE(1, 2, 5));
+  Random random(5);
+  for (int trial = 0; trial < 3; ++trial) {
+    check<TestType>(random, with_random_strides(random, 1, 1, 101, 531, 131));
+    check<TestType>(random, with_random_strides(random, 1, 3, 200, 96, 65));
+  }
+}
+
 TEMPLATE_TEST_CASE("matmul takes strides that are large powers of two", "[matmul]", float, double) {
   const ThreadCount threads(GENERATE(1, 2));
   Random random(4);

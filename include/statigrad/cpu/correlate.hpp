@@ -186,9 +186,8 @@ template <class T>
       rows.begin = band.end;
     }
   });
-  if (shares.splits_columns()) {
-    finish(shape.target_offset(cell_rows.begin), shape.target_offset(cell_rows.end));
-  }
+  shares.finish_split_rows(finish, {shape.target_offset(cell_rows.begin), shape.target_offset(cell_rows.end)},
+                           shape.target_channels());
 }
 
 /// Computes the whole target.
@@ -209,11 +208,14 @@ void correlate(const Correlation& shape, const Method<T>& method, const T* sourc
 /// Adds up `count` consecutive arrays, in order, into the first. Their `size` is a whole number of vectors.
 template <class T>
 void add_into_first(T* arrays, Index count, Index size) {
-  for (Index array = 1; array < count; ++array) {
-    for (Index i = 0; i < size; i += lanes<T>) {
-      store(arrays + i, load(arrays + i) + load(arrays + array * size + i));
+  constexpr Index work_per_element = 16;
+  parallel_for(size / lanes<T>, threads_for(work_per_element * (count - 1) * size), [=](Index begin, Index end, int) {
+    for (Index array = 1; array < count; ++array) {
+      for (Index i = begin * lanes<T>; i < end * lanes<T>; i += lanes<T>) {
+        store(arrays + i, load(arrays + i) + load(arrays + array * size + i));
+      }
     }
-  }
+  });
 }
 
 /// Turns `[source][tap][target channel]` into PyTorch's layout.

@@ -51,6 +51,12 @@ constexpr bool may_be(Index known, Index value) { return known == unknown || kno
 constexpr Index divide_up(Index count, Index divisor) { return (count + divisor - 1) / divisor; }
 constexpr Index round_up(Index count, Index multiple) { return divide_up(count, multiple) * multiple; }
 
+/// At least `count` elements, in an odd number of cache lines: arrays that lie this far apart fall in different sets.
+template <class T>
+constexpr Index odd_lines(Index count) {
+  return (divide_up(count, line_elements<T>) | 1) * line_elements<T>;
+}
+
 /// The size of the fewest near-equal blocks, of at most `limit`, that cover `count`.
 constexpr Index even_block(Index count, Index limit) {
   return count <= limit ? count : divide_up(count, divide_up(count, limit));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <statigrad/cpu/kernel.hpp>
+#include <statigrad/cpu/large_product.hpp>
 #include <statigrad/cpu/matvec.hpp>
 #include <statigrad/cpu/product.hpp>
 #include <statigrad/cpu/scratch.hpp>
@@ -25,53 +26,54 @@ struct MatmulShape {
   }
 };
 
-/// The most rows that go into one product: with a panel's depth, they fit the second-level cache.
-inline constexpr Index most_block_rows = 192;
-
-/// Whether a block of `a` should be copied before use. Contiguous runs that start a multiple of a large power of two
-/// apart compete for a few of the cache's sets, which every panel would pay for again.
-template <class T>
-bool crowds_cache(const MatmulShape& shape) {
-  constexpr Index size = sizeof(T);
-  const bool much_reused = shape.n >= 96 && shape.m >= 96 && shape.k >= 96;
-  return much_reused &&
-         (shape.a_row == 1 ? shape.a_column * size % 2048 == 0 : shape.a_column == 1 && shape.a_row * size % 4096 == 0);
+/// Threads' shares of the rows of all matrices, and of their columns.
+inline Shares share_out(const MatmulShape& shape, Finish finish) {
+  // Each thread reads all of the operand that is not split, so the larger one should be. But split columns put off the
+  // epilogue until the result has left the cache, which matters if that outweighs `b`.
+  constexpr Index fewest_rows = 48;
+  const Index rows = shape.matrices() * shape.m;
+  const bool wants_whole_rows = finish.function != nullptr && shape.k < rows;
+  return {threads_for(2 * rows * shape.n * shape.k), rows,
+          wants_whole_rows ? fewest_rows : greater(fewest_rows, shape.n / 2), shape.n};
 }
 
-/// The distance between runs in such a copy: an odd number of cache lines.
+/// A thread's part of one matrix: `a * b` goes to the result from offset `first` on.
 template <class T>
-inline constexpr Index copy_pitch =
-    (divide_up(greater(most_panel_depth, most_block_rows), line_elements<T>) | 1) * line_elements<T>;
+struct MatmulPart {
+  MatrixView<T> a, b;
+  Index first;
+  Finish finish;
+  int share;
+};
 
-/// Computes the product from copies of `a`, one panel deep each.
-template <class T>
-[[gnu::noinline]] void multiply_from_copy(const MatmulShape& shape, const Product<T>& product, T* copy) {
-  const bool by_rows = shape.a_row != 1;
-  const Index stride = by_rows ? shape.a_row : shape.a_column;
-  Index rows[most_block_rows];
-  Index depths[most_panel_depth];
-  fill_offsets(rows, product.rows, 0, by_rows ? copy_pitch<T> : 1);
-  fill_offsets(depths, most_panel_depth, 0, by_rows ? 1 : copy_pitch<T>);
-  Product<T> part = product;
-  part.a = copy;
-  part.a_rows = rows;
-  part.a_depths = depths;
-  for (Index k = 0; k < product.depth; k += part.depth) {
-    part.depth = even_block(product.depth - k, most_panel_depth);
-    part.b = product.b + k * product.b_row;
-    part.accumulate = k > 0;
-    const Index run_length = by_rows ? part.depth : part.rows;
-    for (Index run = 0; run < (by_rows ? part.rows : part.depth); ++run) {
-      copy_elements(product.a + k * shape.a_column + run * stride, run_length, copy + run * copy_pitch<T>);
+/// Calls `compute` on each thread for each of its parts.
+template <class T, class Compute>
+void for_each_part(const MatmulShape& shape, const Shares& shares, const T* a, const T* b, Finish finish,
+                   const Compute& compute) {
+  parallel_for(shares.count(), shares.count(), [&](Index, Index, int share) __attribute__((noinline)) {
+    const Interval rows = shares.rows(share);
+    const Interval columns = shares.columns(share);
+    for (Index row = rows.begin; row < rows.end;) {
+      const Index matrix = row / shape.m;
+      const Index top = row % shape.m;
+      const Index height = lesser(shape.m - top, rows.end - row);
+      compute(
+          MatmulPart<T>{{a + shape.a_offset(matrix) + top * shape.a_row, height, shape.k, shape.a_row, shape.a_column},
+                        {b + shape.b_offset(matrix) + columns.begin * shape.b_column, shape.k, columns.size(),
+                         shape.b_row, shape.b_column},
+                        row * shape.n + columns.begin,
+                        shares.splits_columns() ? Finish{} : finish,
+                        share});
+      row += height;
     }
-    multiply<T, Pairing::broadcast>(part);
-  }
+  });
+  shares.finish_split_rows(finish, {0, shape.matrices() * shape.m * shape.n}, shape.n);
 }
 
 /// The general case, in register tiles.
 template <class T>
 [[gnu::noinline]] void multiply_matrices(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finish) {
-  constexpr Index ample_rows = 48;
+  constexpr Index most_block_rows = 192;  // With a panel's depth, they fit the second-level cache.
   const Index block_rows = lesser(shape.m, most_block_rows);
   const Scratch<Index> tables(2 * block_rows + shape.k);
   Index* const a_rows = tables.data();
@@ -81,43 +83,36 @@ template <class T>
   fill_offsets(c_rows, block_rows, 0, shape.n);
   fill_offsets(a_depths, shape.k, 0, shape.k > 1 ? shape.a_column : 0);
 
-  const Index all_rows = shape.matrices() * shape.m;
-  const Shares shares(threads_for(2 * all_rows * shape.n * shape.k), all_rows, ample_rows, shape.n);
-  const Index copy_size = crowds_cache<T>(shape) ? copy_pitch<T> * copy_pitch<T> : 0;
-  const Scratch<T> copies(shares.count() * copy_size);
-  parallel_for(shares.count(), shares.count(), [&](Index, Index, int share) {
-    const Interval rows = shares.rows(share);
-    const Interval columns = shares.columns(share);
-    for (Index row = rows.begin; row < rows.end;) {
-      const Index matrix = row / shape.m;
-      const Index first = row % shape.m;
-      const Index height = even_block(lesser(shape.m - first, rows.end - row), most_block_rows);
-      const Product<T> product{.rows = height,
-                               .columns = columns.size(),
-                               .depth = shape.k,
-                               .a = a + shape.a_offset(matrix) + first * shape.a_row,
-                               .a_rows = a_rows,
-                               .a_depths = a_depths,
-                               .b = b + shape.b_offset(matrix) + columns.begin * shape.b_column,
-                               .b_row = shape.k > 1 ? shape.b_row : 0,
-                               .b_column = shape.n > 1 ? shape.b_column : 1,
-                               .c = c + row * shape.n + columns.begin,
-                               .c_rows = c_rows,
-                               .accumulate = false};
-      if (copy_size > 0) {
-        multiply_from_copy(shape, product, copies.data() + share * copy_size);
-      } else {
-        multiply<T, Pairing::broadcast>(product);
-      }
-      if (!shares.splits_columns()) {
-        finish(row * shape.n, (row + height) * shape.n);
-      }
+  for_each_part(shape, share_out(shape, finish), a, b, finish, [&](const MatmulPart<T>& part) {
+    for (Index row = 0; row < part.a.rows;) {
+      const Index height = even_block(part.a.rows - row, most_block_rows);
+      const Index first = part.first + row * shape.n;
+      multiply<T, Pairing::broadcast>({.rows = height,
+                                       .columns = part.b.columns,
+                                       .depth = shape.k,
+                                       .a = part.a.data + row * shape.a_row,
+                                       .a_rows = a_rows,
+                                       .a_depths = a_depths,
+                                       .b = part.b.data,
+                                       .b_row = shape.k > 1 ? shape.b_row : 0,
+                                       .b_column = shape.n > 1 ? shape.b_column : 1,
+                                       .c = c + first,
+                                       .c_rows = c_rows,
+                                       .accumulate = false});
+      part.finish(first, first + height * shape.n);
       row += height;
     }
   });
-  if (shares.splits_columns()) {
-    finish(0, all_rows * shape.n);
-  }
+}
+
+template <class T>
+[[gnu::noinline]] void multiply_large_matrices(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finish) {
+  constexpr Index room_size = LargeProduct<T>::room_size();
+  const Shares shares = share_out(shape, finish);
+  const Scratch<T> rooms(shares.count() * room_size);
+  for_each_part(shape, shares, a, b, finish, [&](const MatmulPart<T>& part) {
+    LargeProduct<T>(rooms.data() + part.share * room_size, shape.n).compute(part.a, part.b, c, part.first, part.finish);
+  });
 }
 
 /// The same product with `a` and `b` transposed and swapped. Its result has the same layout if `n` is 1.
@@ -206,6 +201,12 @@ void matmul(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finis
     if (known_or<Known.n>(shape.n) == 1 && kernel != nullptr) {
       multiply_single_rows(swapped, b, a, c, kernel);
       finish(0, outputs);
+      return;
+    }
+  }
+  if constexpr (LargeProduct<T>::suits(Known.m, Known.n, Known.k)) {
+    if (LargeProduct<T>::suits(shape.m, shape.n, shape.k)) {
+      multiply_large_matrices(shape, a, b, c, finish);
       return;
     }
   }

@@ -3,6 +3,7 @@
 
 #include <statigrad/cpu/kernel.hpp>
 #include <statigrad/cpu/simd.hpp>
+#include <statigrad/cpu/threads.hpp>
 #include <statigrad/cpu/tile.hpp>
 #include <statigrad/cpu/transpose.hpp>
 
@@ -179,6 +180,17 @@ class Shares {
     const Index units = divide_up(columns_, column_unit);
     const Index part = share % across_;
     return {units * part / across_ * column_unit, lesser(columns_, units * (part + 1) / across_ * column_unit)};
+  }
+
+  /// Where columns are split, no share can run the epilogue, so this does afterwards, on all their threads.
+  void finish_split_rows(Finish finish, Interval offsets, Index row_size) const {
+    if (splits_columns() && finish.function != nullptr) {
+      constexpr Index work_per_element = 32;
+      parallel_for(offsets.size() / row_size, threads_for(work_per_element * offsets.size()),
+                   [=](Index begin, Index end, int) {
+                     finish(offsets.begin + begin * row_size, offsets.begin + end * row_size);
+                   });
+    }
   }
 
  private:

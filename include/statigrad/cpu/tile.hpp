@@ -21,26 +21,38 @@ enum class Pairing : std::uint8_t {
 
 /// Memory that will be read next. Tiles fetch it a few lines each, so that it arrives behind their arithmetic.
 template <class T>
-struct Lookahead {
-  const T* memory;
-  Interval remaining;
-  Index per_tile;
+class Lookahead {
+ public:
+  /// Spreads `runs` runs of `length` elements, which start `stride` apart, over some tiles.
+  Lookahead(Index tiles, const T* memory, Index length, Index runs = 1, Index stride = 0)
+      : memory_(memory),
+        length_(length),
+        stride_(stride),
+        runs_(length > 0 ? runs : 0),
+        lines_per_tile_(lesser(most_lines_per_tile, divide_up(runs_ * divide_up(length, line_elements<T>), tiles))) {}
 
   [[gnu::always_inline]] void advance() {
-    const Index end = lesser(remaining.begin + per_tile, remaining.end);
-    for (Index i = remaining.begin; i < end; i += line_elements<T>) {
-      __builtin_prefetch(memory + i, 0, 2);
+    for (Index budget = lines_per_tile_; budget > 0 && runs_ > 0;) {
+      Index at = at_;
+      for (; budget > 0 && at < length_; --budget, at += line_elements<T>) {
+        __builtin_prefetch(memory_ + run_start_ + at, 0, 2);
+      }
+      at_ = at;
+      if (at >= length_) {
+        at_ = 0;
+        run_start_ += stride_;
+        --runs_;
+      }
     }
-    remaining.begin = end;
   }
-};
 
-/// Divides a range of `memory` evenly among some tiles, up to what one can fetch without stalling.
-template <class T>
-constexpr Lookahead<T> spread_over(Index tiles, const T* memory, Interval range) {
-  constexpr Index line = line_elements<T>;
-  return {memory, range, lesser(32 * line, round_up(divide_up(range.size(), tiles), line))};
-}
+ private:
+  static constexpr Index most_lines_per_tile = 32;  // More would stall it.
+
+  const T* memory_;
+  Index length_, stride_, runs_, lines_per_tile_;
+  Index run_start_ = 0, at_ = 0;
+};
 
 /// `c[c_rows[i] + j]` becomes, or grows by, the sum over `k` of `a[a_rows[i] + a_depths[k]] * b[k * b_row + j *
 /// b_column]`.

@@ -89,7 +89,7 @@ class Unfolding {
     const Index begin = (last / down.cells() * down.source + greater(0, lesser(bottom, down.source))) * row_size;
     const Index end = lesser(begin + band.size() * down.step() * row_size, shape_.source_size());
     const Index tiles = divide_up(shape_.target_offset(band.end) - shape_.target_offset(band.begin), elements_per_tile);
-    return spread_over(tiles, source, {begin, end});
+    return {tiles, source + begin, end - begin};
   }
 
   /// Makes a band ready, and returns where it starts.

@@ -64,7 +64,7 @@ class Squares {
     const Index per_square = size / (rows() * across_);
     const Index begin = lesser(size, (block.end + across_) * per_square);
     const Index tiles = points / 2 * tiles_in<T>(product_rows, shape_.targets);
-    return spread_over(tiles, images, {begin, lesser(size, begin + block.size() * per_square)});
+    return {tiles, images + begin, lesser(size - begin, block.size() * per_square)};
   }
 
   /// Calls `visit(patch, i)` for the `i`-th square of a block: with its window in the source if `Side` is
@@ -99,12 +99,6 @@ class Squares {
   Index down_, across_;
   int threads_;
 };
-
-/// Room for `count` elements, in an odd number of cache lines, so that the planes fall in different sets.
-template <class T>
-constexpr Index plane_size_for(Index count) {
-  return (divide_up(count, line_elements<T>) | 1) * line_elements<T>;
-}
 
 /// Transforms a block of squares of the source or the target into planes.
 template <int Side, class T>
@@ -192,12 +186,12 @@ template <class T>
   constexpr Index block_size = 24;
   const Squares squares(shape);
   const Tables<T> tables(shape, block_size);
-  const Index filter_plane_size = plane_size_for<T>(shape.sources * shape.targets);
+  const Index filter_plane_size = odd_lines<T>(shape.sources * shape.targets);
   const Scratch<T> filters(points * filter_plane_size);
   expand_filters(shape, weights, filters.data(), filter_plane_size);
 
   // Each product overwrites the plane that the one before it has just read, which is still in cache.
-  const Index plane_size = plane_size_for<T>(block_size * greater(shape.sources, shape.targets));
+  const Index plane_size = odd_lines<T>(block_size * greater(shape.sources, shape.targets));
   const Index room_size = (points + 1) * plane_size;
   const Scratch<T> rooms(squares.shares() * room_size);
   const Scratch<Interval> unfinished(squares.shares());
@@ -242,9 +236,9 @@ template <class T>
   constexpr Index block_size = 48;
   const Squares squares(shape);
   const Tables<T> tables(shape, block_size);
-  const Index source_plane_size = plane_size_for<T>(block_size * shape.sources);
-  const Index target_plane_size = plane_size_for<T>(block_size * shape.targets);
-  const Index filter_plane_size = plane_size_for<T>(shape.sources * shape.targets);
+  const Index source_plane_size = odd_lines<T>(block_size * shape.sources);
+  const Index target_plane_size = odd_lines<T>(block_size * shape.targets);
+  const Index filter_plane_size = odd_lines<T>(shape.sources * shape.targets);
   const Index room_size = points * (source_plane_size + target_plane_size + filter_plane_size);
   const Scratch<T> rooms(squares.shares() * room_size);
   const Scratch<T> sums(squares.shares() * shape.weight_size());
