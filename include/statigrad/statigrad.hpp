@@ -61,8 +61,8 @@
 #include <statigrad/ops/loss.hpp>
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/max_pool.hpp>
-#include <statigrad/ops/pad.hpp>
 #include <statigrad/ops/named.hpp>
+#include <statigrad/ops/pad.hpp>
 #include <statigrad/ops/permute.hpp>
 #include <statigrad/ops/piecewise.hpp>
 #include <statigrad/ops/pointwise.hpp>

@@ -60,12 +60,14 @@ void check_settles(auto round) {
 }  // namespace
 
 TEST_CASE("a steady step allocates nothing, while full and short batches alternate") {
-  sg::Sequential<sg::Conv2d<1, 16, 3, {.padding = 1}>, sg::ReLU<>, sg::MaxPool2d<2>, sg::Conv2d<16, 16, 3>, sg::Flatten<>,
-                 sg::Linear<16 * 12 * 12, 10>> model;
+  sg::Sequential<sg::Conv2d<1, 16, 3, {.padding = 1}>, sg::ReLU<>, sg::MaxPool2d<2>, sg::Conv2d<16, 16, 3>,
+                 sg::Flatten<>, sg::Linear<16 * 12 * 12, 10>>
+      model;
   auto optimizer = sg::adam({});
   sg::Tensor<float, batch, 1, 28, 28> all_images(69);
   randomize(1, all_images);
-  sg::DataLoader loader(sg::TensorDataset(all_images, sg::Tensor<std::int64_t, batch>(69)), {.batch_size = 64, .shuffle = true});
+  sg::DataLoader loader(sg::TensorDataset(all_images, sg::Tensor<std::int64_t, batch>(69)),
+                        {.batch_size = 64, .shuffle = true});
   const sg::Tensor<float, batch, 10> logits(69);
   float loss = 0;
   check_settles([&] {
@@ -96,7 +98,8 @@ TEST_CASE("a step through a loop allocates nothing, at any length up to the long
   const sg::Tensor<float, 2> first;
   const auto body = [](auto h, auto x, const auto& layer) { return std::tuple{sg::tanh(layer(h) + x), h}; };
   check_settles([&] {
-    for (const int length : {200, 3, 77}) sg::train(sg::sum(std::get<1>(sg::scan(body, first, inputs.slice<0>(0, length), cell))), optimizer);
+    for (const int length : {200, 3, 77})
+      sg::train(sg::sum(std::get<1>(sg::scan(body, first, inputs.slice<0>(0, length), cell))), optimizer);
   });
 }
 

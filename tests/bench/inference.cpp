@@ -18,7 +18,8 @@ struct EigenLayer {
   Eigen::Matrix<float, Out, In> weight;
   Eigen::Vector<float, Out> bias;
 
-  explicit EigenLayer(const sg::Linear<In, Out>& layer) : weight(sg::as_eigen(layer.weight.value())), bias(sg::as_eigen(layer.bias.value())) {}
+  explicit EigenLayer(const sg::Linear<In, Out>& layer)
+      : weight(sg::as_eigen(layer.weight.value())), bias(sg::as_eigen(layer.bias.value())) {}
   Eigen::Vector<float, Out> operator()(const Eigen::Vector<float, In>& x) const { return weight * x + bias; }
 };
 
@@ -35,11 +36,11 @@ struct EigenTiny {
 double nanoseconds(auto call) {
   constexpr int calls = 1000;
   return 1e9 / calls * bench::median_seconds(0.5, [&] {
-    for (int i = 0; i < calls; ++i) {
-      call();
-      asm volatile("" ::: "memory");
-    }
-  });
+           for (int i = 0; i < calls; ++i) {
+             call();
+             asm volatile("" ::: "memory");
+           }
+         });
 }
 
 bool compare_with_eigen(const Model& model) {
@@ -54,8 +55,8 @@ bool compare_with_eigen(const Model& model) {
   const double theirs = nanoseconds([&] { by_hand(eigen_x, eigen_y); });
   const double plain = nanoseconds([&] { sg::predict(model(x), y); });
   const double ours = nanoseconds([&] { compiled.predict_into(y, x); });
-  std::printf("tiny at batch 1: Eigen %.0f ns, predict %.0f ns (%.2fx), predict_into %.0f ns (%.2fx, at most 1.2x)\n", theirs,
-              plain, plain / theirs, ours, ours / theirs);
+  std::printf("tiny at batch 1: Eigen %.0f ns, predict %.0f ns (%.2fx), predict_into %.0f ns (%.2fx, at most 1.2x)\n",
+              theirs, plain, plain / theirs, ours, ours / theirs);
   return sg::as_eigen(y).transpose().isApprox(eigen_y) && ours <= 1.2 * theirs;
 }
 
@@ -75,7 +76,8 @@ bool scale_over_cells(const Model& model) {
   };
   const double one = sweep(1);
   const double two = sweep(2);
-  std::printf("value and Jacobian: %.0f ns a cell; two threads give %.2fx (at least 1.8x)\n", one / cells * 1e9, one / two);
+  std::printf("value and Jacobian: %.0f ns a cell; two threads give %.2fx (at least 1.8x)\n", one / cells * 1e9,
+              one / two);
   return one >= 1.8 * two;
 }
 

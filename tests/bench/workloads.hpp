@@ -40,10 +40,11 @@ struct Cnn : Classification {
 };
 
 struct Autoencoder : Regression {
-  using Model = sg::Sequential<
-      sg::Conv2d<1, 32, 3, {.stride = 2, .padding = 1}>, sg::ReLU<>, sg::Conv2d<32, 64, 3, {.stride = 2, .padding = 1}>,
-      sg::ReLU<>, sg::ConvTranspose2d<64, 32, 3, {.stride = 2, .padding = 1, .output_padding = 1}>, sg::ReLU<>,
-      sg::ConvTranspose2d<32, 1, 3, {.stride = 2, .padding = 1, .output_padding = 1}>, sg::Sigmoid<>>;
+  using Model =
+      sg::Sequential<sg::Conv2d<1, 32, 3, {.stride = 2, .padding = 1}>, sg::ReLU<>,
+                     sg::Conv2d<32, 64, 3, {.stride = 2, .padding = 1}>, sg::ReLU<>,
+                     sg::ConvTranspose2d<64, 32, 3, {.stride = 2, .padding = 1, .output_padding = 1}>, sg::ReLU<>,
+                     sg::ConvTranspose2d<32, 1, 3, {.stride = 2, .padding = 1, .output_padding = 1}>, sg::Sigmoid<>>;
   using X = sg::Tensor<float, batch, 1, 28, 28>;
   using Y = X;
 };
@@ -57,16 +58,14 @@ struct Residual {
   std::conditional_t<Stride == 1, sg::Sequential<>, sg::Conv2d<In, Out, 1, {.stride = Stride, .bias = false}>> skip;
   STATIGRAD_LAYER(Residual, conv1, bn1, conv2, bn2, skip);
 
-  constexpr auto forward(auto x) const {
-    return sg::relu(bn2(conv2(sg::relu(bn1(conv1(x))))) + skip(x));
-  }
+  constexpr auto forward(auto x) const { return sg::relu(bn2(conv2(sg::relu(bn1(conv1(x))))) + skip(x)); }
 };
 
 struct Resnet : Classification {
-  using Model = sg::Sequential<sg::Conv2d<3, 16, 3, {.padding = 1, .bias = false}>, sg::BatchNorm2d<16>, sg::ReLU<>,
-                               Residual<16>, Residual<16>, Residual<16>, Residual<16, 32, 2>, Residual<32>, Residual<32>,
-                               Residual<32, 64, 2>, Residual<64>, Residual<64>, sg::AdaptiveAvgPool2d<1>, sg::Flatten<>,
-                               sg::Linear<64, 10>>;
+  using Model =
+      sg::Sequential<sg::Conv2d<3, 16, 3, {.padding = 1, .bias = false}>, sg::BatchNorm2d<16>, sg::ReLU<>, Residual<16>,
+                     Residual<16>, Residual<16>, Residual<16, 32, 2>, Residual<32>, Residual<32>, Residual<32, 64, 2>,
+                     Residual<64>, Residual<64>, sg::AdaptiveAvgPool2d<1>, sg::Flatten<>, sg::Linear<64, 10>>;
   using X = sg::Tensor<float, batch, 3, 32, 32>;
 };
 

@@ -13,9 +13,10 @@ struct Residual {
 };
 
 template <int Channels, int Features>
-using Network = sg::Sequential<sg::Conv2d<1, 16, 3, {.padding = 1}>, sg::ReLU<>, sg::MaxPool2d<2>,
-                               sg::Sequential<sg::Conv2d<16, Channels, 3, {.padding = 1}>, sg::Repeat<Residual, 3>>,
-                               sg::MaxPool2d<2>, sg::Flatten<>, sg::Linear<Features, 128>, sg::ReLU<>, sg::Linear<128, 10>>;
+using Network =
+    sg::Sequential<sg::Conv2d<1, 16, 3, {.padding = 1}>, sg::ReLU<>, sg::MaxPool2d<2>,
+                   sg::Sequential<sg::Conv2d<16, Channels, 3, {.padding = 1}>, sg::Repeat<Residual, 3>>,
+                   sg::MaxPool2d<2>, sg::Flatten<>, sg::Linear<Features, 128>, sg::ReLU<>, sg::Linear<128, 10>>;
 
 const sg::Tensor<float, batch, 1, 28, 28> images;
 const sg::Tensor<std::int64_t, batch> labels;

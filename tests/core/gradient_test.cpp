@@ -32,7 +32,8 @@ TEST_CASE("conv2d and max_pool2d") {
   sg::Weight<double, 6> b;
   randomize(4, x, w, b);
   check_gradients(sg::conv2d<{.stride = {2, 1}, .padding = {1, 0}, .dilation = {1, 2}, .groups = 2}>(x, w, b), x, w, b);
-  check_gradients(sg::max_pool2d<{.kernel = {3, 2}, .stride = 2, .padding = 1, .dilation = 1, .ceil_mode = true}>(x), x);
+  check_gradients(sg::max_pool2d<{.kernel = {3, 2}, .stride = 2, .padding = 1, .dilation = 1, .ceil_mode = true}>(x),
+                  x);
 }
 
 TEST_CASE("losses") {
@@ -59,7 +60,8 @@ struct Residual {
 
 TEST_CASE("a residual network") {
   sg::Sequential<sg::Conv2d<1, 3, 3, {.padding = 1}, double>, sg::Repeat<Residual, 3>, sg::MaxPool2d<2>, sg::Flatten<>,
-                 sg::Linear<3 * 2 * 3, 4, double>> model;
+                 sg::Linear<3 * 2 * 3, 4, double>>
+      model;
   sg::initialize(model, 6);
   sg::Tensor<double, batch, 1, 4, 6> x(2);
   randomize(7, x);

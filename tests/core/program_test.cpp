@@ -22,7 +22,8 @@ constexpr bool has_ops(Names expected) {
   const auto* next = expected.begin();
   for (const ir::Node* node : graph.nodes) {
     const ir::Form form = node->kind->form;
-    if (uses[node->id] == 0 || form == ir::Form::input || form == ir::Form::constant || form == ir::Form::view) continue;
+    if (uses[node->id] == 0 || form == ir::Form::input || form == ir::Form::constant || form == ir::Form::view)
+      continue;
     if (next == expected.end() || *next++ != node->kind->name) return false;
   }
   return next == expected.end();
@@ -33,8 +34,10 @@ constexpr const auto& plan = detail::plan_of<E, Goal, detail::Guess::all_nodes>;
 
 constexpr bool is_gradient(const auto& program, int result, int leaf, std::initializer_list<sg::Index> shape) {
   const ir::Result& entry = program.results[result];
-  bool matches = entry.purpose == ir::Purpose::gradient && entry.leaf == leaf && entry.extents.count == std::ssize(shape);
-  for (int axis = 0; const sg::Index extent : shape) matches = matches && program.sizes[entry.extents.first + axis++] == extent;
+  bool matches =
+      entry.purpose == ir::Purpose::gradient && entry.leaf == leaf && entry.extents.count == std::ssize(shape);
+  for (int axis = 0; const sg::Index extent : shape)
+    matches = matches && program.sizes[entry.extents.first + axis++] == extent;
   return matches;
 }
 
@@ -58,7 +61,8 @@ constexpr int own_buffers(const auto& program) {
 using Input = sg::Tensor<float, batch, 3>;
 using Loss = decltype(sg::sum(sg::tanh(sg::linear(Input(), sg::Weight<float, 5, 3>(), sg::Weight<float, 5>()))));
 
-// Forward: matmul, add, tanh, sum. Backward: 1 - y * y, the bias's sum, the weight's matmul, and no matmul for the input.
+// Forward: matmul, add, tanh, sum. Backward: 1 - y * y, the bias's sum, the weight's matmul, and no matmul for the
+// input.
 static_assert(has_ops<Loss>({"matmul", "add", "tanh", "sum", "multiply", "subtract", "sum", "matmul"}));
 static_assert(plan<Loss>.results.size == 3, "the loss and two gradients: nobody asked for that of leaf 0, the input");
 static_assert(is_gradient(plan<Loss>, 1, 1, {5, 3}));
@@ -66,7 +70,8 @@ static_assert(is_gradient(plan<Loss>, 2, 2, {5}));
 
 using InputGoal = detail::GoalFor<Input>;
 static_assert(plan<Loss, InputGoal>.results.size == 2 && plan<Loss, InputGoal>.results[1].leaf == 0);
-static_assert(plan<Loss, detail::Prediction>.results.size == 1 && steps_named(plan<Loss, detail::Prediction>, "matmul") == 1);
+static_assert(plan<Loss, detail::Prediction>.results.size == 1 &&
+              steps_named(plan<Loss, detail::Prediction>, "matmul") == 1);
 
 // A chain of pointwise ops and broadcasts is one loop, with no buffer but its result.
 using Chain = decltype(sg::sigmoid(sg::exp(Input()) * sg::Tensor<float, 3>() - Input()) + Input());
@@ -82,6 +87,12 @@ static_assert(steps_named(plan<decltype(sg::mse_loss(MlpOutput(), sg::Tensor<flo
 // Channels stay last from the first convolution to the last, forward and backward: only the input is transposed.
 using Convolutions = sg::Sequential<sg::Conv2d<3, 4, 3>, sg::ReLU<>, sg::MaxPool2d<2>, sg::Conv2d<4, 5, 3>, sg::Tanh<>>;
 static_assert(steps_named(plan<decltype(sg::sum(Convolutions()(sg::Tensor<float, batch, 3, 12, 12>())))>, "copy") == 1);
+
+// In predict, batch norm and the activation are the convolution's epilogue: no other step touches the image.
+using Normalized = sg::Sequential<sg::Conv2d<1, 4, 3, {.bias = false}>, sg::BatchNorm2d<4>, sg::ReLU<>>;
+constexpr const auto& folded = plan<decltype(Normalized()(sg::Tensor<float, batch, 1, 3, 3>())), detail::Prediction>;
+static_assert(folded.steps[folded.steps.size - 2].has_epilogue && steps_named(folded, "conv2d") == 1 &&
+              std::string_view(folded.steps[folded.steps.size - 1].name) == "relu");
 
 // The value and the gradient of a function share its forward pass.
 constexpr auto energy = [](auto x, const auto& model) { return sg::sum(model(x)); };
@@ -112,8 +123,10 @@ TEST_CASE("buffers that live at the same time never overlap, and others share sp
     for (int i = 0; i < count; ++i) {
       is_sound = is_sound && offsets[i] % 64 == 0 && offsets[i] + bytes[i] <= total;
       for (int j = 0; j < i; ++j) {
-        const bool meet_in_time = buffers[i].first_step <= buffers[j].last_step && buffers[j].first_step <= buffers[i].last_step;
-        const bool meet_in_space = std::max(offsets[i], offsets[j]) < std::min(offsets[i] + bytes[i], offsets[j] + bytes[j]);
+        const bool meet_in_time =
+            buffers[i].first_step <= buffers[j].last_step && buffers[j].first_step <= buffers[i].last_step;
+        const bool meet_in_space =
+            std::max(offsets[i], offsets[j]) < std::min(offsets[i] + bytes[i], offsets[j] + bytes[j]);
         is_sound = is_sound && !(meet_in_time && meet_in_space);
       }
     }

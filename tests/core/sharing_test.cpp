@@ -30,7 +30,9 @@ TEST_CASE("a layer's output used twice outside is computed once") {
   const Inner model;
   const sg::Tensor<double, 2> x{1, 2};
   const sg::Tensor<double, 2> other{3, 1};
-  const auto loss = [](const auto& a, const auto& b, double first, double second) { return sg::sum(first * a) + sg::sum(second * b); };
+  const auto loss = [](const auto& a, const auto& b, double first, double second) {
+    return sg::sum(first * a) + sg::sum(second * b);
+  };
   const auto out = model(x);
   const auto gradient = [&](const auto& expression) { return values(std::get<0>(sg::grad(expression, model.scale))); };
 
@@ -78,7 +80,9 @@ TEST_CASE("cond runs one branch, and trains only its weights") {
   const Inner second;
   const sg::Tensor<double, 2> x{1, 2};
   auto optimizer = sg::adam({.learning_rate = 0.1});
-  const auto step = [&](double gate) { return runs_of([&] { sg::train(sg::cond(sg::sum(x) > gate, first, second, x), optimizer); }); };
+  const auto step = [&](double gate) {
+    return runs_of([&] { sg::train(sg::cond(sg::sum(x) > gate, first, second, x), optimizer); });
+  };
 
   CHECK(step(0) == Runs{1, 1});
   CHECK_THAT(first.scale(0), WithinAbs(1.9, 1e-6));

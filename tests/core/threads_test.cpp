@@ -8,7 +8,9 @@ TEST_CASE("training repeats bit for bit at each thread count, and takes one thre
   sg::Tensor<float, batch, 3, 20, 20> images(24);
   randomize(1, images);
   const auto fit = [&] {
-    sg::Sequential<sg::Conv2d<3, 32, 3>, sg::BatchNorm2d<32>, sg::ReLU<>, sg::MaxPool2d<2>, sg::Flatten<>, sg::Linear<32 * 81, 64>> model;
+    sg::Sequential<sg::Conv2d<3, 32, 3>, sg::BatchNorm2d<32>, sg::ReLU<>, sg::MaxPool2d<2>, sg::Flatten<>,
+                   sg::Linear<32 * 81, 64>>
+        model;
     sg::initialize(model, 2);
     auto optimizer = sg::sgd({.learning_rate = 0.1});
     for (int step = 0; step < 3; ++step) sg::train(sg::mean(sg::tanh(model(images))), optimizer);

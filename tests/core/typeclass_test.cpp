@@ -23,15 +23,19 @@ using Vector = sg::Tensor<float, 2>;
 using Call = decltype(Scaled()(Vector()));
 
 static_assert(sg::Differentiable<double> && sg::Differentiable<int> && sg::Differentiable<Vector> &&
-              sg::Differentiable<sg::Weight<float, 2>> && sg::Differentiable<decltype(Vector() + 1)> && sg::Differentiable<Call>);
+              sg::Differentiable<sg::Weight<float, 2>> && sg::Differentiable<decltype(Vector() + 1)> &&
+              sg::Differentiable<Call>);
 static_assert(!sg::Differentiable<std::string> && !sg::Differentiable<float*>);
-static_assert(std::is_same_v<sg::DeepLearning<Call>::Data, Vector> && std::is_same_v<sg::DeepLearning<Call>::Delta, Vector>);
+static_assert(std::is_same_v<sg::DeepLearning<Call>::Data, Vector> &&
+              std::is_same_v<sg::DeepLearning<Call>::Delta, Vector>);
 static_assert(std::is_same_v<sg::DeepLearning<sg::Weight<float, std::size_t{2}>>::Data, Vector>);
-static_assert(std::is_same_v<sg::ShapeOf<decltype(sg::reshape<-1, 96>(sg::Tensor<float, batch, 64, 96>()))>, sg::Shape<batch * 64, 96>>);
+static_assert(std::is_same_v<sg::ShapeOf<decltype(sg::reshape<-1, 96>(sg::Tensor<float, batch, 64, 96>()))>,
+                             sg::Shape<batch * 64, 96>>);
 static_assert(std::is_same_v<sg::ElementOf<decltype(0.5 * Vector())>, float>, "a number takes the type of the array");
 
 static_assert(std::is_copy_constructible_v<Vector> && !std::is_copy_constructible_v<sg::Weight<float, 2>>);
-static_assert(!std::is_copy_constructible_v<Scaled> && !std::is_copy_assignable_v<Scaled> && std::is_move_constructible_v<Scaled>);
+static_assert(!std::is_copy_constructible_v<Scaled> && !std::is_copy_assignable_v<Scaled> &&
+              std::is_move_constructible_v<Scaled>);
 
 }  // namespace
 
@@ -109,7 +113,8 @@ TEST_CASE("a mismatch of named extents, or a bad label, throws before any weight
   const auto step = [&](const sg::Tensor<std::int64_t, batch>& labels) {
     return sg::train(sg::cross_entropy(model(sg::Tensor<float, batch, 3>::ones(2)), labels), optimizer);
   };
-  CHECK_THROWS_WITH(step({0, 1, 2}), ContainsSubstring("\"batch\"") && ContainsSubstring("[2, 3]") && ContainsSubstring("[3]"));
+  CHECK_THROWS_WITH(step({0, 1, 2}),
+                    ContainsSubstring("\"batch\"") && ContainsSubstring("[2, 3]") && ContainsSubstring("[3]"));
   CHECK_THROWS_WITH(step({0, 4}), ContainsSubstring("label 4 at position 1 is out of range for 4 classes"));
   CHECK_THROWS_WITH(step({-1, 0}), ContainsSubstring("label -1"));
   CHECK(values(model.weight.value()) == before);

@@ -34,7 +34,8 @@ class Run {
     const Index room = greater(bytes, 1);
     if (kept != nullptr && (!*kept || (*kept)->size < room)) *kept = Handle::allocate(DType::uint8, {&room, 1});
     std::byte* workspace = kept != nullptr ? static_cast<std::byte*>((*kept)->data) : scratch_.emplace(room).data();
-    if (has_moved || workspace != binding_.workspace || bytes > binding_.workspace_bytes) point_into(workspace, arguments);
+    if (has_moved || workspace != binding_.workspace || bytes > binding_.workspace_bytes)
+      point_into(workspace, arguments);
   }
 
   [[nodiscard]] const Executable& program() const { return program_; }

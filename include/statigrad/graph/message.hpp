@@ -76,7 +76,7 @@ using ErrorOf = ShapeError<Failed.message>;
 /// other errors follow.
 template <class Error>
 constexpr void report() {
-  static_assert(sizeof(Error) > 0);
+  static_cast<void>(sizeof(Error));
 }
 
 }  // namespace detail::ir

@@ -4,7 +4,8 @@
 
 STEP_TIME is run as `STEP_TIME WORKLOAD --data DIR --threads N`. It loads DIR/WORKLOAD.weights.safetensors
 (PyTorch's names) and `x` and `y` from DIR/WORKLOAD.batch.safetensors, trains on that batch with Adam(1e-3), and
-prints one JSON line: {"step_us": median time of a whole step, "losses": the first five steps' losses}.
+prints one JSON line: {"step_us": median time of a whole step, "losses": the first five steps' losses,
+"peak_gflops": the speed of bare multiply-adds}.
 It times the steps after those five, for 1.5 seconds and at least ten steps, as the peers do.
 """
 
@@ -48,9 +49,11 @@ def compare(args: argparse.Namespace, data: str, name: str, threads: int) -> boo
     ratio = best[fastest] / best["ours"]
     target = args.target or TARGET[name]
     agrees = same_losses(name, rounds[0]["ours"]["losses"], rounds[0][peers[0]]["losses"])
+    peak = max(results["ours"]["peak_gflops"] for results in rounds)
+    share = int(Path(data, f"{name}.flops").read_text()) / best["ours"] / 1e3 / peak
     print(
         f"{name} on {threads} thread(s): {best['ours']:.1f} us, {ratio:.2f}x {fastest} ({best[fastest]:.1f} us),"
-        f" target {target}x{'' if agrees else ', LOSSES DIFFER'}",
+        f" target {target}x, {share:.0%} of the FMA peak of {peak:.0f} GFLOP/s{'' if agrees else ', LOSSES DIFFER'}",
         flush=True,
     )
     return agrees and ratio >= target

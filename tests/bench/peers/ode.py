@@ -47,9 +47,11 @@ def main() -> None:
     arguments = jax.device_put((weights, data["start"], data["target"]))
     step = jax.jit(jax.value_and_grad(loss))
     theirs = step(*arguments)[1]
-    their_us = 1e6 * statistics.median(timeit.repeat(lambda: jax.block_until_ready(step(*arguments)), number=1, repeat=300))
+    their_us = 1e6 * statistics.median(
+        timeit.repeat(lambda: jax.block_until_ready(step(*arguments)), number=1, repeat=300)
+    )
     error = max(np.abs(ours[name] - theirs[name]).max() / np.abs(theirs[name]).max() for name in SHAPES)
-    print(f"neural ODE: {our_us:.0f} us, {their_us / our_us:.2f}x JAX ({their_us:.0f} us); gradients differ by {error:.1e}")
+    print(f"neural ODE: {our_us:.0f} us, {their_us / our_us:.2f}x JAX ({their_us:.0f} us); gradient error {error:.1e}")
     sys.exit(0 if error < 1e-4 and our_us <= their_us else 1)
 
 
