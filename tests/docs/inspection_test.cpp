@@ -112,12 +112,12 @@ TEST_CASE("a model is inspected") {
     const auto update = sg::predict(sg::tanh(blocks[0].linear(sg::relu(model.get<0>()(x)))));
     const float last_weight = *std::ranges::max_element(model.get<3>().weight.value().span());
 
-    std::vector<sg::ValueRecord> records;
-    const auto keep = [&](const sg::ValueRecord& record) { records.push_back(record); };
+    std::vector<sg::ValueReport> reports;
+    const auto keep = [&](const sg::ValueReport& report) { reports.push_back(report); };
     sg::train(sg::log_values(loss, keep), optimizer);
 
     std::string order;
-    for (const sg::ValueRecord& record : records) order += record.name + (record.is_gradient ? "' " : " ");
+    for (const sg::ValueReport& report : reports) order += report.name + (report.is_gradient ? "' " : " ");
     REQUIRE(order == "2.0.update 2.1.update 2.1.update' 2.0.update' ");
     double sum = 0;
     double squares = 0;
@@ -125,11 +125,11 @@ TEST_CASE("a model is inspected") {
       sum += value;
       squares += value * value;
     }
-    CHECK(records[0].shape == std::vector<sg::Index>{32, 8});
-    CHECK_THAT(records[0].min, WithinAbs(*std::ranges::min_element(update.span()), 1e-6));
-    CHECK_THAT(records[0].mean, WithinAbs(sum / 256, 1e-6));
-    CHECK_THAT(records[0].deviation, WithinAbs(std::sqrt(squares / 256 - sum * sum / 256 / 256), 1e-6));
-    CHECK_THAT(records[2].max, WithinAbs(last_weight / 32, 1e-7));
+    CHECK(reports[0].shape == std::vector<sg::Index>{32, 8});
+    CHECK_THAT(reports[0].figures.min, WithinAbs(*std::ranges::min_element(update.span()), 1e-6));
+    CHECK_THAT(reports[0].figures.mean, WithinAbs(sum / 256, 1e-6));
+    CHECK_THAT(reports[0].figures.deviation, WithinAbs(std::sqrt(squares / 256 - sum * sum / 256 / 256), 1e-6));
+    CHECK_THAT(reports[2].figures.max, WithinAbs(last_weight / 32, 1e-7));
   }
   SECTION("the first op that makes an infinity is named, and nothing is trained") {
     const auto unchecked = sg::predict(loss).item();
@@ -208,9 +208,9 @@ TEST_CASE("inspection reaches into loops and other layouts, and changes no resul
 
   std::string order;
   double last_total = 0;
-  const auto note = [&](const sg::ValueRecord& record) {
-    order += record.name + (record.is_gradient ? "' " : " ");
-    if (!record.is_gradient) last_total = record.mean;
+  const auto note = [&](const sg::ValueReport& report) {
+    order += report.name + (report.is_gradient ? "' " : " ");
+    if (!report.is_gradient) last_total = report.figures.mean;
   };
   const auto [logged, logged_gradient] = sg::value_and_grad(sg::log_values(loss, note), images);
   const auto [checked, checked_gradient] = sg::value_and_grad(sg::check_finite(loss), images);

@@ -22,7 +22,7 @@
     __VA_OPT__([[maybe_unused]] auto& [__VA_ARGS__] = statigrad_self; /* list every member after the name */) \
     _Pragma("GCC diagnostic pop")                                                                             \
   }                                                                                                           \
-  static constexpr std::string_view statigrad_names = #__VA_ARGS__;                                           \
+  static constexpr std::string_view statigrad_names = #__VA_ARGS__; /* NOLINT(*-redundant-string-init) */     \
   using StatigradSelf = Name
 // clang-format on
 
