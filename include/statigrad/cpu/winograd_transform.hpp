@@ -63,8 +63,8 @@ class Basis {
 
  private:
   // Nearly reciprocal points round far less than the customary 1 and 2, and the powers of these are exact.
-  static constexpr T a = 0.625;
-  static constexpr T b = 1.5;
+  static constexpr T a = 0.6875;
+  static constexpr T b = 1.4375;
 
   [[gnu::always_inline]] static V scale_add(T factor, V x, V y) { return multiply_add(splat(factor), x, y); }
 
