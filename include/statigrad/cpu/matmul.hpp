@@ -41,6 +41,7 @@ inline Shares share_out(const MatmulShape& shape, Finish finish) {
 template <class T>
 struct MatmulPart {
   MatrixView<T> a, b;
+  const T* next_b;  ///< Where `b` starts in the thread's next part, if it has one with another `b`.
   Index first;
   Finish finish;
   int share;
@@ -57,13 +58,15 @@ void for_each_part(const MatmulShape& shape, const Shares& shares, const T* a, c
       const Index matrix = row / shape.m;
       const Index top = row % shape.m;
       const Index height = lesser(shape.m - top, rows.end - row);
-      compute(
-          MatmulPart<T>{{a + shape.a_offset(matrix) + top * shape.a_row, height, shape.k, shape.a_row, shape.a_column},
-                        {b + shape.b_offset(matrix) + columns.begin * shape.b_column, shape.k, columns.size(),
-                         shape.b_row, shape.b_column},
-                        row * shape.n + columns.begin,
-                        shares.splits_columns() ? Finish{} : finish,
-                        share});
+      const T* const own_b = b + shape.b_offset(matrix) + columns.begin * shape.b_column;
+      const Index step = row + height < rows.end ? shape.b_offset(matrix + 1) - shape.b_offset(matrix) : 0;
+      compute(MatmulPart<T>{
+          .a = {a + shape.a_offset(matrix) + top * shape.a_row, height, shape.k, shape.a_row, shape.a_column},
+          .b = {own_b, shape.k, columns.size(), shape.b_row, shape.b_column},
+          .next_b = step != 0 ? own_b + step : nullptr,
+          .first = row * shape.n + columns.begin,
+          .finish = shares.splits_columns() ? Finish{} : finish,
+          .share = share});
       row += height;
     }
   });
@@ -74,6 +77,7 @@ void for_each_part(const MatmulShape& shape, const Shares& shares, const T* a, c
 template <class T>
 [[gnu::noinline]] void multiply_matrices(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finish) {
   constexpr Index most_block_rows = 192;  // With a panel's depth, they fit the second-level cache.
+  constexpr Index fewest_rows_that_look_ahead = 32;
   const Index block_rows = lesser(shape.m, most_block_rows);
   const Scratch<Index> tables(2 * block_rows + shape.k);
   Index* const a_rows = tables.data();
@@ -84,6 +88,10 @@ template <class T>
   fill_offsets(a_depths, shape.k, 0, shape.k > 1 ? shape.a_column : 0);
 
   for_each_part(shape, share_out(shape, finish), a, b, finish, [&](const MatmulPart<T>& part) {
+    MatrixView<T> next = part.b;
+    next.data = part.next_b;
+    const bool looks_ahead = next.data != nullptr && part.a.rows >= fewest_rows_that_look_ahead;
+    Lookahead<T> lookahead = looks_ahead ? next.look_ahead(tiles_in<T>(part.a.rows, part.b.columns)) : Lookahead<T>();
     for (Index row = 0; row < part.a.rows;) {
       const Index height = even_block(part.a.rows - row, most_block_rows);
       const Index first = part.first + row * shape.n;
@@ -98,7 +106,8 @@ template <class T>
                                        .b_column = shape.n > 1 ? shape.b_column : 1,
                                        .c = c + first,
                                        .c_rows = c_rows,
-                                       .accumulate = false});
+                                       .accumulate = false,
+                                       .lookahead = looks_ahead ? &lookahead : nullptr});
       part.finish(first, first + height * shape.n);
       row += height;
     }

@@ -23,6 +23,8 @@ enum class Pairing : std::uint8_t {
 template <class T>
 class Lookahead {
  public:
+  Lookahead() = default;
+
   /// Spreads `runs` runs of `length` elements, which start `stride` apart, over some tiles.
   Lookahead(Index tiles, const T* memory, Index length, Index runs = 1, Index stride = 0)
       : memory_(memory),
@@ -49,8 +51,8 @@ class Lookahead {
  private:
   static constexpr Index most_lines_per_tile = 32;  // More would stall it.
 
-  const T* memory_;
-  Index length_, stride_, runs_, lines_per_tile_;
+  const T* memory_ = nullptr;
+  Index length_ = 0, stride_ = 0, runs_ = 0, lines_per_tile_ = 0;
   Index run_start_ = 0, at_ = 0;
 };
 
