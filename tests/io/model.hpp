@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 
 #include <statigrad/statigrad.hpp>
 
@@ -15,19 +14,12 @@ struct Linear {
   STATIGRAD_STRUCT(Linear, weight, bias);
 };
 
-struct BatchNorm {
-  statigrad::Weight<float, 3> weight, bias;
-  statigrad::Tensor<float, 3> running_mean, running_var;
-  statigrad::Tensor<std::int64_t> num_batches_tracked;
-  statigrad::Scalar<float> momentum = 0.1f;
-  STATIGRAD_STRUCT(BatchNorm, weight, bias, running_mean, running_var, num_batches_tracked, momentum);
-};
-
 struct Network {
   Linear<2, 3> stem;
-  BatchNorm norm;
+  statigrad::BatchNorm1d<3> norm;
+  statigrad::Dropout<> dropout;  // its rate and generator are not saved
   std::array<Linear<3, 3>, 2> blocks;
-  STATIGRAD_STRUCT(Network, stem, norm, blocks);
+  STATIGRAD_STRUCT(Network, stem, norm, dropout, blocks);
 };
 
 }  // namespace twin

@@ -156,19 +156,19 @@ TEST_CASE("a PyTorch state_dict loads, and is written back whole") {
 TEST_CASE("load: lists every mismatch, and changes nothing") {
   const ScratchFolder folder;
   using Three = sg::Tensor<float, 3>;
-  sg::save_tensors({{"weight", Three::ones()},
+  sg::save_tensors({{"weight", Three::full(2)},
                     {"bias", sg::Tensor<float, 4>()},
                     {"running_mean", Three::ones()},
                     {"num_batches_tracked", sg::Tensor<float>::full(0.5f)},
                     {"extra", Three()}},
                    "x.safetensors");
-  twin::BatchNorm norm;
+  sg::BatchNorm1d<3> norm;
   CHECK_THROWS_WITH(sg::load(norm, "x.safetensors"),
                     R"(x.safetensors: it does not fit the model; tensor "bias": its shape is [4] in the file and [3] )"
                     R"(in the model; tensor "num_batches_tracked": the value 0.5 does not fit in int64; )"
                     R"(missing from the file: "running_var"; not in the model: "extra")");
   CHECK_THROWS_AS(sg::load(norm, "x.safetensors", {.strict = false}), sg::Error);
-  CHECK(values_of(norm.weight) == Values{0, 0, 0});
+  CHECK(values_of(norm.weight) == Values{1, 1, 1});
   CHECK(values_of(norm.running_mean) == Values{0, 0, 0});
 }
 

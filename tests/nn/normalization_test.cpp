@@ -72,6 +72,14 @@ TEST_CASE("normalisation after a convolution has the gradients of its formula") 
                   layer_norm.weight, layer_norm.bias, model.get<5>().weight);
 }
 
+TEST_CASE("a directional derivative of normalisation has gradients too") {
+  sg::Sequential<sg::BatchNorm1d<3, {}, double>, sg::LayerNorm<3, {}, double>> model;
+  sg::Tensor<double, 4, 3> x;
+  sg::Tensor<double, 4, 3> direction;
+  randomize(1, x, direction, model.get<0>().weight, model.get<1>().weight);
+  check_gradients(std::get<1>(sg::jvp(sg::train_mode(model), x, direction)), x, model.get<0>().weight);
+}
+
 TEST_CASE("in predict, batch norm is the epilogue of the convolution before it") {
   using Model = sg::Sequential<sg::Conv2d<3, 8, 3>, sg::BatchNorm2d<8>, sg::ReLU<>, sg::Conv2d<8, 8, 3>>;
   using Expression = decltype(Model{}(sg::Tensor<float, 2, 3, 8, 8>{}));

@@ -24,7 +24,7 @@ class Trial:
         """In the format that reference.hpp reads."""
         lines = []
         for name, array in self.arrays.items():
-            elements = array.detach().flatten().numpy()
+            elements = array.detach().flatten().numpy(force=True)
             words = map(str, elements if array.is_floating_point() else elements.astype(int))
             head = [number, name, TYPE_NAMES[array.dtype], array.ndim, *array.shape]
             lines.append(" ".join([*map(str, head), *words]) + "\n")

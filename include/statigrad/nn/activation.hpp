@@ -6,6 +6,13 @@
 // Activations as layers. Like every layer without weights, they work on any element type, whatever T says.
 namespace statigrad {
 
+/// Stands where a layer is optional, as on a skip connection.
+template <class T = float>
+struct Identity {
+  STATIGRAD_LAYER(Identity);
+  constexpr auto forward(auto x) const { return x; }
+};
+
 template <class T = float>
 struct ReLU {
   STATIGRAD_LAYER(ReLU);

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <limits>
-#include <utility>
 
 #include <statigrad/nn/options.hpp>
+#include <statigrad/nn/shape.hpp>
 #include <statigrad/ops/normalization.hpp>
 
 namespace statigrad {
@@ -34,16 +33,10 @@ struct GroupNormOptions {
   bool affine = true;
 };
 
-/// The last extents of an input: `64`, or `{8, 64}`.
-struct NormalizedShape : Small<int, max_rank> {
-  template <std::integral... I>
-  constexpr NormalizedShape(I... extents) : Small{static_cast<int>(extents)...} {}
-};
-
-template <class T, NormalizedShape S, int... I>
-Weight<T, S.items[I]...> weight_shaped(std::integer_sequence<int, I...>);
-template <class T, NormalizedShape S>
-using WeightShaped = decltype(weight_shaped<T, S>(std::make_integer_sequence<int, S.size>{}));
+template <class T, auto... E>
+Weight<T, E...> weight_of(Shape<E...>);
+template <class T, BracedShape Extents>
+using WeightShaped = decltype(weight_of<T>(Unbraced<Extents>{}));
 
 template <Text Name, int SpatialAxes, int Channels, BatchNormOptions Options, class T>
 struct BatchNorm {
@@ -83,8 +76,7 @@ template <int Channels, detail::BatchNormOptions Options = detail::BatchNormOpti
 struct BatchNorm2d : detail::BatchNorm<"BatchNorm2d", 2, Channels, Options, T> {};
 
 /// Normalises the last axes, which have this shape, to mean 0 and variance 1. Options: eps, elementwise_affine, bias.
-template <detail::NormalizedShape Extents, detail::LayerNormOptions Options = detail::LayerNormOptions{},
-          class T = float>
+template <detail::BracedShape Extents, detail::LayerNormOptions Options = detail::LayerNormOptions{}, class T = float>
 struct LayerNorm {
   detail::Optional<Options.elementwise_affine, detail::WeightShaped<T, Extents>> weight = init::constant(1);
   detail::Optional<Options.elementwise_affine && Options.bias, detail::WeightShaped<T, Extents>> bias =
@@ -92,13 +84,14 @@ struct LayerNorm {
   STATIGRAD_LAYER(LayerNorm, weight, bias);
 
   constexpr auto forward(auto x) const {
-    return detail::apply<detail::Op<"LayerNorm", detail::ir::layer_norm, Extents, Options.eps, true>>(
+    return detail::apply<
+        detail::Op<"LayerNorm", detail::ir::layer_norm, detail::Unbraced<Extents>{}, Options.eps, true>>(
         x, detail::member_or(weight, 1), detail::member_or(bias, 0));
   }
 };
 
 /// Divides the last axes by their root mean square. Options: eps, elementwise_affine.
-template <detail::NormalizedShape Extents, detail::RMSNormOptions Options = detail::RMSNormOptions{}, class T = float>
+template <detail::BracedShape Extents, detail::RMSNormOptions Options = detail::RMSNormOptions{}, class T = float>
 struct RMSNorm {
   detail::Optional<Options.elementwise_affine, detail::WeightShaped<T, Extents>> weight = init::constant(1);
   STATIGRAD_LAYER(RMSNorm, weight);
@@ -106,7 +99,7 @@ struct RMSNorm {
   template <class X>
   constexpr auto forward(X x) const {
     constexpr double eps = Options.eps < 0 ? std::numeric_limits<ElementOf<X>>::epsilon() : Options.eps;
-    return detail::apply<detail::Op<"RMSNorm", detail::ir::layer_norm, Extents, eps, false>>(
+    return detail::apply<detail::Op<"RMSNorm", detail::ir::layer_norm, detail::Unbraced<Extents>{}, eps, false>>(
         x, detail::member_or(weight, 1), 0);
   }
 };

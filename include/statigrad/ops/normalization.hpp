@@ -70,6 +70,12 @@ constexpr Value normalize(Value x, const Moments& moments, Value weight, Value b
       y.dims(), {y.node, weight.node, bias.node, x.node, moments.mean.node, moments.scale.node}, {Index{moments.axes}});
 }
 
+/// Makes errors quote the input and the layer's shape, and not each of its members.
+constexpr void quote_layer(Value x, Value parameter, const Dims& dims) {
+  x.graph().context.operands = {x.node};
+  quote_shape(x.graph(), (parameter.is_number ? x : parameter).dtype(), dims);
+}
+
 constexpr bool check_normalization(Value x, Value parameter) {
   return require_same_floating(x, parameter.is_number ? x : parameter);
 }
@@ -81,9 +87,11 @@ constexpr Value per_channel(Value parameter, const Dims& channels, int rank) {
   return parameter.is_number ? parameter : reshape(parameter, dims);
 }
 
-constexpr Value layer_norm(Value x, Value weight, Value bias, const Axes& shape, double eps, bool centres) {
+constexpr Value layer_norm(Value x, Value weight, Value bias, ShapeSpec normalized, double eps, bool centres) {
   constexpr const char* rule = "the input must end in the normalised shape";
   Graph& graph = x.graph();
+  const Dims shape = resolve(graph, normalized);
+  quote_layer(x, weight, shape);
   if (!check_normalization(x, weight) || !graph.require(x.rank() >= shape.size, rule)) return x;
   for (int axis = -shape.size; axis < 0; ++axis) graph.require_equal(x[axis], shape[axis], rule);
   const AxisSet axes = all_axes(x.rank()) & ~all_axes(x.rank() - shape.size);
@@ -93,6 +101,7 @@ constexpr Value layer_norm(Value x, Value weight, Value bias, const Axes& shape,
 constexpr Value group_norm(Value x, Value weight, Value bias, int groups, int channels, double eps) {
   constexpr const char* rule = "the input must be [N, C, ...], with as many channels as the layer";
   Graph& graph = x.graph();
+  quote_layer(x, weight, {channels});
   if (!check_normalization(x, weight) || !graph.require(x.rank() >= 2 && x.rank() < max_rank, rule) ||
       !graph.require(groups > 0 && channels % groups == 0, "the number of groups must divide that of the channels")) {
     return x;
@@ -128,8 +137,7 @@ constexpr Value batch_norm(const Values& operands, int spatial_axes, int channel
   const Value x = operands[0];
   const RunningStatistics running{operands[3], operands[4], operands[5]};
   Graph& graph = x.graph();
-  graph.context.operands.size = 1;
-  quote_shape(graph, (operands[1].is_number ? running.mean : operands[1]).dtype(), {channels});
+  quote_layer(x, operands[1].is_number ? running.mean : operands[1], {channels});
   if (!check_normalization(x, operands[1]) || !check_normalization(x, running.mean) ||
       !graph.require(x.rank() == 2 + spatial_axes || (x.rank() == 2 && spatial_axes == 1),
                      spatial_axes == 1 ? "the input must be [N, C] or [N, C, L]" : "the input must be [N, C, H, W]")) {

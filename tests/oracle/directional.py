@@ -1,0 +1,31 @@
+"""Turns some of a generator's configurations into their derivative along a random direction."""
+
+import functools
+from collections.abc import Callable
+
+import torch
+
+from configuration import Configuration, Draw, Input
+
+
+def sometimes_jvp(generate: Callable[..., Configuration]) -> Callable[..., Configuration]:
+    """The direction is for the first input. The gradients that are then compared are second derivatives."""
+
+    @functools.wraps(generate)
+    def wrapped(draw: Draw, **variant: str) -> Configuration:
+        plain = generate(draw, **variant)
+        (name, first), *others = plain.inputs.items()
+        if not (isinstance(first, Input) and first.differentiable and draw.chance(0.25)):
+            return plain
+
+        def function(x, direction, *rest):
+            return torch.autograd.functional.jvp(lambda x: plain.function(x, *rest), x, direction, create_graph=True)[1]
+
+        # PyTorch's jvp is a second derivative already, and it gets the third derivative of normalisation wrong.
+        first.differentiable = not any("Norm" in type(operand.value).__name__ for _, operand in others)
+        inputs = {name: first, "direction": draw.tensor(first.shape), **dict(others)}
+        parameters = ", ".join(f"const auto& {operand}" for operand in plain.inputs)
+        cpp = f"std::get<1>(sg::jvp([]({parameters}) {{ return {plain.cpp}; }}, {', '.join(inputs)}))"
+        return Configuration(cpp, function, inputs, plain.training, second_order=False)
+
+    return wrapped
