@@ -15,12 +15,11 @@ struct Launch {
     return static_cast<T*>(operands[i]);
   }
 
-  /// The sizes as a struct of Index fields.
-  template <class Shape>
+  /// The sizes as a struct of Index fields, with those that are `Known` as constants.
+  template <class Shape, Index... Known>
   [[nodiscard]] Shape shape() const {
-    Shape result;
-    __builtin_memcpy(&result, sizes, sizeof result);
-    return result;
+    const Index* next = sizes;
+    return {known_or<Known>(*next++)...};
   }
 };
 

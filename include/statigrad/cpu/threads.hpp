@@ -42,7 +42,8 @@ struct FloatMode {
 /// Puts this thread in a floating-point mode until the end of the scope.
 class ScopedFloatMode {
  public:
-  explicit ScopedFloatMode(FloatMode::Bits mode) { FloatMode::set(mode); }
+  /// Of the present mode, the bits in `kept` stay.
+  explicit ScopedFloatMode(FloatMode::Bits mode, FloatMode::Bits kept = 0) { FloatMode::set(mode | (previous_ & kept)); }
   ScopedFloatMode(const ScopedFloatMode&) = delete;
   ScopedFloatMode& operator=(const ScopedFloatMode&) = delete;
   ~ScopedFloatMode() { FloatMode::set(previous_); }
@@ -53,7 +54,7 @@ class ScopedFloatMode {
 
 /// Treats denormal numbers, which can be a hundred times slower than others, as zero until the end of the scope.
 class FlushDenormals {
-  ScopedFloatMode mode_{FloatMode::get() | FloatMode::flush_denormals};
+  ScopedFloatMode mode_{FloatMode::flush_denormals, ~FloatMode::Bits{0}};
 };
 
 /// How many threads a kernel may use: one without OpenMP, or inside a parallel region.

@@ -82,7 +82,7 @@ struct Convolution {
   template <class T, Index... Known>
   static void run(const cpu::Launch& launch) {
     constexpr cpu::ConvShape known{Known...};
-    const auto shape = launch.shape<cpu::ConvShape>();
+    const auto shape = launch.shape<cpu::ConvShape, Known...>();
     const T* first = launch.operand<T>(0);
     const T* second = launch.operand<T>(1);
     T* result = launch.operand<T>(2);

@@ -43,7 +43,7 @@ struct MatMul {
 
   template <class T, Index... Known>
   static void run(const cpu::Launch& launch) {
-    cpu::matmul<T, cpu::MatmulShape{Known...}>(launch.shape<cpu::MatmulShape>(), launch.operand<T>(0),
+    cpu::matmul<T, cpu::MatmulShape{Known...}>(launch.shape<cpu::MatmulShape, Known...>(), launch.operand<T>(0),
                                                launch.operand<T>(1), launch.operand<T>(2), launch.finish);
   }
 

@@ -56,7 +56,7 @@ struct MaxPool {
   template <class T, Index... Known>
   static void run(const cpu::Launch& launch) {
     constexpr cpu::PoolShape known{Known...};
-    const auto shape = launch.shape<cpu::PoolShape>();
+    const auto shape = launch.shape<cpu::PoolShape, Known...>();
     if constexpr (S == PoolStep::maximum) {
       cpu::max_pool<T, known>(shape, launch.operand<T>(0), launch.operand<T>(1));
     } else if constexpr (S == PoolStep::spread) {
