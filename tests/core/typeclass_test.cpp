@@ -78,6 +78,14 @@ TEST_CASE("a literal is a constant inside forward, and a run-time input outside"
   for (const float factor : {2.F, -3.F}) CHECK(sg::predict(factor * Vector{1, 2})(1) == 2 * factor);
 }
 
+TEST_CASE("arithmetic on numbers gives a number, which still takes the type of an array") {
+  const auto damp = sg::compile([](auto x, auto strength) { return -strength * sg::exp(strength - 2) * x; });
+  const Vector damped = damp.predict(Vector{1, 2}, 2.0);
+  CHECK(values(damped) == std::vector<float>{-2, -4});
+  const sg::Scalar<double> rate = 0.5;
+  CHECK(values(sg::predict((1 - rate) * damped)) == std::vector<float>{-1, -2});
+}
+
 TEST_CASE("an expression keeps alive what it uses") {
   const auto output = [] {
     const Scaled model;

@@ -43,7 +43,9 @@ struct FloatMode {
 class ScopedFloatMode {
  public:
   /// Of the present mode, the bits in `kept` stay.
-  explicit ScopedFloatMode(FloatMode::Bits mode, FloatMode::Bits kept = 0) { FloatMode::set(mode | (previous_ & kept)); }
+  explicit ScopedFloatMode(FloatMode::Bits mode, FloatMode::Bits kept = 0) {
+    FloatMode::set(mode | (previous_ & kept));
+  }
   ScopedFloatMode(const ScopedFloatMode&) = delete;
   ScopedFloatMode& operator=(const ScopedFloatMode&) = delete;
   ~ScopedFloatMode() { FloatMode::set(previous_); }

@@ -49,7 +49,7 @@ struct Expr : Composite<A...> {
   using Type = ResultType<O, typename A::Type...>;
 
   [[nodiscard]] constexpr ir::Value lower(ir::Graph& graph) const {
-    return hana::unpack(this->parts, [&](const A&... a) { return record_op<O>(graph, a...); });
+    return {hana::unpack(this->parts, [&](const A&... a) { return record_op<O>(graph, a...); }).node, Type::is_number};
   }
   [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(lower(graph)); }
 };

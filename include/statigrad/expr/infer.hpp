@@ -110,8 +110,10 @@ inline constexpr Inferred inferred = [] {
 template <class Op, class... A>
 inline constexpr auto inferred_axes = inferred<Op, A...>.axes;
 
+/// Arithmetic on plain numbers gives a plain number.
 template <class Op, class... A>
 using ResultType =
-    ArrayType<TypeOf<inferred<Op, A...>.dtype>, ShapeFrom<inferred_axes<Op, A...>, inferred<Op, A...>.rank>>;
+    ArrayType<TypeOf<inferred<Op, A...>.dtype>, ShapeFrom<inferred_axes<Op, A...>, inferred<Op, A...>.rank>,
+              inferred<Op, A...>.rank == 0 && (A::is_number && ...)>;
 
 }  // namespace statigrad::detail

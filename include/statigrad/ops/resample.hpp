@@ -55,7 +55,7 @@ struct Resample {
 
   template <class T, Index Batch, Index Channels, Index... Others>
   static void run(const cpu::Launch& launch) {
-    const cpu::Resampler<T, Channels> resampler(launch.shape<cpu::ResampleShape, Known...>());
+    const cpu::Resampler<T, Channels> resampler(launch.shape<cpu::ResampleShape, Batch, Channels, Others...>());
     if constexpr (IsTransposed) {
       resampler.spread(launch.operand<T>(0), launch.operand<T>(1));
     } else {
