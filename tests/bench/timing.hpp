@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <ctime>
+#include <limits>
 #include <vector>
 
 #include <statigrad/cpu/simd.hpp>
@@ -22,6 +24,26 @@ double median_seconds(double duration, auto&& action) {
   const auto middle = samples.begin() + static_cast<std::ptrdiff_t>(samples.size() / 2);
   std::nth_element(samples.begin(), middle, samples.end());
   return *middle;
+}
+
+/// The least processor time of one call, in seconds, over at least five calls and that many seconds. On one thread,
+/// other programs hardly disturb it.
+double least_cpu_seconds(double duration, auto&& action) {
+  const auto now = [] { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; };
+  const double deadline = now() + duration;
+  double least = std::numeric_limits<double>::infinity();
+  for (int calls = 0; calls < 5 || now() < deadline; ++calls) {
+    const double start = now();
+    action();
+    least = std::min(least, now() - start);
+  }
+  return least;
+}
+
+inline void use_one_thread() {
+#if defined(_OPENMP)
+  omp_set_num_threads(1);
+#endif
 }
 
 /// The float operations per second of a loop of bare multiply-adds, on as many threads as kernels may use.
