@@ -83,6 +83,8 @@ class Configuration:
     """If not, or if the output is not floating-point, only `predict` is compared, with the layer in eval mode."""
     second_order: bool = True
     """Whether the gradient for the first input may be differentiated again."""
+    definitions: Sequence[str] = ()
+    """C++ statements that come before the inputs."""
 
 
 class RedrawError(Exception):

@@ -25,7 +25,8 @@ def sometimes_jvp(generate: Callable[..., Configuration]) -> Callable[..., Confi
         first.differentiable = not any("Norm" in type(operand.value).__name__ for _, operand in others)
         inputs = {name: first, "direction": draw.tensor(first.shape), **dict(others)}
         parameters = ", ".join(f"const auto& {operand}" for operand in plain.inputs)
-        cpp = f"std::get<1>(sg::jvp([]({parameters}) {{ return {plain.cpp}; }}, {', '.join(inputs)}))"
-        return Configuration(cpp, function, inputs, plain.training, second_order=False)
+        definition = f"static constexpr auto function = []({parameters}) {{ return {plain.cpp}; }};"
+        cpp = f"std::get<1>(sg::jvp(function, {', '.join(inputs)}))"
+        return Configuration(cpp, function, inputs, plain.training, second_order=False, definitions=[definition])
 
     return wrapped

@@ -5,7 +5,8 @@
 
 // indexing/index_select sample
 static void configuration_0(oracle::Reference& reference) {
-  const auto traced = [](auto all) { const auto& [x, direction, index] = all; return std::get<1>(sg::jvp([](const auto& x, const auto& index) { return sg::index_select<0>(x, index); }, x, direction, index)); };
+  static constexpr auto function = [](const auto& x, const auto& index) { return sg::index_select<0>(x, index); };
+  const auto traced = [](auto all) { const auto& [x, direction, index] = all; return std::get<1>(sg::jvp(function, x, direction, index)); };
   const auto x = reference.input<float, 1, 1, 3>("x");
   const auto direction = reference.input<float, 1, 1, 3>("direction");
   const auto index = reference.input<std::int64_t, 5>("index");
@@ -14,11 +15,12 @@ static void configuration_0(oracle::Reference& reference) {
 
 // indexing/index_add sample
 static void configuration_1(oracle::Reference& reference) {
+  static constexpr auto function = [](const auto& x, const auto& index, const auto& source) { return sg::index_add<-1>(x, index, source); };
   const auto x = reference.input<float, 7>("x");
   const auto direction = reference.input<float, 7>("direction");
   const auto index = reference.input<std::int64_t, 4>("index");
   const auto source = reference.input<float, 4>("source");
-  reference.check_gradients(std::get<1>(sg::jvp([](const auto& x, const auto& index, const auto& source) { return sg::index_add<-1>(x, index, source); }, x, direction, index, source)), x, direction, source);
+  reference.check_gradients(std::get<1>(sg::jvp(function, x, direction, index, source)), x, direction, source);
 }
 
 // indexing/gather sample

@@ -58,11 +58,12 @@ static void configuration_7(oracle::Reference& reference) {
 
 // layers/BatchNorm1d sample
 static void configuration_8(oracle::Reference& reference) {
+  static constexpr auto function = [](const auto& x, const auto& layer) { return layer(x); };
   const auto x = reference.input<float, 3, 2, 3>("x");
   const auto direction = reference.input<float, 3, 2, 3>("direction");
   sg::BatchNorm1d<2, {.eps = 1e-05, .momentum = 0.7, .affine = false, .track_running_stats = true}, float> layer;
   reference.load(layer);
-  reference.check_gradients(std::get<1>(sg::jvp([](const auto& x, const auto& layer) { return layer(x); }, x, direction, layer)), direction, layer);
+  reference.check_gradients(std::get<1>(sg::jvp(function, x, direction, layer)), direction, layer);
   reference.check_state(layer);
 }
 
@@ -77,11 +78,12 @@ static void configuration_9(oracle::Reference& reference) {
 
 // layers/LayerNorm sample
 static void configuration_10(oracle::Reference& reference) {
+  static constexpr auto function = [](const auto& x, const auto& layer) { return layer(x); };
   const auto x = reference.input<double, 4, 4>("x");
   const auto direction = reference.input<double, 4, 4>("direction");
   sg::LayerNorm<{4, 4}, {.elementwise_affine = true, .bias = true}, double> layer;
   reference.load(layer);
-  reference.check_gradients(std::get<1>(sg::jvp([](const auto& x, const auto& layer) { return layer(x); }, x, direction, layer)), direction, layer);
+  reference.check_gradients(std::get<1>(sg::jvp(function, x, direction, layer)), direction, layer);
   reference.check_state(layer);
 }
 
@@ -97,11 +99,12 @@ static void configuration_11(oracle::Reference& reference) {
 
 // layers/group_norm sample
 static void configuration_12(oracle::Reference& reference) {
+  static constexpr auto function = [](const auto& x, const auto& layer) { return layer(x); };
   const auto x = reference.input<double, sg::dim<"batch">, 4, 2, 5>("x");
   const auto direction = reference.input<double, sg::dim<"batch">, 4, 2, 5>("direction");
   sg::GroupNorm<2, 4, {.eps = 1e-05, .affine = true}, double> layer;
   reference.load(layer);
-  reference.check_gradients(std::get<1>(sg::jvp([](const auto& x, const auto& layer) { return layer(x); }, x, direction, layer)), direction, layer);
+  reference.check_gradients(std::get<1>(sg::jvp(function, x, direction, layer)), direction, layer);
   reference.check_state(layer);
 }
 
@@ -116,11 +119,12 @@ static void configuration_13(oracle::Reference& reference) {
 
 // layers/attention sample
 static void configuration_14(oracle::Reference& reference) {
+  static constexpr auto function = [](const auto& query, const auto& key, const auto& value) { return sg::scaled_dot_product_attention<{.is_causal = true}>(query, key, value); };
   const auto query = reference.input<double, 1, sg::dim<"queries">, sg::dim<"features">>("query");
   const auto direction = reference.input<double, 1, sg::dim<"queries">, sg::dim<"features">>("direction");
   const auto key = reference.input<double, 1, sg::dim<"keys">, sg::dim<"features">>("key");
   const auto value = reference.input<double, 1, sg::dim<"keys">, 2>("value");
-  reference.check_gradients(std::get<1>(sg::jvp([](const auto& query, const auto& key, const auto& value) { return sg::scaled_dot_product_attention<{.is_causal = true}>(query, key, value); }, query, direction, key, value)), query, direction, key, value);
+  reference.check_gradients(std::get<1>(sg::jvp(function, query, direction, key, value)), query, direction, key, value);
 }
 
 // layers/multihead_attention sample

@@ -5,15 +5,17 @@
 
 // losses/mse_loss sample
 static void configuration_0(oracle::Reference& reference) {
+  static constexpr auto function = [](const auto& x, const auto& target) { return sg::mse_loss<{.reduction = sg::Reduction::sum}>(x, target); };
   const auto x = reference.input<double, sg::dim<"a">>("x");
   const auto direction = reference.input<double, sg::dim<"a">>("direction");
   const auto target = reference.input<double, sg::dim<"a">>("target");
-  reference.check_gradients(std::get<1>(sg::jvp([](const auto& x, const auto& target) { return sg::mse_loss<{.reduction = sg::Reduction::sum}>(x, target); }, x, direction, target)), x, direction, target);
+  reference.check_gradients(std::get<1>(sg::jvp(function, x, direction, target)), x, direction, target);
 }
 
 // losses/l1_loss sample
 static void configuration_1(oracle::Reference& reference) {
-  const auto traced = [](auto all) { const auto& [x, direction, target] = all; return std::get<1>(sg::jvp([](const auto& x, const auto& target) { return sg::l1_loss<{.reduction = sg::Reduction::sum}>(x, target); }, x, direction, target)); };
+  static constexpr auto function = [](const auto& x, const auto& target) { return sg::l1_loss<{.reduction = sg::Reduction::sum}>(x, target); };
+  const auto traced = [](auto all) { const auto& [x, direction, target] = all; return std::get<1>(sg::jvp(function, x, direction, target)); };
   const auto x = reference.input<float, 4>("x");
   const auto direction = reference.input<float, 4>("direction");
   const auto target = reference.input<float, 4>("target");
@@ -29,10 +31,11 @@ static void configuration_2(oracle::Reference& reference) {
 
 // losses/kl_div sample
 static void configuration_3(oracle::Reference& reference) {
+  static constexpr auto function = [](const auto& x, const auto& target) { return sg::kl_div<{.reduction = sg::Reduction::batchmean, .log_target = false}>(x, target); };
   const auto x = reference.input<double, sg::dim<"a">>("x");
   const auto direction = reference.input<double, sg::dim<"a">>("direction");
   const auto target = reference.input<double, sg::dim<"a">>("target");
-  reference.check_gradients(std::get<1>(sg::jvp([](const auto& x, const auto& target) { return sg::kl_div<{.reduction = sg::Reduction::batchmean, .log_target = false}>(x, target); }, x, direction, target)), x, direction, target);
+  reference.check_gradients(std::get<1>(sg::jvp(function, x, direction, target)), x, direction, target);
 }
 
 // losses/binary_cross_entropy sample

@@ -54,7 +54,7 @@ def variables_of(configuration: Configuration) -> dict[str, torch.Tensor]:
 
 
 def run(configuration: Configuration, draw: Draw, title: str, second_order: bool) -> Trial:
-    trial, inputs, cpp = Trial(title), configuration.inputs, configuration.cpp
+    trial, inputs, cpp = Trial(title, list(configuration.definitions)), configuration.inputs, configuration.cpp
     layers = [name for name, operand in inputs.items() if isinstance(operand, Layer)]
     for name in layers:
         inputs[name].value.train(configuration.training)
