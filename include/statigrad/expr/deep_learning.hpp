@@ -16,6 +16,7 @@ namespace statigrad {
 template <class T>
 struct DeepLearning {};
 
+/// Whether a type has an instance of DeepLearning, and so can stand in an expression.
 template <class T>
 concept Differentiable = requires(T&& value) {
   typename DeepLearning<std::remove_cvref_t<T>>::Data;
@@ -112,11 +113,11 @@ struct DeepLearning<std::pair<X, Y>> : detail::TupleInstance<X, Y> {};
 template <detail::Array X>
 using ShapeOf = typename detail::OperandOf<X>::Type::Shape;
 
-/// Its element type.
+/// The element type of a tensor, weight or expression.
 template <detail::Array X>
 using ElementOf = typename detail::OperandOf<X>::Type::value_type;
 
-/// One of its extents, an integer or a Dim. A negative axis counts from the last.
+/// One extent of a tensor, weight or expression: an integer or a Dim. A negative axis counts from the last.
 template <detail::Array X, int Axis>
   requires(detail::is_axis(Axis, ShapeOf<X>::rank))
 inline constexpr auto extent_of =

@@ -134,16 +134,25 @@ inline Random& unseeded_random() {
 
 namespace init {
 
+/// Every element is `value`.
 constexpr Initializer constant(double value) { return {{detail::fill_constant, value}}; }
+
+/// Uniform between two bounds.
 constexpr Initializer uniform(double low = 0, double high = 1) { return {{detail::fill_uniform, low, high}}; }
+
+/// Normal, with this mean and standard deviation.
 constexpr Initializer normal(double mean = 0, double std = 1) { return {{detail::fill_normal, mean, std}}; }
 
 /// A variance of 2 / ((1 + a * a) * fan), for a leaky ReLU of slope `a`: 0 suits ReLU, and 1 a linear layer.
 constexpr Initializer kaiming_uniform(double a = 0, Mode mode = Mode::fan_in) { return detail::kaiming<true>(a, mode); }
+
+/// As `kaiming_uniform`, from a normal distribution of the same variance.
 constexpr Initializer kaiming_normal(double a = 0, Mode mode = Mode::fan_in) { return detail::kaiming<false>(a, mode); }
 
 /// A variance of gain * gain * 2 / (fan_in + fan_out).
 constexpr Initializer xavier_uniform(double gain = 1) { return {{detail::fill_scaled<true>, gain * gain, 0.5}}; }
+
+/// As `xavier_uniform`, from a normal distribution of the same variance.
 constexpr Initializer xavier_normal(double gain = 1) { return {{detail::fill_scaled<false>, gain * gain, 0.5}}; }
 
 /// Orthogonal rows of length `gain`, or columns if there are fewer of those. All axes but the first make up a row.

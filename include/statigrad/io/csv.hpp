@@ -12,6 +12,7 @@
 
 namespace statigrad {
 
+/// The numbers of a CSV file, and the names of its columns.
 template <class TensorType>
 struct CsvTable {
   TensorType values;               ///< Rows by columns.

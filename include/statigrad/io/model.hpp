@@ -15,6 +15,7 @@
 
 namespace statigrad {
 
+/// The options of `load`.
 struct LoadOptions {
   /// Whether a tensor that only the model or only the file has is an error. A wrong shape always is.
   bool strict = true;

@@ -26,6 +26,7 @@ class NamedTensor {
   detail::Handle handle_;
 };
 
+/// The options of `save_tensors`.
 struct SaveOptions {
   bool compress = false;  ///< As numpy.savez_compressed does. Only for .npz.
 };

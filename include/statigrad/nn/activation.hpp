@@ -13,48 +13,56 @@ struct Identity {
   constexpr auto forward(auto x) const { return x; }
 };
 
+/// `relu` as a layer.
 template <class T = float>
 struct ReLU {
   STATIGRAD_LAYER(ReLU);
   constexpr auto forward(auto x) const { return statigrad::relu(x); }
 };
 
+/// `tanh` as a layer.
 template <class T = float>
 struct Tanh {
   STATIGRAD_LAYER(Tanh);
   constexpr auto forward(auto x) const { return statigrad::tanh(x); }
 };
 
+/// `sigmoid` as a layer.
 template <class T = float>
 struct Sigmoid {
   STATIGRAD_LAYER(Sigmoid);
   constexpr auto forward(auto x) const { return statigrad::sigmoid(x); }
 };
 
+/// `gelu` as a layer.
 template <detail::Text Approximate = "none", class T = float>
 struct GELU {
   STATIGRAD_LAYER(GELU);
   constexpr auto forward(auto x) const { return statigrad::gelu<Approximate>(x); }
 };
 
+/// `silu` as a layer.
 template <class T = float>
 struct SiLU {
   STATIGRAD_LAYER(SiLU);
   constexpr auto forward(auto x) const { return statigrad::silu(x); }
 };
 
+/// `leaky_relu` as a layer.
 template <detail::Real NegativeSlope = 0.01, class T = float>
 struct LeakyReLU {
   STATIGRAD_LAYER(LeakyReLU);
   constexpr auto forward(auto x) const { return statigrad::leaky_relu(x, NegativeSlope.value); }
 };
 
+/// `elu` as a layer.
 template <detail::Real Alpha = 1, class T = float>
 struct ELU {
   STATIGRAD_LAYER(ELU);
   constexpr auto forward(auto x) const { return statigrad::elu(x, Alpha.value); }
 };
 
+/// `softplus` as a layer.
 template <detail::Real Beta = 1, detail::Real Threshold = 20, class T = float>
 struct Softplus {
   STATIGRAD_LAYER(Softplus);

@@ -79,12 +79,14 @@ constexpr Value operator/(double a, Value b) { return number(b, a) / b; }
 
 }  // namespace detail::ir
 
+/// The sum, element by element. All operators broadcast, and take a number on either side.
 template <class A, class B>
   requires detail::Operands<A, B>
 constexpr auto operator+(A&& a, B&& b) {
   return detail::apply<detail::Op<"add", detail::ir::add>>(std::forward<A>(a), std::forward<B>(b));
 }
 
+/// The difference, or with one operand the negative.
 template <class A, class B>
   requires detail::Operands<A, B>
 constexpr auto operator-(A&& a, B&& b) {
@@ -98,6 +100,7 @@ constexpr auto operator*(A&& a, B&& b) {
   return detail::apply<detail::Op<"multiply", detail::ir::multiply>>(std::forward<A>(a), std::forward<B>(b));
 }
 
+/// The quotient. Integers give floats.
 template <class A, class B>
   requires detail::Operands<A, B>
 constexpr auto operator/(A&& a, B&& b) {

@@ -58,54 +58,63 @@ constexpr Value operator>=(Value a, double b) { return greater_equal(a, number(a
 
 }  // namespace detail::ir
 
+/// Whether each element is less, as bools.
 template <class A, class B>
   requires detail::Operands<A, B>
 constexpr auto operator<(A&& a, B&& b) {
   return detail::apply<detail::Op<"less", detail::ir::less>>(std::forward<A>(a), std::forward<B>(b));
 }
 
+/// Whether each is less or equal.
 template <class A, class B>
   requires detail::Operands<A, B>
 constexpr auto operator<=(A&& a, B&& b) {
   return detail::apply<detail::Op<"less_equal", detail::ir::less_equal>>(std::forward<A>(a), std::forward<B>(b));
 }
 
+/// Whether each is greater.
 template <class A, class B>
   requires detail::Operands<A, B>
 constexpr auto operator>(A&& a, B&& b) {
   return detail::apply<detail::Op<"greater", detail::ir::greater>>(std::forward<A>(a), std::forward<B>(b));
 }
 
+/// Whether each is greater or equal.
 template <class A, class B>
   requires detail::Operands<A, B>
 constexpr auto operator>=(A&& a, B&& b) {
   return detail::apply<detail::Op<"greater_equal", detail::ir::greater_equal>>(std::forward<A>(a), std::forward<B>(b));
 }
 
+/// Whether each is equal.
 template <class A, class B>
   requires detail::Operands<A, B>
 constexpr auto operator==(A&& a, B&& b) {
   return detail::apply<detail::Op<"equal", detail::ir::equal>>(std::forward<A>(a), std::forward<B>(b));
 }
 
+/// Whether each differs.
 template <class A, class B>
   requires detail::Operands<A, B>
 constexpr auto operator!=(A&& a, B&& b) {
   return detail::apply<detail::Op<"not_equal", detail::ir::not_equal>>(std::forward<A>(a), std::forward<B>(b));
 }
 
+/// Logical and, of bools.
 template <class A, class B>
   requires detail::Operands<A, B>
 constexpr auto operator&(A&& a, B&& b) {
   return detail::apply<detail::Op<"logical_and", detail::ir::logical_and>>(std::forward<A>(a), std::forward<B>(b));
 }
 
+/// Logical or, of bools.
 template <class A, class B>
   requires detail::Operands<A, B>
 constexpr auto operator|(A&& a, B&& b) {
   return detail::apply<detail::Op<"logical_or", detail::ir::logical_or>>(std::forward<A>(a), std::forward<B>(b));
 }
 
+/// Logical not, of bools.
 template <class X>
   requires detail::Operands<X, X>
 constexpr auto operator~(X&& x) {

@@ -6,6 +6,7 @@
 
 namespace statigrad {
 
+/// The options of `conv2d`.
 struct Conv2dOptions {
   detail::Pair stride = 1;
   detail::Pair padding = 0;
@@ -13,6 +14,7 @@ struct Conv2dOptions {
   int groups = 1;
 };
 
+/// The options of `conv_transpose2d`.
 struct ConvTranspose2dOptions {
   detail::Pair stride = 1;
   detail::Pair padding = 0;
@@ -21,6 +23,7 @@ struct ConvTranspose2dOptions {
   int groups = 1;
 };
 
+/// The options of `conv1d`.
 struct Conv1dOptions {
   int stride = 1;
   int padding = 0;
@@ -28,6 +31,7 @@ struct Conv1dOptions {
   int groups = 1;
 };
 
+/// The options of `conv_transpose1d`.
 struct ConvTranspose1dOptions {
   int stride = 1;
   int padding = 0;

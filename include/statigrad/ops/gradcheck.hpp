@@ -11,6 +11,7 @@
 
 namespace statigrad {
 
+/// The options of `gradcheck`.
 struct GradcheckOptions {
   double eps = 1e-6;  ///< The step of the differences.
   double atol = 1e-5;

@@ -6,6 +6,7 @@
 // An image's patches are a strided view of the padded image, so each of these ops is the other's derivative.
 namespace statigrad {
 
+/// The options of `im2col` and `col2im`.
 struct Im2colOptions {
   detail::Pair kernel = 0;
   detail::Pair stride = 1;

@@ -5,6 +5,8 @@
 #include <statigrad/ops/window.hpp>
 
 namespace statigrad {
+
+/// The options of `max_pool2d`.
 struct MaxPool2dOptions {
   detail::Pair kernel = 0;
   detail::Pair stride = detail::as_kernel;
@@ -13,6 +15,7 @@ struct MaxPool2dOptions {
   bool ceil_mode = false;
 };
 
+/// The options of `max_pool1d`.
 struct MaxPool1dOptions {
   int kernel = 0;
   int stride = detail::as_kernel;

@@ -10,6 +10,7 @@
 // Average pooling and upsampling, which are one linear map with different weights.
 namespace statigrad {
 
+/// The options of `avg_pool2d`.
 struct AvgPool2dOptions {
   detail::Pair kernel = 0;
   detail::Pair stride = detail::as_kernel;
@@ -18,6 +19,7 @@ struct AvgPool2dOptions {
   bool count_include_pad = true;
 };
 
+/// The options of `avg_pool1d`.
 struct AvgPool1dOptions {
   int kernel = 0;
   int stride = detail::as_kernel;
@@ -26,6 +28,7 @@ struct AvgPool1dOptions {
   bool count_include_pad = true;
 };
 
+/// How `upsample` finds the values between pixels.
 enum class Interpolation : std::uint8_t { nearest, bilinear };
 
 /// Give either the size or the scale factor.
