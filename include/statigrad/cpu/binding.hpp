@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 
 #include <statigrad/cpu/executable.hpp>
@@ -26,7 +27,7 @@ class Binding {
   Index workspace_bytes = 0;
 
   // What a Run keeps here, so that it need not allocate.
-  const void* workspace = nullptr;  ///< What `pointers` were worked out for.
+  std::byte* workspace = nullptr;  ///< What `pointers` were worked out for.
   List<void*> bases;
   List<void*> pointers;
   List<bool> unwanted_results;
@@ -34,6 +35,7 @@ class Binding {
   List<bool> needed_buffers;
   List<bool> read_buffers;
   bool knows_live_steps = false;
+  bool is_redirected = false;  ///< Whether some pointers lead to the memory of a caller.
   bool is_busy = false;
 
   [[gnu::cold, gnu::noinline]] explicit Binding(const Executable& executable)

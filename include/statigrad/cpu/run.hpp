@@ -48,10 +48,13 @@ class Run {
 
   [[nodiscard]] bool is_wanted(int result) const { return !binding_.unwanted_results[result]; }
 
-  /// Has a result computed in the caller's memory, and with it the values that it overwrites.
+  /// Has a result computed in the caller's memory, and with it the values that it overwrites. Runs of one program
+  /// redirect the same results, or none.
   void redirect(int result, void* memory) {
     const int own = program_.results[result].buffer;
     const int first = program_.buffers[own].overwrites;
+    has_redirected_ = true;
+    binding_.is_redirected = true;
     binding_.bases[own] = memory;
     for (int i = 0; i < program_.operands.size; ++i) {
       const int buffer = program_.operands[i].buffer;
@@ -69,6 +72,7 @@ class Run {
 
   /// The same through a function that does as `perform` does.
   void execute(int first, int last, const auto& step) {
+    if (binding_.is_redirected && !has_redirected_) point_operands();
     if (!binding_.knows_live_steps) find_live_steps();
     if (program_.has_guards)
       std::memset(binding_.read_buffers.items, 0, static_cast<std::size_t>(binding_.read_buffers.size));
@@ -149,11 +153,19 @@ class Run {
       copy_elements(*block, packed_like(*block, spare));
       bases[leaf] = std::exchange(spare, spare + padded_bytes(*block));
     }
-    for (int i = program_.leaf_count; i < program_.buffers.size; ++i) bases[i] = workspace + binding_.buffer_offsets[i];
+    binding_.workspace = workspace;
+    point_operands();
+  }
+
+  void point_operands() {
+    void** bases = binding_.bases.items;
+    for (int i = program_.leaf_count; i < program_.buffers.size; ++i) {
+      bases[i] = binding_.workspace + binding_.buffer_offsets[i];
+    }
     for (int i = 0; i < program_.operands.size; ++i) {
       binding_.pointers[i] = static_cast<std::byte*>(bases[program_.operands[i].buffer]) + binding_.operand_offsets[i];
     }
-    binding_.workspace = workspace;
+    binding_.is_redirected = false;
   }
 
   [[nodiscard]] Launch launch_of(int index) const {
@@ -212,6 +224,7 @@ class Run {
   Binding& binding_;
   const Executable& program_;
   std::optional<Scratch<std::byte>> scratch_;
+  bool has_redirected_ = false;
 };
 
 }  // namespace statigrad::detail::cpu
