@@ -101,3 +101,39 @@ TEST_CASE("a loop's body runs once for each turn, forward and backward") {
   const auto last = std::get<0>(sg::scan(body, sg::Tensor<double, 2>(), sg::Tensor<double, batch, 2>(5), cell));
   CHECK(runs_of([&] { sg::grad(last, cell.scale); }) == Runs{5, 5});
 }
+
+TEST_CASE("a tensor that predict has returned is left alone when the same expression is written elsewhere") {
+  const sg::Tensor<double, 2> x{1, 2};
+  const sg::Tensor<double, 2> out;
+  const auto square = x * x;
+  const auto first = sg::predict(square);
+  x.fill(3);
+  sg::predict(square, out);
+  CHECK(values(first) == std::vector<double>{1, 4});
+  CHECK(values(out) == std::vector<double>{9, 9});
+}
+
+namespace {
+
+struct WeightNoise {
+  sg::Weight<double> weight = 1;
+  sg::Generator generator;
+  STATIGRAD_LAYER(WeightNoise, weight, generator);
+
+  constexpr auto forward(auto rows) const {
+    const auto before = sg::rand_like(weight, generator) * weight;
+    const auto body = [&](auto carry, auto /*row*/) {
+      return std::tuple{carry, std::tuple{before, sg::rand_like(weight, generator)}};
+    };
+    const auto [kept, fresh] = std::get<1>(sg::scan(body, sg::sum(rows), rows));
+    return std::tuple{kept - before, fresh};
+  }
+};
+
+}  // namespace
+
+TEST_CASE("a draw from weights alone belongs where it is written, not where it is first used") {
+  const auto [gaps, fresh] = sg::predict(WeightNoise()(sg::Tensor<double, 2>()));
+  CHECK(values(gaps) == std::vector<double>{0, 0});
+  CHECK(fresh(0) != fresh(1));
+}

@@ -131,11 +131,13 @@ struct Ticket : OperandBase {
 
   Index serial = 0;
   int node = -1;
-  Handle memo;  ///< Of a call made inside a traced function. Its `node` is the position among the graph's calls.
+  // Of a call made inside a traced function:
+  int scope = -1;  ///< The loop in which it was made, if it has an array to tell that by.
+  Handle memo;     ///< Its `node` is the position among the graph's calls.
 
   static constexpr Ticket issue() {
-    if (std::is_constant_evaluated()) return {{}, 0, -1, Handle::placeholder()};
-    return {{}, next_serial(), -1, {}};
+    if (std::is_constant_evaluated()) return {{}, 0, -1, -1, Handle::placeholder()};
+    return {{}, next_serial(), -1, -1, {}};
   }
 
  private:
@@ -143,6 +145,16 @@ struct Ticket : OperandBase {
     static thread_local constinit Index issued = 0;
     return ++issued;
   }
+};
+
+/// Learns from the leaves of a call which loop is being traced.
+struct ScopeFinder {
+  int scope = -1;
+
+  constexpr void operator()(const Handle& handle) {
+    if (handle->node >= 0) scope = *handle->open_scope;
+  }
+  constexpr void operator()(const auto& /*slot*/) {}
 };
 
 template <class F, class... A>
@@ -160,9 +172,13 @@ struct Call : Composite<Ticket, F, A...> {
       if (ticket.node < 0) {
         int& position = ticket.memo->node;
         if (position < 0 || !graph.scopes[graph.calls[position].scope].is_open) {
+          // It is traced at its first use, which may be in a loop. There it would draw anew at each turn.
+          const int scope_of_use = graph.scope;
+          if (ticket.scope >= 0 && graph.scopes[ticket.scope].is_open) graph.scope = ticket.scope;
           const ir::Values results = trace(a.enter(graph)...);
           position = graph.calls.size;
           graph.calls.push({nullptr, results, graph.scope});
+          graph.scope = scope_of_use;
         }
         return graph.calls[position].results;
       }
@@ -236,6 +252,11 @@ constexpr auto call([[maybe_unused]] F&& function, [[maybe_unused]] X&&... x) {
   } else {
     using Result = Structure<CallResult<Callee, Held<X>...>>;
     C made(std::in_place, Ticket::issue(), std::forward<F>(function), hold(std::forward<X>(x))...);
+    if (std::is_constant_evaluated()) {
+      ScopeFinder finder;
+      for_each_slot(made, finder);
+      hana::at_c<0>(made.parts).scope = finder.scope;
+    }
     return Result::build([&]<class Position, class Type>(Position, Type) {
       using Out = Output<C, Position::value, Type>;
       if constexpr (mp::mp_size<typename Result::Types>::value == 1) {

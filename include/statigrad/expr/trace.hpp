@@ -25,10 +25,12 @@ using Training = Goal<true, true>;
 /// Tells each leaf of an expression's twin which node it is.
 struct Numbering {
   const std::size_t* next;
+  const int* open_scope;
 
   constexpr void operator()(Handle& handle) {
     handle = Handle::placeholder();
     handle->node = static_cast<int>(*next++);
+    handle->open_scope = open_scope;
   }
   constexpr void operator()(auto& slot) { slot.node = static_cast<int>(*next++); }
 };
@@ -66,7 +68,7 @@ constexpr List<ir::Request> trace(ir::Graph& graph) {
     graph.is_training = G::is_training;
     add_inputs(graph, inputs, sizeof...(L));
     E twin;
-    Numbering numbering{same_leaves<E, Level>.data()};
+    Numbering numbering{same_leaves<E, Level>.data(), &graph.scope};
     for_each_slot(twin, numbering);
     return make_requests(graph, lower_all(twin, graph), wanted, sizeof...(L));
   }(typename E::Leaves{});

@@ -41,6 +41,7 @@ struct Block {
   bool frozen = false;
 
   int node = -1;
+  const int* open_scope = nullptr;  ///< With a node: where its graph notes the loop that is being traced.
 
   [[nodiscard]] Extents shape() const { return {extents, rank}; }
   [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(size * size_of(dtype)); }
