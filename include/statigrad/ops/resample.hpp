@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 
 #include <statigrad/cpu/launch.hpp>
 #include <statigrad/cpu/resample.hpp>
@@ -58,7 +59,9 @@ struct Resample {
 
   template <class T, Index Batch, Index Channels, Index... Others>
   static void run(const cpu::Launch& launch) {
-    const cpu::Resampler<T, Channels> resampler(launch.shape<cpu::ResampleShape, Batch, Channels, Others...>());
+    cpu::ResampleShape shape;  // not from launch.shape, as its method is no Index
+    std::memcpy(&shape, launch.sizes, sizeof(shape));
+    const cpu::Resampler<T, Channels> resampler(shape);
     if constexpr (IsTransposed) {
       resampler.spread(launch.operand<T>(0), launch.operand<T>(1));
     } else {
