@@ -203,6 +203,12 @@ struct Output : Composite<C> {
   using Composite<C>::Composite;
   using Type = A;
 
+  template <ArrayOperand Other>
+  constexpr Output& operator=(const Other& /*other*/) {
+    refuse_assignment<Other>();
+    return *this;
+  }
+
   [[nodiscard]] constexpr ir::Value lower(ir::Graph& graph) const {
     return {hana::at_c<0>(this->parts).lower_results(graph)[static_cast<int>(Position)].node, A::is_number};
   }

@@ -48,6 +48,12 @@ struct Expr : Composite<A...> {
   using Composite<A...>::Composite;
   using Type = ResultType<O, typename A::Type...>;
 
+  template <ArrayOperand Other>
+  constexpr Expr& operator=(const Other& /*other*/) {
+    refuse_assignment<Other>();
+    return *this;
+  }
+
   [[nodiscard]] constexpr ir::Value lower(ir::Graph& graph) const {
     return {hana::unpack(this->parts, [&](const A&... a) { return record_op<O>(graph, a...); }).node, Type::is_number};
   }

@@ -88,7 +88,8 @@ struct Tree {
   static_assert(!std::is_arithmetic_v<T>,
                 "a layer cannot have a plain number as a member: use statigrad::Scalar, or make it static constexpr");
   static_assert(std::is_arithmetic_v<T> || std::is_empty_v<T>,
-                "a member of a layer must be a layer, a Weight, a Tensor, a Scalar, a Generator or an array of them");
+                "a member of a layer must be a struct with STATIGRAD_LAYER, a Weight, a Tensor, a Scalar, a Generator "
+                "or a std::array of them; for a std::vector of layers, write Repeat<Layer, count>");
   using Leaves = boost::mp11::mp_list<>;
 };
 template <Leaf T>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <iosfwd>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -62,9 +63,52 @@ struct Invalid : OperandBase {
   float operator()(auto... /*index*/) const { return 0; }
 };
 
+/// False, but only once the template that asks is instantiated.
+template <class>
+inline constexpr bool never = false;
+
+/// An operand that has no value yet. Whoever treats it as a tensor is told what to write.
+struct Unevaluated : OperandBase {
+  template <class Tag = void>
+  [[nodiscard]] constexpr float item() const {
+    static_assert(never<Tag>, "an expression has no value yet: write predict(e).item(), or train(e, optimizer).item()");
+    return 0;
+  }
+  template <class Tag = void>
+  constexpr void backward() const {
+    static_assert(never<Tag>, "there is no backward: write train(loss, optimizer), or grad(loss, model)");
+  }
+  template <class Tag = void>
+  constexpr explicit operator bool() const {
+    static_assert(never<Tag>,
+                  "an expression has no value to branch on: write where(condition, a, b) or cond(condition, f, g, x), "
+                  "or outside forward, predict(condition).item()");
+    return false;
+  }
+  template <class T, auto... E>
+  constexpr operator Tensor<T, E...>() const {
+    static_assert(never<T>, "an expression is no Tensor: write predict(e) for its value, or take it as auto");
+    return {};
+  }
+};
+
+template <class Traits, ArrayOperand A>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const A& /*expression*/) {
+  static_assert(!A::is_valid,
+                "an expression has no value to print: print predict(e), or in forward, see named and log_values");
+  return stream;
+}
+
+template <class Other>
+constexpr void refuse_assignment() {
+  static_assert(!Other::is_valid,
+                "the type of an expression spells its recipe, so a variable cannot take another: give the result a "
+                "new name, as in auto total = loss + penalty, or keep it in an AnyExpr");
+}
+
 /// A placeholder for an array while a function is traced. An op on it is recorded at once.
 template <class A>
-struct Traced : OperandBase {
+struct Traced : Unevaluated {
   using Type = A;
   static constexpr bool is_traced = true;
 
@@ -72,6 +116,17 @@ struct Traced : OperandBase {
 
   constexpr explicit Traced(ir::Value value) : node(value.node) {}
   constexpr Traced(const Invalid& /*invalid*/) {}
+
+  template <ArrayOperand Other>
+  constexpr Traced& operator=([[maybe_unused]] const Other& other) {
+    if constexpr (Other::is_valid && std::is_same_v<A, typename Other::Type>) {
+      node = other.lower(*node->graph).node;
+    } else {
+      static_assert(!Other::is_valid,
+                    "a variable keeps its shape and element type: give the result a new name, as in auto y = pool(x)");
+    }
+    return *this;
+  }
 
   [[nodiscard]] constexpr ir::Value lower(ir::Graph& /*graph*/) const { return {node, A::is_number}; }
   [[nodiscard]] constexpr Traced enter(ir::Graph& /*graph*/) const { return *this; }
@@ -115,7 +170,7 @@ struct Stored : OperandBase {
 
 /// An operand made of others.
 template <class... A>
-struct Composite : OperandBase {
+struct Composite : Unevaluated {
   using Parts = mp::mp_list<A...>;
   using Leaves = mp::mp_append<mp::mp_list<>, typename A::Leaves...>;
   static constexpr bool is_traced = (A::is_traced || ...);

@@ -80,7 +80,7 @@ struct Repeat {
       auto y = layers[0](x);
       if constexpr (Count > 1) {
         using Next = decltype(layers[0](y));
-        constexpr bool keeps_shape = std::is_assignable_v<decltype(y)&, Next>;
+        constexpr bool keeps_shape = std::is_convertible_v<Next, decltype(y)>;
         static_assert(keeps_shape, "Repeat: the layer must give the shape and element type that it takes");
         if constexpr (keeps_shape) {
           for (std::size_t i = 1; i < Count; ++i) y = layers[i](y);

@@ -116,6 +116,24 @@ constexpr auto operator-(X&& x) {
 // Expressions are types of this namespace, so this is where their operators are looked up.
 namespace detail {
 using statigrad::operator+, statigrad::operator-, statigrad::operator*, statigrad::operator/;
+
+// These rebind a variable. No array changes, so other names for the old value keep it.
+template <Operand A, Array B>
+constexpr A& operator+=(A& a, const B& b) {
+  return a = a + b;
 }
+template <Operand A, Array B>
+constexpr A& operator-=(A& a, const B& b) {
+  return a = a - b;
+}
+template <Operand A, Array B>
+constexpr A& operator*=(A& a, const B& b) {
+  return a = a * b;
+}
+template <Operand A, Array B>
+constexpr A& operator/=(A& a, const B& b) {
+  return a = a / b;
+}
+}  // namespace detail
 
 }  // namespace statigrad

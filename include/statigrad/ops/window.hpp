@@ -35,7 +35,7 @@ namespace ir {
 inline constexpr AxisOrder channels_last{0, 2, 3, 1};
 
 constexpr bool check_rank_of_image(Value x) {
-  return x.graph().require(x.rank() == 4, "the input must have rank 4, [N, C, H, W]");
+  return x.graph().require(x.rank() == 4, "the input must have rank 4, [N, C, H, W] (unsqueeze<0> adds a batch axis)");
 }
 
 /// What pooling and upsampling ask of their input.
@@ -103,7 +103,8 @@ constexpr Dims pooled_dims(Value x, Pair kernel, const Window& window, bool ceil
 }
 
 /// The 1-d ops are the 2-d ones on images of one row.
-constexpr Value as_image(Value line, const char* rule = "the input must have rank 3, [N, C, L]") {
+constexpr Value as_image(Value line,
+                         const char* rule = "the input must have rank 3, [N, C, L] (unsqueeze<0> adds a batch axis)") {
   return line.graph().require(line.rank() == 3, rule) ? unsqueeze(line, 2) : line;
 }
 constexpr Value as_line(Value image) { return squeeze(image, {2}); }
