@@ -83,13 +83,19 @@ struct Tree;
 template <class T>
 using LeavesOf = typename Tree<std::remove_cvref_t<T>>::Leaves;
 
+// Not in Tree itself: after a failed assertion, Clang drops the rest of a class, and more errors follow.
 template <class T>
-struct Tree {
+auto check_other_member() {
   static_assert(!std::is_arithmetic_v<T>,
                 "a layer cannot have a plain number as a member: use statigrad::Scalar, or make it static constexpr");
   static_assert(std::is_arithmetic_v<T> || std::is_empty_v<T>,
                 "a member of a layer must be a struct with STATIGRAD_LAYER, a Weight, a Tensor, a Scalar, a Generator "
                 "or a std::array of them; for a std::vector of layers, write Repeat<Layer, count>");
+}
+
+template <class T>
+struct Tree {
+  using IsChecked = std::bool_constant<requires { check_other_member<T>(); }>;
   using Leaves = boost::mp11::mp_list<>;
 };
 template <Leaf T>
