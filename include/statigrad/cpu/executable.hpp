@@ -69,12 +69,52 @@ struct FrozenPlan {
   }
 };
 
+/// The lists that a program needs at run time.
+template <int Steps, int Operands, int Sizes, int Buffers, int Results, int Checks, int LeafAxes, int Symbols>
+struct Tables {
+  Trimmed<ir::Step, Steps> steps;
+  Trimmed<ir::Operand, Operands> operands;
+  Trimmed<ir::Extent, Sizes> sizes;
+  Trimmed<ir::Buffer, Buffers> buffers;
+  Trimmed<ir::Result, Results> results;
+  Trimmed<ir::Check, Checks> checks;
+  Trimmed<ir::LeafAxis, LeafAxes> leaf_axes;
+  Trimmed<ir::Symbol, Symbols> symbols;
+};
+
+template <class Base, int Steps, int Instructions>
+struct TrimmedPlan : Base {
+  using RunTime = Base;
+  Trimmed<ir::Recipe, Steps> recipes;
+  Trimmed<ir::Instruction, Instructions> instructions;
+  int leaf_count;
+  bool has_guards;
+  bool failed;
+  ir::Message message;
+};
+
+/// The plan that `Make()` gives, at its true size. See `trim`.
+template <auto Make>
+consteval auto trim_plan() {
+  constexpr FrozenPlan p = Make();
+  using RunTime = Tables<p.steps.size, p.operands.size, p.sizes.size, p.buffers.size, p.results.size, p.checks.size,
+                         p.leaf_axes.size, p.symbols.size>;
+  return TrimmedPlan<RunTime, p.recipes.size, p.instructions.size>{
+      {p.steps, p.operands, p.sizes, p.buffers, p.results, p.checks, p.leaf_axes, p.symbols},
+      p.recipes,
+      p.instructions,
+      p.leaf_count,
+      p.has_guards,
+      p.failed,
+      p.message};
+}
+
 template <int Count>
 using Upto = std::make_integer_sequence<int, Count>;
 
 /// Makes each step's kernel. Its template arguments say nothing of buffers, so equal steps share their code, within a
 /// program and between programs.
-template <const FrozenPlan& P>
+template <const auto& P>
 struct Kernels {
   static constexpr Index known(int size) { return P.sizes[size].is_static() ? P.sizes[size].factor : unknown; }
 
@@ -117,32 +157,28 @@ struct Kernels {
   }
 };
 
-template <const FrozenPlan& P>
+template <const auto& P>
 inline constexpr auto kernels_of = Kernels<P>::all(Upto<P.steps.size>{});
 
-template <const FrozenPlan& P, class T, Frozen<T> FrozenPlan::* Member>
-inline constexpr Trimmed<T, (P.*Member).size> trimmed{P.*Member};
+/// A copy, because the plan itself points to the ops' rules, which must stay out of the binary.
+template <const auto& P>
+inline constexpr typename std::remove_cvref_t<decltype(P)>::RunTime tables_of = P;
 
-template <const FrozenPlan& P, class T, Frozen<T> FrozenPlan::* Member>
-inline constexpr Table<T> table_of{trimmed<P, T, Member>.items, (P.*Member).size};
-
-/// Without kernels, a program can still be measured.
-template <const FrozenPlan& P>
-constexpr Executable executable_with(const Kernel* kernels) {
-  return {table_of<P, ir::Step, &FrozenPlan::steps>,
-          kernels,
-          table_of<P, ir::Operand, &FrozenPlan::operands>,
-          table_of<P, ir::Extent, &FrozenPlan::sizes>,
-          table_of<P, ir::Buffer, &FrozenPlan::buffers>,
-          table_of<P, ir::Result, &FrozenPlan::results>,
-          table_of<P, ir::Check, &FrozenPlan::checks>,
-          table_of<P, ir::LeafAxis, &FrozenPlan::leaf_axes>,
-          table_of<P, ir::Symbol, &FrozenPlan::symbols>,
-          P.leaf_count,
-          P.has_guards};
+template <class T, int Size>
+constexpr Table<T> table_of(const Trimmed<T, Size>& list) {
+  return {list.items, Size};
 }
 
-template <const FrozenPlan& P>
+/// Without kernels, a program can still be measured.
+template <const auto& P>
+constexpr Executable executable_with(const Kernel* kernels) {
+  const auto& [steps, operands, sizes, buffers, results, checks, leaf_axes, symbols] = tables_of<P>;
+  return {table_of(steps),   kernels,           table_of(operands), table_of(sizes),
+          table_of(buffers), table_of(results), table_of(checks),   table_of(leaf_axes),
+          table_of(symbols), P.leaf_count,      P.has_guards};
+}
+
+template <const auto& P>
 inline constexpr Executable executable_of = executable_with<P>(kernels_of<P>.items);
 
 }  // namespace statigrad::detail::cpu

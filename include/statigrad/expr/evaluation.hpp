@@ -27,7 +27,12 @@ constexpr cpu::FrozenPlan compile_plan(List<ir::Request> (*trace_program)(ir::Gr
 }
 
 template <class E, class G, Guess Level>
-inline constexpr cpu::FrozenPlan plan_of = compile_plan(trace<E, G, Level>);
+constexpr cpu::FrozenPlan compile_operand() {
+  return compile_plan(trace<E, G, Level>);
+}
+
+template <class E, class G, Guess Level>
+inline constexpr auto plan_of = cpu::trim_plan<compile_operand<E, G, Level>>();
 
 template <class E, class G, Guess Level>
 inline constexpr const cpu::Executable& program_of = cpu::executable_of<plan_of<E, G, Level>>;

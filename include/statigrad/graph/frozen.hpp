@@ -26,16 +26,32 @@ struct Frozen {
     if (list.size > capacity) the_program_is_too_large_to_compile_in_one_piece();
     for (size = 0; size < list.size; ++size) cells[size] = Cell{.value = list.items[size]};
   }
-  constexpr const T& operator[](int i) const { return cells[i].value; }
 };
 
 template <class T, int Size>
 struct Trimmed {
+  static constexpr int size = Size;
   T items[static_cast<std::size_t>(Size) + 1]{};
 
-  constexpr explicit Trimmed(const Frozen<T>& frozen) {
+  constexpr Trimmed(const Frozen<T>& frozen) {
     for (int i = 0; i < Size; ++i) items[i] = frozen.cells[i].value;
   }
+  constexpr const T& operator[](int i) const { return items[i]; }
 };
+
+template <class T>
+constexpr Frozen<T> frozen_from(const List<T>& list) {
+  Frozen<T> frozen{};
+  frozen.assign(list);
+  return frozen;
+}
+
+/// The list that `Make()` gives. A Frozen must only ever be a local of a consteval function like this one: in a debug
+/// build, GCC would write any other variable into the binary, at its full size.
+template <class T, auto Make>
+consteval auto trim() {
+  constexpr Frozen<T> frozen = frozen_from(Make());
+  return Trimmed<T, frozen.size>(frozen);
+}
 
 }  // namespace statigrad::detail

@@ -46,25 +46,22 @@ auto inspect([[maybe_unused]] const X& x, [[maybe_unused]] Watcher watcher) {
   }
 }
 
-struct AnnotatedPlan {
-  cpu::FrozenPlan plan;
-  Frozen<Site> sites;
+template <class E, class G, Guess Level, Inspection How>
+struct Annotation {
+  static constexpr cpu::FrozenPlan plan() {
+    Recorder<E> recorder(How);
+    return compile_plan(trace<E, G, Level>, &recorder);
+  }
+  static constexpr List<Site> sites() {
+    Recorder<E> recorder(How);
+    compile_plan(trace<E, G, Level>, &recorder);
+    return recorder.sites;
+  }
 };
 
-template <class E, class G, Guess Level, Inspection How>
-inline constexpr AnnotatedPlan annotated_plan = [] {
-  Recorder<E> recorder(How);
-  AnnotatedPlan annotated{compile_plan(trace<E, G, Level>, &recorder), {}};
-  annotated.sites.assign(recorder.sites);
-  return annotated;
-}();
-
 template <class X, class W, class G, Guess Level>
-inline constexpr cpu::FrozenPlan plan_of<Inspected<X, W>, G, Level> =
-    annotated_plan<OperandOf<const X&>, G, Level, W::inspection>.plan;
-
-template <class E, class G, Guess Level, Inspection How>
-inline constexpr Frozen<Site> frozen_sites = annotated_plan<E, G, Level, How>.sites;
+inline constexpr auto plan_of<Inspected<X, W>, G, Level> =
+    cpu::trim_plan<Annotation<OperandOf<const X&>, G, Level, W::inspection>::plan>();
 
 struct AnnotatedProgram : cpu::Executable {
   cpu::Table<Site> sites;
@@ -73,7 +70,7 @@ struct AnnotatedProgram : cpu::Executable {
 
 template <class X, class W, class G, Guess Level, class E = OperandOf<const X&>>
 inline constexpr AnnotatedProgram annotated_program{cpu::executable_of<plan_of<Inspected<X, W>, G, Level>>,
-                                                    table_from<Site, frozen_sites<E, G, Level, W::inspection>>,
+                                                    table_from<Site, Annotation<E, G, Level, W::inspection>::sites>,
                                                     part_table<E>};
 
 template <class X, class W, class G, Guess Level>

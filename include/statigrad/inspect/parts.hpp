@@ -82,23 +82,21 @@ struct PartsIn<A> {
 };
 
 template <class E>
-inline constexpr Frozen<Part> frozen_parts = [] {
+constexpr List<Part> list_parts() {
   List<Part> parts;
   PartsIn<E>::add(parts, 0);
-  Frozen<Part> frozen{};
-  frozen.assign(parts);
-  return frozen;
-}();
+  return parts;
+}
 
-template <const auto& All, class T>
-inline constexpr Trimmed<T, All.size> trimmed_list{All};
+template <class T, auto Make>
+inline constexpr auto trimmed_list = trim<T, Make>();
 
-/// A Frozen list as it lies in the binary.
-template <class T, const Frozen<T>& All>
-inline constexpr cpu::Table<T> table_from{trimmed_list<All, T>.items, All.size};
+/// The list that `Make()` gives, as it lies in the binary.
+template <class T, auto Make>
+inline constexpr cpu::Table<T> table_from = cpu::table_of(trimmed_list<T, Make>);
 
 template <class E>
-inline constexpr cpu::Table<Part> part_table = table_from<Part, frozen_parts<E>>;
+inline constexpr cpu::Table<Part> part_table = table_from<Part, list_parts<E>>;
 
 /// "blocks.0.conv (Conv2d<8, 8, 3>)", the type alone for a whole model, and nothing for what is in no layer.
 inline std::string label_of(cpu::Table<Part> parts, int layer) {

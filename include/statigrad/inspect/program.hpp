@@ -84,16 +84,16 @@ class Lister {
 };
 
 template <class E, class G, Guess Level>
-inline constexpr Frozen<Line> frozen_lines = [] {
+constexpr List<Line> list_lines() {
   Recorder<E> recorder(Inspection::named_values);
   ir::Graph graph;
   graph.observer = &recorder;
   const List<ir::Request> requests = trace<E, G, Level>(graph);
   graph.observer = nullptr;
-  Frozen<Line> frozen{};
-  if (!graph.failure.happened) frozen.assign(Lister(graph, requests, recorder.origins, part_table<E>).lines);
-  return frozen;
-}();
+  if (graph.failure.happened) return {};
+  const Lister lister(graph, requests, recorder.origins, part_table<E>);
+  return lister.lines;
+}
 
 /// Asks for the listing of the operand E. It is chosen as a program is, by the guess that the leaves bear out.
 template <class E>
@@ -104,10 +104,10 @@ struct ListedProgram : cpu::Executable {
 };
 
 template <class E, class G, Guess Level>
-inline constexpr ListedProgram listed_program{{}, table_from<Line, frozen_lines<E, G, Level>>};
+inline constexpr ListedProgram listed_program{{}, table_from<Line, list_lines<E, G, Level>>};
 
 template <class E, class G, Guess Level>
-inline constexpr cpu::FrozenPlan plan_of<ToList<E>, G, Level> = plan_of<E, G, Level>;
+inline constexpr auto plan_of<ToList<E>, G, Level> = plan_of<E, G, Level>;
 
 template <class E, class G, Guess Level>
 inline constexpr const cpu::Executable& program_of<ToList<E>, G, Level> = listed_program<E, G, Level>;

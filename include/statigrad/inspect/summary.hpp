@@ -79,21 +79,19 @@ using CallOf = OperandOf<decltype(std::declval<const M&>()(std::declval<const X&
 
 /// The output of each Part of the expression.
 template <class E>
-inline constexpr Frozen<Spelling> frozen_outputs = [] {
+constexpr List<Spelling> list_outputs() {
   Recorder<E> recorder(Inspection::nothing_more);
   ir::Graph graph;
   graph.observer = &recorder;
   trace<E, Prediction, Guess::all_nodes>(graph);
-  Frozen<Spelling> frozen{};
-  frozen.assign(recorder.outputs);
-  return frozen;
-}();
+  return recorder.outputs;
+}
 
 template <class E, class G>
 constexpr Index constant_workspace() {
   constexpr auto& plan = plan_of<E, G, Guess::all_nodes>;
   if constexpr (plan.failed || plan.symbols.size > 0) return -1;
-  const cpu::Table<ir::Buffer> buffers = cpu::table_of<plan, ir::Buffer, &cpu::FrozenPlan::buffers>;
+  const cpu::Table<ir::Buffer> buffers = cpu::table_of(plan.buffers);
   List<Index> bytes;
   for (const ir::Buffer& buffer : buffers) bytes.push(buffer.size.factor * size_of(buffer.dtype));
   const List<Index> offsets(buffers.size);
@@ -124,7 +122,7 @@ inline constexpr auto summary_of = [] {
   for (int i = 0; i < parts.size; ++i) {
     const Part& part = parts[i];
     if (!part.is_layer) continue;
-    summary.layers[next++] = {part.name.data(), part.type,       table_from<Spelling, frozen_outputs<E>>[i].data(),
+    summary.layers[next++] = {part.name.data(), part.type,       table_from<Spelling, list_outputs<E>>[i].data(),
                               part.depth,       part.parameters, part.parameter_bytes};
   }
   return summary;
