@@ -130,6 +130,9 @@ constexpr Spelling spell_value() {
     text.append("{").append_number(V.height).append(", ").append_number(V.width).append("}");
   } else if constexpr (requires { V.letters; }) {
     text.append("\"").append(V.data()).append("\"");
+  } else if constexpr (requires { Axis(V.axes[0]); }) {
+    for (int axis = 0; axis < V.rank; ++axis) append_axis(next_item(text), V.axes[axis]);
+    if (V.rank != 1) return Spelling().append("{").append(text.data()).append("}");
   } else if constexpr (requires { Index{*V.begin()}; }) {
     for (const auto item : V) next_item(text).append_number(item);
     if (V.end() - V.begin() != 1) return Spelling().append("{").append(text.data()).append("}");
