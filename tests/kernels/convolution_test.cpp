@@ -256,6 +256,19 @@ TEST_CASE("convolution takes constant fields", "[convolution]") {
   check<float, depthwise>(random, layer(2, 9, 7, 12, 12, 3, 1, 12));
 }
 
+TEMPLATE_TEST_CASE("depthwise 3x3 convolution slides over any size and padding", "[convolution]", float, double) {
+  constexpr ConvShape known{unknown, unknown, unknown, 19, unknown, unknown, 19, 19,
+                            3,       3,       1,       1,  unknown, unknown, 1,  1};
+  Random random(6);
+  for (const Index padding : {0, 1, 2, 4}) {
+    for (const Index side : {3, 4, 30}) {
+      check<TestType, known>(random, {side / 4, side, side + 2, 19, side + 2 * padding - 2, side + 2, 19, 19, 3, 3, 1,
+                                      1, padding, 1, 1, 1});
+      check<TestType, known>(random, {2, 1, side, 19, 1, side + 2 * padding - 2, 19, 19, 3, 3, 1, 1, 1, padding, 1, 1});
+    }
+  }
+}
+
 TEST_CASE("convolution takes extents of zero", "[convolution]") {
   Random random(5);
   check<float>(random, layer(2, 5, 4, 0, 3, 3));

@@ -4,6 +4,7 @@
 
 #include <statigrad/cpu/correlate.hpp>
 #include <statigrad/cpu/correlation.hpp>
+#include <statigrad/cpu/depthwise.hpp>
 #include <statigrad/cpu/kernel.hpp>
 #include <statigrad/cpu/winograd.hpp>
 
@@ -62,6 +63,14 @@ constexpr bool admits_winograd(const ConvShape& s) {
           winograd::suits_channels<T>(s.in_channels, s.out_channels));
 }
 
+/// Whether the constant fields show that the depthwise kernel applies.
+template <class T>
+constexpr bool is_depthwise_3x3(const ConvShape& s) {
+  return s.groups >= lanes<T> && s.in_channels == s.groups && s.out_channels == s.groups &&
+         s.kernel_height == depthwise::side && s.kernel_width == depthwise::side && s.stride_height == 1 &&
+         s.stride_width == 1 && s.dilation_height == 1 && s.dilation_width == 1;
+}
+
 /// A convolution or its adjoint, by the fastest method.
 template <class T, ConvShape Known, bool Backwards>
 void correlate_fastest(const ConvShape& shape, const T* source, const T* weights, T* target, Finish finish) {
@@ -80,14 +89,26 @@ void correlate_fastest(const ConvShape& shape, const T* source, const T* weights
 /// and only select the method: extents reach the shared code through its tables.
 template <class T, ConvShape Known>
 void convolve(const ConvShape& shape, const T* x, const T* w, T* y, Finish finish = {}) {
-  correlate_fastest<T, Known, false>(shape, x, w, y, finish);
+  if constexpr (is_depthwise_3x3<T>(Known)) {
+    depthwise::correlate({shape.batch, shape.groups, shape.in_height, shape.in_width, shape.out_height, shape.out_width,
+                          shape.padding_height, shape.padding_width},
+                         /*flips=*/false, x, w, y, finish);
+  } else {
+    correlate_fastest<T, Known, false>(shape, x, w, y, finish);
+  }
 }
 
 /// `dx` becomes the gradient with respect to the input, which is also the transposed convolution of `dy`. Positions
 /// that no window reaches get zero.
 template <class T, ConvShape Known>
 void convolve_input_gradient(const ConvShape& shape, const T* dy, const T* w, T* dx, Finish finish = {}) {
-  correlate_fastest<T, Known, true>(shape, dy, w, dx, finish);
+  if constexpr (is_depthwise_3x3<T>(Known)) {
+    depthwise::correlate({shape.batch, shape.groups, shape.out_height, shape.out_width, shape.in_height, shape.in_width,
+                          depthwise::side - 1 - shape.padding_height, depthwise::side - 1 - shape.padding_width},
+                         /*flips=*/true, dy, w, dx, finish);
+  } else {
+    correlate_fastest<T, Known, true>(shape, dy, w, dx, finish);
+  }
 }
 
 /// `dw` becomes the gradient with respect to the weights.
