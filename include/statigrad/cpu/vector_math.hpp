@@ -136,14 +136,10 @@ V atan2(V y, V x) {
   return each_lane([](auto a, auto b) { return std::atan2(a, b); }, y, x);
 }
 
+/// Not Eigen's, whose double-word arithmetic loses digits where the compiler fuses multiplications and additions.
 template <class V>
 V pow(V base, V exponent) {
-  const auto of_numbers = [](auto a, auto b) { return std::pow(a, b); };
-  // Eigen loses the sign of -0 and of minus infinity.
-  if (sum_lanes((base == -infinity<V>) | (1 / base == -infinity<V>)) != 0) return each_lane(of_numbers, base, exponent);
-  constexpr int is_worth_it = is_float_vector<V> && PacketTraits<V>::HasExp != 0 && PacketTraits<V>::HasRound != 0;
-  return packet_or_lanes<is_worth_it>([](auto a, auto b) { return Eigen::internal::generic_pow(a, b); }, of_numbers,
-                                      base, exponent);
+  return each_lane([](auto a, auto b) { return std::pow(a, b); }, base, exponent);
 }
 
 /// For floats, Chebyshev fits of erf(x) / x in x * x below 1, and of log(1 - erf(x)) up to 4, where erf rounds to 1.

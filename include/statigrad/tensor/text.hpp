@@ -25,7 +25,9 @@ struct Text {
   constexpr Text& append(const char* text, std::size_t limit = Capacity) {
     std::size_t end = size();
     for (std::size_t i = 0; i < limit && text[i] != '\0' && end + 1 < Capacity; ++i) letters[end++] = text[i];
-    letters[end] = '\0';  // Unless the end has been written, Clang quotes some lengths of text as numbers.
+#if defined(__clang__)
+    letters[end] = '\0';  // Unless this is written, Clang quotes some texts as numbers. GCC would quote it too.
+#endif
     return *this;
   }
 
