@@ -54,15 +54,15 @@ struct Ppo {
 }  // namespace
 
 TEST_CASE("one SAC update agrees with PyTorch's") {
-  auto agent = sample::model<Sac>("sac.before");
+  auto agent = recorded::model<Sac>("sac.before");
   auto& [actor, critics, targets, log_alpha] = agent;
-  const auto state = sample::rows<double, 3>("sac.state");
-  const auto action = sample::rows<double, 2>("sac.action");
-  const auto reward = sample::rows<double, 1>("sac.reward");
-  const auto done = sample::rows<double, 1>("sac.done");
-  const auto next_state = sample::rows<double, 3>("sac.next_state");
-  const auto noise = sample::rows<double, 2>("sac.noise");
-  const auto next_noise = sample::rows<double, 2>("sac.next_noise");
+  const auto state = recorded::rows<double, 3>("sac.state");
+  const auto action = recorded::rows<double, 2>("sac.action");
+  const auto reward = recorded::rows<double, 1>("sac.reward");
+  const auto done = recorded::rows<double, 1>("sac.done");
+  const auto next_state = recorded::rows<double, 3>("sac.next_state");
+  const auto noise = recorded::rows<double, 2>("sac.noise");
+  const auto next_noise = recorded::rows<double, 2>("sac.next_noise");
   auto actor_optimizer = sg::sgd({.learning_rate = 0.1});
   auto critic_optimizer = sg::sgd({.learning_rate = 0.1});
   auto alpha_optimizer = sg::sgd({.learning_rate = 0.1});
@@ -85,15 +85,15 @@ TEST_CASE("one SAC update agrees with PyTorch's") {
   sg::train(-sg::mean(log_alpha * (old_log_p + target_entropy)), alpha_optimizer);
   sg::soft_update(targets, critics, 0.005);
 
-  CHECK(support::distance(agent, sample::model<Sac>("sac.after")) < 1e-12);
+  CHECK(support::distance(agent, recorded::model<Sac>("sac.after")) < 1e-12);
 }
 
 TEST_CASE("one PPO update agrees with PyTorch's") {
-  auto agent = sample::model<Ppo>("ppo.before");
+  auto agent = recorded::model<Ppo>("ppo.before");
   auto& [policy, value] = agent;
-  const auto state = sample::rows<double, 3>("ppo.state");
-  const auto one_hot_action = sample::rows<double, 2>("ppo.action");
-  const auto returns = sample::rows<double, 1>("ppo.returns");
+  const auto state = recorded::rows<double, 3>("ppo.state");
+  const auto one_hot_action = recorded::rows<double, 2>("ppo.action");
+  const auto returns = recorded::rows<double, 1>("ppo.returns");
   auto optimizer = sg::chain(sg::ClipByNorm{0.5}, sg::adam({.learning_rate = 0.05}));
 
   auto log_ps = sg::log_softmax(policy(state));
@@ -107,5 +107,5 @@ TEST_CASE("one PPO update agrees with PyTorch's") {
   auto loss = 0.5 * sg::mse_loss(value(state), returns) - sg::mean(gain) - 0.01 * sg::mean(entropy);
   for (int epoch = 0; epoch < 4; ++epoch) sg::train(loss, optimizer);
 
-  CHECK(support::distance(agent, sample::model<Ppo>("ppo.after")) < 1e-12);
+  CHECK(support::distance(agent, recorded::model<Ppo>("ppo.after")) < 1e-12);
 }

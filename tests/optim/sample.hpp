@@ -6,7 +6,7 @@
 #include <statigrad/io/named_tensors.hpp>
 
 // What PyTorch has computed; tests/oracle/training.py writes it.
-namespace sample {
+namespace recorded {
 
 inline constexpr const char* path = "tests/optim/samples/torch.safetensors";
 
@@ -25,4 +25,4 @@ auto rows(const std::string& name) {
   return statigrad::load_tensor<statigrad::Tensor<T, statigrad::dim<"batch">, Width>>(path, name);
 }
 
-}  // namespace sample
+}  // namespace recorded

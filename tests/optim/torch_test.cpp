@@ -13,12 +13,12 @@ namespace {
 template <class T>
 void check_twenty_steps(const std::string& recipe, auto optimizer, double tolerance) {
   using Model = sg::Linear<7, 3, T>;
-  const auto model = sample::model<Model>("start");
-  sg::DataLoader loader(sg::TensorDataset(sample::rows<T, 7>("x"), sample::rows<T, 3>("y")), {.batch_size = 4});
+  const auto model = recorded::model<Model>("start");
+  sg::DataLoader loader(sg::TensorDataset(recorded::rows<T, 7>("x"), recorded::rows<T, 3>("y")), {.batch_size = 4});
   REQUIRE(loader.size() == 20);
   for (auto [x, y] : loader) sg::train(sg::mse_loss(model(x), y), optimizer);
   INFO(recipe);
-  CHECK(support::distance(model, sample::model<Model>(recipe)) < tolerance);
+  CHECK(support::distance(model, recorded::model<Model>(recipe)) < tolerance);
 }
 
 void check(const std::string& recipe, auto make_optimizer) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstring>
+#include <span>
 
 #include <statigrad/cpu/run.hpp>
 #include <statigrad/expr/trace.hpp>
@@ -44,21 +45,23 @@ cpu::Binding& binding_of() {
   return binding;
 }
 
-/// This thread's binding of the boldest guess that the leaves bear out.
-template <class E, class G, Guess Level = Guess::all_nodes>
-cpu::Binding& choose_binding([[maybe_unused]] const cpu::Argument* arguments) {
-  if constexpr (Level == Guess::none) {
-    return binding_of<E, G, Level>();
-  } else {
-    constexpr Guess fallback = Level == Guess::all_nodes ? Guess::calls : Guess::none;
-    if constexpr (same_leaves<E, Level> != same_leaves<E, fallback>) {
-      bool holds = true;
-      for (std::size_t i = 0; i < slot_count<E>; ++i)
-        holds = holds && arguments[i] == arguments[same_leaves<E, Level>[i]];
-      if (holds) return binding_of<E, G, Level>();
-    }
-    return choose_binding<E, G, fallback>(arguments);
+inline bool bear_out(const cpu::Argument* arguments, std::span<const std::size_t> same) {
+  for (std::size_t i = 0; i < same.size(); ++i) {
+    if (arguments[i] != arguments[same[i]]) return false;
   }
+  return true;
+}
+
+/// This thread's binding of the boldest guess that the leaves bear out.
+template <class E, class G>
+cpu::Binding& choose_binding([[maybe_unused]] const cpu::Argument* arguments) {
+  if constexpr (same_leaves<E, Guess::all_nodes> != same_leaves<E, Guess::calls>) {
+    if (bear_out(arguments, same_leaves<E, Guess::all_nodes>)) return binding_of<E, G, Guess::all_nodes>();
+  }
+  if constexpr (same_leaves<E, Guess::calls> != same_leaves<E, Guess::none>) {
+    if (bear_out(arguments, same_leaves<E, Guess::calls>)) return binding_of<E, G, Guess::calls>();
+  }
+  return binding_of<E, G, Guess::none>();
 }
 
 template <class L>
