@@ -26,8 +26,8 @@ static_assert(sg::Differentiable<double> && sg::Differentiable<int> && sg::Diffe
               sg::Differentiable<sg::Weight<float, 2>> && sg::Differentiable<decltype(Vector() + 1)> &&
               sg::Differentiable<Call>);
 static_assert(!sg::Differentiable<std::string> && !sg::Differentiable<float*>);
-static_assert(std::is_same_v<sg::DeepLearning<Call>::Data, Vector> &&
-              std::is_same_v<sg::DeepLearning<Call>::Delta, Vector>);
+static_assert(std::is_same_v<sg::DeepLearning<Call>::Data, Vector>);
+static_assert(std::is_same_v<sg::DeepLearning<Call>::Delta, Vector>);
 static_assert(std::is_same_v<sg::DeepLearning<sg::Weight<float, std::size_t{2}>>::Data, Vector>);
 static_assert(std::is_same_v<sg::ShapeOf<decltype(sg::reshape<-1, 96>(sg::Tensor<float, batch, 64, 96>()))>,
                              sg::Shape<batch * 64, 96>>);

@@ -47,9 +47,9 @@ static void configuration_4(oracle::Reference& reference) {
 }
 
 TEST_CASE("a sample of the oracle agrees with PyTorch: indexing") {
-  CHECK(oracle::faults_of(configuration_0, "tests/oracle/samples/indexing.txt", 0) == "");
-  CHECK(oracle::faults_of(configuration_1, "tests/oracle/samples/indexing.txt", 1) == "");
-  CHECK(oracle::faults_of(configuration_2, "tests/oracle/samples/indexing.txt", 2) == "");
-  CHECK(oracle::faults_of(configuration_3, "tests/oracle/samples/indexing.txt", 3) == "");
-  CHECK(oracle::faults_of(configuration_4, "tests/oracle/samples/indexing.txt", 4) == "");
+  CHECK_THAT(oracle::faults_of(configuration_0, "tests/oracle/samples/indexing.txt", 0), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_1, "tests/oracle/samples/indexing.txt", 1), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_2, "tests/oracle/samples/indexing.txt", 2), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_3, "tests/oracle/samples/indexing.txt", 3), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_4, "tests/oracle/samples/indexing.txt", 4), Equals(""));
 }

@@ -64,11 +64,11 @@ static void configuration_6(oracle::Reference& reference) {
 }
 
 TEST_CASE("a sample of the oracle agrees with PyTorch: losses") {
-  CHECK(oracle::faults_of(configuration_0, "tests/oracle/samples/losses.txt", 0) == "");
-  CHECK(oracle::faults_of(configuration_1, "tests/oracle/samples/losses.txt", 1) == "");
-  CHECK(oracle::faults_of(configuration_2, "tests/oracle/samples/losses.txt", 2) == "");
-  CHECK(oracle::faults_of(configuration_3, "tests/oracle/samples/losses.txt", 3) == "");
-  CHECK(oracle::faults_of(configuration_4, "tests/oracle/samples/losses.txt", 4) == "");
-  CHECK(oracle::faults_of(configuration_5, "tests/oracle/samples/losses.txt", 5) == "");
-  CHECK(oracle::faults_of(configuration_6, "tests/oracle/samples/losses.txt", 6) == "");
+  CHECK_THAT(oracle::faults_of(configuration_0, "tests/oracle/samples/losses.txt", 0), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_1, "tests/oracle/samples/losses.txt", 1), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_2, "tests/oracle/samples/losses.txt", 2), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_3, "tests/oracle/samples/losses.txt", 3), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_4, "tests/oracle/samples/losses.txt", 4), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_5, "tests/oracle/samples/losses.txt", 5), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_6, "tests/oracle/samples/losses.txt", 6), Equals(""));
 }

@@ -65,7 +65,7 @@ def write_sample(family: str) -> None:
     reference = Path("tests/oracle/samples", f"{family}.txt")
     write_reference(ROOT / reference, trials)
     checks = "".join(
-        f'  CHECK(oracle::faults_of(configuration_{number}, "{reference}", {number}) == "");\n'
+        f'  CHECK_THAT(oracle::faults_of(configuration_{number}, "{reference}", {number}), Equals(""));\n'
         for number in range(len(trials))
     )
     (HERE / f"{family}_test.cpp").write_text(

@@ -66,12 +66,12 @@ static void configuration_7(oracle::Reference& reference) {
 }
 
 TEST_CASE("a sample of the oracle agrees with PyTorch: pooling") {
-  CHECK(oracle::faults_of(configuration_0, "tests/oracle/samples/pooling.txt", 0) == "");
-  CHECK(oracle::faults_of(configuration_1, "tests/oracle/samples/pooling.txt", 1) == "");
-  CHECK(oracle::faults_of(configuration_2, "tests/oracle/samples/pooling.txt", 2) == "");
-  CHECK(oracle::faults_of(configuration_3, "tests/oracle/samples/pooling.txt", 3) == "");
-  CHECK(oracle::faults_of(configuration_4, "tests/oracle/samples/pooling.txt", 4) == "");
-  CHECK(oracle::faults_of(configuration_5, "tests/oracle/samples/pooling.txt", 5) == "");
-  CHECK(oracle::faults_of(configuration_6, "tests/oracle/samples/pooling.txt", 6) == "");
-  CHECK(oracle::faults_of(configuration_7, "tests/oracle/samples/pooling.txt", 7) == "");
+  CHECK_THAT(oracle::faults_of(configuration_0, "tests/oracle/samples/pooling.txt", 0), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_1, "tests/oracle/samples/pooling.txt", 1), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_2, "tests/oracle/samples/pooling.txt", 2), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_3, "tests/oracle/samples/pooling.txt", 3), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_4, "tests/oracle/samples/pooling.txt", 4), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_5, "tests/oracle/samples/pooling.txt", 5), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_6, "tests/oracle/samples/pooling.txt", 6), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_7, "tests/oracle/samples/pooling.txt", 7), Equals(""));
 }

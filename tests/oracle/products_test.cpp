@@ -92,15 +92,15 @@ static void configuration_10(oracle::Reference& reference) {
 }
 
 TEST_CASE("a sample of the oracle agrees with PyTorch: products") {
-  CHECK(oracle::faults_of(configuration_0, "tests/oracle/samples/products.txt", 0) == "");
-  CHECK(oracle::faults_of(configuration_1, "tests/oracle/samples/products.txt", 1) == "");
-  CHECK(oracle::faults_of(configuration_2, "tests/oracle/samples/products.txt", 2) == "");
-  CHECK(oracle::faults_of(configuration_3, "tests/oracle/samples/products.txt", 3) == "");
-  CHECK(oracle::faults_of(configuration_4, "tests/oracle/samples/products.txt", 4) == "");
-  CHECK(oracle::faults_of(configuration_5, "tests/oracle/samples/products.txt", 5) == "");
-  CHECK(oracle::faults_of(configuration_6, "tests/oracle/samples/products.txt", 6) == "");
-  CHECK(oracle::faults_of(configuration_7, "tests/oracle/samples/products.txt", 7) == "");
-  CHECK(oracle::faults_of(configuration_8, "tests/oracle/samples/products.txt", 8) == "");
-  CHECK(oracle::faults_of(configuration_9, "tests/oracle/samples/products.txt", 9) == "");
-  CHECK(oracle::faults_of(configuration_10, "tests/oracle/samples/products.txt", 10) == "");
+  CHECK_THAT(oracle::faults_of(configuration_0, "tests/oracle/samples/products.txt", 0), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_1, "tests/oracle/samples/products.txt", 1), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_2, "tests/oracle/samples/products.txt", 2), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_3, "tests/oracle/samples/products.txt", 3), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_4, "tests/oracle/samples/products.txt", 4), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_5, "tests/oracle/samples/products.txt", 5), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_6, "tests/oracle/samples/products.txt", 6), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_7, "tests/oracle/samples/products.txt", 7), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_8, "tests/oracle/samples/products.txt", 8), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_9, "tests/oracle/samples/products.txt", 9), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_10, "tests/oracle/samples/products.txt", 10), Equals(""));
 }

@@ -145,24 +145,24 @@ static void configuration_19(oracle::Reference& reference) {
 }
 
 TEST_CASE("a sample of the oracle agrees with PyTorch: shapes") {
-  CHECK(oracle::faults_of(configuration_0, "tests/oracle/samples/shapes.txt", 0) == "");
-  CHECK(oracle::faults_of(configuration_1, "tests/oracle/samples/shapes.txt", 1) == "");
-  CHECK(oracle::faults_of(configuration_2, "tests/oracle/samples/shapes.txt", 2) == "");
-  CHECK(oracle::faults_of(configuration_3, "tests/oracle/samples/shapes.txt", 3) == "");
-  CHECK(oracle::faults_of(configuration_4, "tests/oracle/samples/shapes.txt", 4) == "");
-  CHECK(oracle::faults_of(configuration_5, "tests/oracle/samples/shapes.txt", 5) == "");
-  CHECK(oracle::faults_of(configuration_6, "tests/oracle/samples/shapes.txt", 6) == "");
-  CHECK(oracle::faults_of(configuration_7, "tests/oracle/samples/shapes.txt", 7) == "");
-  CHECK(oracle::faults_of(configuration_8, "tests/oracle/samples/shapes.txt", 8) == "");
-  CHECK(oracle::faults_of(configuration_9, "tests/oracle/samples/shapes.txt", 9) == "");
-  CHECK(oracle::faults_of(configuration_10, "tests/oracle/samples/shapes.txt", 10) == "");
-  CHECK(oracle::faults_of(configuration_11, "tests/oracle/samples/shapes.txt", 11) == "");
-  CHECK(oracle::faults_of(configuration_12, "tests/oracle/samples/shapes.txt", 12) == "");
-  CHECK(oracle::faults_of(configuration_13, "tests/oracle/samples/shapes.txt", 13) == "");
-  CHECK(oracle::faults_of(configuration_14, "tests/oracle/samples/shapes.txt", 14) == "");
-  CHECK(oracle::faults_of(configuration_15, "tests/oracle/samples/shapes.txt", 15) == "");
-  CHECK(oracle::faults_of(configuration_16, "tests/oracle/samples/shapes.txt", 16) == "");
-  CHECK(oracle::faults_of(configuration_17, "tests/oracle/samples/shapes.txt", 17) == "");
-  CHECK(oracle::faults_of(configuration_18, "tests/oracle/samples/shapes.txt", 18) == "");
-  CHECK(oracle::faults_of(configuration_19, "tests/oracle/samples/shapes.txt", 19) == "");
+  CHECK_THAT(oracle::faults_of(configuration_0, "tests/oracle/samples/shapes.txt", 0), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_1, "tests/oracle/samples/shapes.txt", 1), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_2, "tests/oracle/samples/shapes.txt", 2), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_3, "tests/oracle/samples/shapes.txt", 3), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_4, "tests/oracle/samples/shapes.txt", 4), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_5, "tests/oracle/samples/shapes.txt", 5), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_6, "tests/oracle/samples/shapes.txt", 6), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_7, "tests/oracle/samples/shapes.txt", 7), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_8, "tests/oracle/samples/shapes.txt", 8), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_9, "tests/oracle/samples/shapes.txt", 9), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_10, "tests/oracle/samples/shapes.txt", 10), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_11, "tests/oracle/samples/shapes.txt", 11), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_12, "tests/oracle/samples/shapes.txt", 12), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_13, "tests/oracle/samples/shapes.txt", 13), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_14, "tests/oracle/samples/shapes.txt", 14), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_15, "tests/oracle/samples/shapes.txt", 15), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_16, "tests/oracle/samples/shapes.txt", 16), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_17, "tests/oracle/samples/shapes.txt", 17), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_18, "tests/oracle/samples/shapes.txt", 18), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_19, "tests/oracle/samples/shapes.txt", 19), Equals(""));
 }
