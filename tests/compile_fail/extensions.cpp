@@ -30,6 +30,7 @@ void lengths_differ(const Three& x) {
 }
 
 // case: a primitive without a derivative
+// found in the whole program
 // error: my_dot: it has no derivative rule
 void no_derivative(const Three& x) {
 #ifdef MISTAKE
@@ -40,6 +41,7 @@ void no_derivative(const Three& x) {
 }
 
 // case: a derivative on numbers has no derivative itself
+// found in the whole program
 // error: sine_derivative: it has no derivative rule
 constexpr auto sine = sg::pointwise<"sine">([](float x) { return std::sin(x); }, [](float x) { return std::cos(x); });
 void second_derivative(const Three& x) {
@@ -52,6 +54,7 @@ void second_derivative(const Three& x) {
 }
 
 // case: a custom gradient of the wrong shape
+// found in the whole program
 // error: total: the derivative must have the shape of its operand; got float[] and float[3]
 constexpr auto total =
     sg::custom_gradient<"total">([](auto x) { return sg::sum(x); }, [](auto g, auto, auto) { return g; });

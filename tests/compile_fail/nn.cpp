@@ -31,6 +31,7 @@ void batch_norm_rank(const sg::BatchNorm1d<8>& norm) {
 }
 
 // case: running statistics do not change in a loop
+// found in the whole program
 // error: BatchNorm1d: running statistics cannot change in the body of a scan or cond
 void batch_norm_in_scan(const sg::BatchNorm1d<2>& norm) {
   const auto body = [](auto sum, auto x, const auto& layer) { return std::tuple{sum + layer(x), x}; };

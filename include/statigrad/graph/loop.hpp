@@ -45,6 +45,13 @@ constexpr bool leaves_loop(const Node* node, const Scope& loop) {
 }
 
 class Loop {
+  // Before its uses, or Clang would not instantiate it until the end of the file.
+  template <class Op>
+  [[nodiscard]] constexpr Value leave(Value inner, const Dims& dims) const {
+    return graph_->add_to(scope().parent, kind_of<Op>(), inner.dtype(), graph_->intern(dims),
+                          {inner.node, scope().end});
+  }
+
  public:
   /// Opens a loop of `length` turns. `count` is the same number as an int64 value.
   static constexpr Loop open(Value count, Extent length, bool is_reversed = false) {
@@ -95,12 +102,6 @@ class Loop {
     graph.scopes.push({graph.scope, outer.depth + 1, is_guard ? id : outer.guard, true, is_reversed, length, counter});
     graph.scope = id;
     return {graph, id};
-  }
-
-  template <class Op>
-  [[nodiscard]] constexpr Value leave(Value inner, const Dims& dims) const {
-    return graph_->add_to(scope().parent, kind_of<Op>(), inner.dtype(), graph_->intern(dims),
-                          {inner.node, scope().end});
   }
 
   Graph* graph_;

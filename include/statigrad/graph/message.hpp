@@ -72,12 +72,24 @@ template <const auto& Failed>
 using ErrorOf = ShapeError<Failed.message>;
 #endif
 
-/// Reports `Failed.message` as one compile error. Being a function of its own, it leaves its caller intact, so that no
-/// other errors follow.
+/// Reports an incomplete type as one compile error. Being a function of its own, it leaves its caller intact, so that
+/// no other errors follow.
+#if defined(__clang__)
+// Clang rejects a second call of a function that has failed, so an inner one fails in its place.
+template <class Error>
+constexpr void raise() {
+  static_cast<void>(sizeof(Error));
+}
+template <class Error>
+constexpr void report() {
+  raise<Error>();
+}
+#else
 template <class Error>
 constexpr void report() {
   static_cast<void>(sizeof(Error));
 }
+#endif
 
 }  // namespace detail::ir
 }  // namespace statigrad
