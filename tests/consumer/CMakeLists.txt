@@ -23,7 +23,7 @@ target_link_libraries(consumer PRIVATE statigrad::statigrad)
 
 if(EXAMPLE)
   find_package(CLI11 CONFIG REQUIRED)
-  add_executable(example ${EXAMPLE})
+  add_executable(example ${EXAMPLE} ${REPOSITORY}/examples/support/command.cpp)
   target_compile_options(example PRIVATE -O3 -march=native)
   target_link_libraries(example PRIVATE statigrad::statigrad CLI11::CLI11)
 endif()
