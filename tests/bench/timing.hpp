@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <ctime>
@@ -12,19 +13,32 @@
 
 namespace bench {
 
-/// The median seconds of one call, over at least ten calls and that many seconds.
-double median_seconds(double duration, auto&& action) {
+/// The median seconds of one call of each action, over at least ten calls and that many seconds. The actions take
+/// turns, so that a change in the machine's speed meets them all.
+template <class... Action>
+std::array<double, sizeof...(Action)> medians_in_turns(double duration, Action&&... actions) {
   using Clock = std::chrono::steady_clock;
-  std::vector<double> samples;
-  const auto deadline = Clock::now() + std::chrono::duration<double>(duration);
-  for (auto start = Clock::now(); samples.size() < 10 || start < deadline; start = Clock::now()) {
+  std::array<std::vector<double>, sizeof...(Action)> samples;
+  const auto time = [](auto& action, std::vector<double>& own) {
+    const auto start = Clock::now();
     action();
-    samples.push_back(std::chrono::duration<double>(Clock::now() - start).count());
+    own.push_back(std::chrono::duration<double>(Clock::now() - start).count());
+  };
+  const auto deadline = Clock::now() + std::chrono::duration<double>(duration);
+  while (samples[0].size() < 10 || Clock::now() < deadline) {
+    auto own = samples.begin();
+    (time(actions, *own++), ...);
   }
-  const auto middle = samples.begin() + static_cast<std::ptrdiff_t>(samples.size() / 2);
-  std::nth_element(samples.begin(), middle, samples.end());
-  return *middle;
+  std::array<double, sizeof...(Action)> medians{};
+  std::ranges::transform(samples, medians.begin(), [](std::vector<double>& own) {
+    const auto middle = own.begin() + std::ssize(own) / 2;
+    std::nth_element(own.begin(), middle, own.end());
+    return *middle;
+  });
+  return medians;
 }
+
+double median_seconds(double duration, auto&& action) { return medians_in_turns(duration, action)[0]; }
 
 /// The least processor time of one call, in seconds, over at least five calls and that many seconds. On one thread,
 /// other programs hardly disturb it.

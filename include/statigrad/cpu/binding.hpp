@@ -11,9 +11,10 @@ namespace statigrad::detail::cpu {
 
 /// A leaf of an expression at run time: a block, or else a number's bits.
 struct Argument {
-  Block* block = nullptr;
-  Index bits = 0;
+  Block* block;
+  Index bits;
 
+  [[nodiscard]] void* data() { return block == nullptr ? &bits : block->data; }
   bool operator==(const Argument&) const = default;
 };
 
@@ -25,6 +26,13 @@ class Binding {
   List<Index> buffer_offsets;   ///< In bytes, like the next two.
   List<Index> operand_offsets;  ///< From the start of the operand's buffer.
   Index workspace_bytes = 0;
+
+  /// An operand that lies where an output will: the output itself, or a value that it overwrites.
+  struct OutputOperand {
+    int result;
+    int operand;
+  };
+  List<OutputOperand> output_operands;
 
   // What a Run keeps here, so that it need not allocate.
   std::byte* workspace = nullptr;  ///< What `pointers` were worked out for.
@@ -52,7 +60,15 @@ class Binding {
         extents_(program.leaf_axes.size),
         symbols_(program.symbols.size),
         bytes_(program.buffers.size),
-        sorted_(program.buffers.size) {}
+        sorted_(program.buffers.size) {
+    for (int result = 0; result < program.results.size; ++result) {
+      if (program.results[result].purpose != ir::Purpose::output) continue;
+      for (int i = 0; i < program.operands.size; ++i) {
+        if (space_of(program.operands[i].buffer) == space_of(program.results[result].buffer))
+          output_operands.push({result, i});
+      }
+    }
+  }
   Binding(const Binding&) = delete;
   Binding& operator=(const Binding&) = delete;
   [[gnu::cold, gnu::noinline]] ~Binding() = default;
@@ -70,6 +86,11 @@ class Binding {
   [[nodiscard]] Index bytes_of(int buffer) const { return bytes_[buffer]; }
 
  private:
+  /// The first of the buffers that overwrite one another.
+  [[nodiscard]] int space_of(int buffer) const {
+    return program.buffers[buffer].overwrites >= 0 ? program.buffers[buffer].overwrites : buffer;
+  }
+
   [[gnu::noinline]] Index evaluate(ir::Extent extent) const {
     for (int i = 0; extent.symbols != 1; ++i) {
       for (const Index prime = program.symbols[i].prime; extent.symbols % prime == 0; extent.symbols /= prime) {

@@ -134,9 +134,9 @@ constexpr MatmulShape transposed(const MatmulShape& s) {
 template <class T>
 using RowKernel = void (*)(const MatmulShape& shape, const T* a, const T* b, Index count, T* c);
 
-template <class T, Index KnownDepth>
+template <class T, Index KnownDepth, Index KnownBColumn>
 void row_by_dots(const MatmulShape& shape, const T* a, const T* b, Index count, T* c) {
-  dot_rows<T, KnownDepth>(b, shape.b_column, count, shape.k, a, c);
+  dot_rows<T, KnownDepth, KnownBColumn>(b, shape.b_column, count, shape.k, a, c);
 }
 
 template <class T>
@@ -150,7 +150,7 @@ template <class T, Index KnownDepth, Index KnownAColumn, Index KnownBRow, Index 
 [[gnu::always_inline]] inline RowKernel<T> row_kernel(const MatmulShape& shape) {
   if constexpr (may_be(KnownAColumn, 1) && may_be(KnownBRow, 1)) {
     if (shape.a_column == 1 && shape.b_row == 1) {
-      return row_by_dots<T, KnownDepth>;
+      return row_by_dots<T, KnownDepth, KnownBColumn>;
     }
   }
   if constexpr (may_be(KnownBColumn, 1)) {
@@ -161,18 +161,10 @@ template <class T, Index KnownDepth, Index KnownAColumn, Index KnownBRow, Index 
   return nullptr;
 }
 
-/// Runs `kernel` on a batch of products that have one row each.
 template <class T>
-[[gnu::noinline]] void multiply_single_rows(const MatmulShape& shape, const T* a, const T* b, T* c,
-                                            RowKernel<T> kernel) {
-  constexpr Index work_per_element = 8;  // Memory sets the pace, not arithmetic.
-  const Index outputs = shape.matrices() * shape.n;
-  const int threads = threads_for(work_per_element * outputs * shape.k);
-  if (threads == 1 && outputs == shape.n) {
-    kernel(shape, a, b, shape.n, c);
-    return;
-  }
-  parallel_for(outputs, threads, [&](Index begin, Index end, int) {
+[[gnu::noinline]] void share_single_rows(const MatmulShape& shape, const T* a, const T* b, T* c, RowKernel<T> kernel,
+                                         int threads) {
+  parallel_for(shape.matrices() * shape.n, threads, [&](Index begin, Index end, int) {
     while (begin < end) {
       const Index matrix = begin / shape.n;
       const Index column = begin % shape.n;
@@ -183,10 +175,23 @@ template <class T>
   });
 }
 
+/// Runs `kernel` on a batch of products that have one row each. For one small product, this folds to a direct call.
+template <class T>
+[[gnu::always_inline]] inline void multiply_single_rows(const MatmulShape& shape, const T* a, const T* b, T* c,
+                                                        RowKernel<T> kernel) {
+  constexpr Index work_per_element = 8;  // Memory sets the pace, not arithmetic.
+  const int threads = threads_for(work_per_element * shape.matrices() * shape.n * shape.k);
+  if (threads == 1 && shape.matrices() == 1) {
+    kernel(shape, a, b, shape.n, c);
+  } else {
+    share_single_rows(shape, a, b, c, kernel, threads);
+  }
+}
+
 /// `c = a * b`. The fields of `Known` that are not `unknown` repeat those of `shape`, and rule out kernels that then
 /// need not be compiled.
 template <class T, MatmulShape Known>
-void matmul(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finish = {}) {
+[[gnu::always_inline]] inline void matmul(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finish = {}) {
   const Index outputs = shape.matrices() * shape.m * shape.n;
   if (outputs == 0) {
     return;

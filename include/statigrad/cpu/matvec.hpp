@@ -1,6 +1,8 @@
 // A matrix times a vector. Each element of the matrix is used once, so it is read where it lies.
 #pragma once
 
+#include <type_traits>
+
 #include <statigrad/cpu/kernel.hpp>
 #include <statigrad/cpu/shuffle.hpp>
 #include <statigrad/cpu/simd.hpp>
@@ -11,7 +13,7 @@ namespace statigrad::detail::cpu {
 template <class T, int Rows>
 [[gnu::always_inline]] inline void dot_tile(const T* matrix, Index stride, Index depth, const T* vector, T* out) {
   Vector<T> sums[Rows];
-#pragma GCC unroll 8
+#pragma GCC unroll 16
   for (int i = 0; i < Rows; ++i) {
     sums[i] = Vector<T>{};
   }
@@ -19,14 +21,14 @@ template <class T, int Rows>
 #pragma GCC unroll 2
   for (Index k = 0; k < whole; k += lanes<T>) {
     const Vector<T> factor = load(vector + k);
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int i = 0; i < Rows; ++i) {
       sums[i] = multiply_add(load(matrix + i * stride + k), factor, sums[i]);
     }
   }
   if (whole < depth) {
     const Vector<T> factor = load_first(vector + whole, depth - whole);
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int i = 0; i < Rows; ++i) {
       sums[i] = multiply_add(load_first(matrix + i * stride + whole, depth - whole), factor, sums[i]);
     }
@@ -34,27 +36,31 @@ template <class T, int Rows>
   if constexpr (Rows == 1) {
     *out = sum_lanes(sums[0]);
   } else {
-#pragma GCC unroll 4
-    for (int i = 0; i < Rows; i += group_lanes<T>) {
-      store(out + i, sum_each<T>(sums + i));
+    constexpr int together = Rows % lanes<T> == 0 ? lanes<T> : group_lanes<T>;
+#pragma GCC unroll 2
+    for (int i = 0; i < Rows; i += together) {
+      store(out + i, sum_each<T, together>(sums + i));
     }
   }
 }
 
 /// `out[i]` becomes the sum over `k` of `matrix[i * stride + k] * vector[k]`.
-template <class T, Index KnownDepth>
-[[gnu::noinline]] void dot_rows(const T* matrix, Index stride, Index count, Index actual_depth, const T* vector,
-                                T* out) {
+template <class T, Index KnownDepth, Index KnownStride>
+[[gnu::noinline]] void dot_rows(const T* matrix, Index actual_stride, Index count, Index actual_depth, const T* vector,
+                                T* __restrict out) {
   const Index depth = known_or<KnownDepth>(actual_depth);
-  constexpr int tile = 4;
+  const Index stride = known_or<KnownStride>(actual_stride);
   Index i = 0;
-  for (; i + tile <= count; i += tile) {
-    dot_tile<T, tile>(matrix + i * stride, stride, depth, vector, out + i);
-  }
+  const auto in_tiles = [&]<int Rows>(std::integral_constant<int, Rows>) __attribute__((always_inline)) {
 #pragma GCC unroll 1
-  for (; i < count; ++i) {
-    dot_tile<T, 1>(matrix + i * stride, stride, depth, vector, out + i);
+    for (; i + Rows <= count; i += Rows) dot_tile<T, Rows>(matrix + i * stride, stride, depth, vector, out + i);
+  };
+  // With short rows, adding up the lanes is much of the work, and it is cheapest for a whole vector of rows.
+  if constexpr (lanes<T> > 4 && KnownDepth != unknown && KnownDepth <= 8 * lanes<T>) {
+    in_tiles(std::integral_constant<int, lanes<T>>{});
   }
+  in_tiles(std::integral_constant<int, 4>{});
+  in_tiles(std::integral_constant<int, 1>{});
 }
 
 /// Adds to `out` the `Rows` contiguous rows that start `stride` apart, each times its element of `vector`.

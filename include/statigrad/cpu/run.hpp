@@ -26,7 +26,7 @@ class Run {
     bool has_moved = false;
     for (int leaf = 0, count = program_.leaf_count; leaf < count; ++leaf) {
       const Block* block = arguments[leaf].block;
-      void* base = block == nullptr ? &arguments[leaf].bits : block->data;
+      void* base = arguments[leaf].data();
       if (block != nullptr && !block->packed) bytes += padded_bytes(*block);
       has_moved |= base != bases[leaf];
       bases[leaf] = base;
@@ -48,18 +48,14 @@ class Run {
 
   [[nodiscard]] bool is_wanted(int result) const { return !binding_.unwanted_results[result]; }
 
-  /// Has a result computed in the caller's memory, and with it the values that it overwrites. Runs of one program
+  /// Has an output computed in the caller's memory, and with it the values that it overwrites. Runs of one program
   /// redirect the same results, or none.
   void redirect(int result, void* memory) {
-    const int own = program_.results[result].buffer;
-    const int first = program_.buffers[own].overwrites;
     has_redirected_ = true;
     binding_.is_redirected = true;
-    binding_.bases[own] = memory;
-    for (int i = 0; i < program_.operands.size; ++i) {
-      const int buffer = program_.operands[i].buffer;
-      if (buffer == own || buffer == first || (first >= 0 && program_.buffers[buffer].overwrites == first))
-        binding_.pointers[i] = static_cast<std::byte*>(memory) + binding_.operand_offsets[i];
+    binding_.bases[program_.results[result].buffer] = memory;
+    for (const auto& [owner, i] : binding_.output_operands) {
+      if (owner == result) binding_.pointers[i] = static_cast<std::byte*>(memory) + binding_.operand_offsets[i];
     }
   }
 

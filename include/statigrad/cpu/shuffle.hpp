@@ -62,14 +62,35 @@ template <class V>
   }
 }
 
-/// Lane `i` of the result is the sum of the lanes of `vectors[i]`.
-template <class T>
-[[gnu::always_inline]] inline Vector<T, group_lanes<T>> sum_each(const Vector<T>* vectors) {
+/// The groups of `a` and then of `b`, added in neighbouring pairs.
+template <class V, int... Lane>
+[[gnu::always_inline]] inline V add_neighbouring_groups(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
+  constexpr int group = group_lanes<LaneOf<V>>;
+  return __builtin_shufflevector(a, b, (Lane + Lane / group * group)...) +
+         __builtin_shufflevector(a, b, (Lane + Lane / group * group + group)...);
+}
+
+/// One vector that holds the sums of `Count` vectors, each still spread over `lanes / Count` places.
+template <class T, int Count>
+[[gnu::always_inline]] inline Vector<T> fold_together(const Vector<T>* vectors) {
   const auto fold = [](Vector<T> a, Vector<T> b) { return interleave<0>(a, b) + interleave<1>(a, b); };
-  if constexpr (group_lanes<T> == 2) {
-    return sum_groups(fold(vectors[0], vectors[1]));
+  if constexpr (Count > group_lanes<T>) {
+    return add_neighbouring_groups(fold_together<T, Count / 2>(vectors), fold_together<T, Count / 2>(vectors + Count / 2),
+                                   std::make_integer_sequence<int, lanes<T>>{});
+  } else if constexpr (Count == 2) {
+    return fold(vectors[0], vectors[1]);
   } else {
-    return sum_groups(fold(fold(vectors[0], vectors[2]), fold(vectors[1], vectors[3])));
+    return fold(fold(vectors[0], vectors[2]), fold(vectors[1], vectors[3]));
+  }
+}
+
+/// Lane `i` of the result is the sum of the lanes of `vectors[i]`. They are a group's worth, or a whole vector's.
+template <class T, int Count>
+[[gnu::always_inline]] inline Vector<T, Count> sum_each(const Vector<T>* vectors) {
+  if constexpr (Count == lanes<T>) {
+    return fold_together<T, Count>(vectors);
+  } else {
+    return sum_groups(fold_together<T, Count>(vectors));
   }
 }
 

@@ -13,16 +13,20 @@
 // `invoke(graph, placeholders...)`.
 namespace statigrad::detail {
 
-// The next two copy element by element, because GCC 12 miscounts references when it moves a whole array at compile
-// time.
-
+/// It copies element by element, because GCC 12 miscounts references when it moves a whole array at compile time.
 template <std::size_t Count>
 struct Handles {
   Handle items[Count + 1];
 
   constexpr Handles() = default;
   constexpr Handles(const Handles& other) { *this = other; }
-  constexpr Handles(Handles&& other) noexcept { *this = std::move(other); }
+  constexpr Handles(Handles&& other) noexcept {
+    if (std::is_constant_evaluated()) {
+      *this = other;
+    } else {
+      for (std::size_t i = 0; i < Count; ++i) items[i].swap(other.items[i]);
+    }
+  }
   constexpr Handles& operator=(const Handles&) = default;
   constexpr Handles& operator=(Handles&&) noexcept = default;
   constexpr ~Handles() = default;

@@ -95,10 +95,15 @@ class Arguments {
   }
 
   [[nodiscard]] cpu::Argument* data() { return items_; }
+  [[nodiscard]] bool are_packed() const { return are_packed_; }
 
-  void operator()(const Handle& handle) { items_[count_++].block = &*handle; }
+  void operator()(const Handle& handle) {
+    are_packed_ &= handle->packed;
+    items_[count_++] = {&*handle, 0};
+  }
   template <class T>
   void operator()(const Number<T>& number) {
+    items_[count_] = {};
     std::memcpy(&items_[count_++].bits, &number.value, sizeof(T));
   }
   /// Calls are numbered anew from 0, so that random numbers do not depend on what the program did before.
@@ -107,7 +112,7 @@ class Arguments {
     Index first = 0;
     while (serials_[first] != ticket.serial) ++first;
     if (first == calls_) ++calls_;
-    items_[count_++].bits = first;
+    items_[count_++] = {nullptr, first};
   }
 
  private:
@@ -117,6 +122,7 @@ class Arguments {
   Index serials_[Tickets::value + 1]{};
   Index calls_ = 0;
   std::size_t count_ = 0;
+  bool are_packed_ = true;
 };
 
 /// An argument whose leaves can be read in place. Making an operand of a tensor or a model would count references.
@@ -147,6 +153,21 @@ void blend(const Block& target, const void* keep, const void* add) {
   }
 }
 
+/// A result of a run, in storage of its own.
+Handle copy_of(const auto& run, int result) {
+  Handle copy = Handle::allocate(run.dtype(result), run.shape(result));
+  std::memcpy(copy->data, run.data(result), copy->bytes());
+  return copy;
+}
+
+/// The outputs of a run as tensors, in the form of the operand E.
+template <class E>
+auto outputs_of(const auto& run) {
+  return Structure<E>::build([&]<class Type>(auto position, Type) {
+    return Access::wrap<DataOf<Type>>(copy_of(run, static_cast<int>(position)));
+  });
+}
+
 /// A run, and what its results mean for the expression's leaves.
 class Evaluation : public cpu::Run {
  public:
@@ -167,21 +188,9 @@ class Evaluation : public cpu::Run {
   /// False for the gradient of a leaf that only branches which were not taken would have read.
   [[nodiscard]] bool was_reached(int result) const { return has_read(program().results[result].leaf); }
 
-  [[nodiscard]] [[gnu::noinline]] Handle copy_of(int result) const {
-    Handle copy = Handle::allocate(dtype(result), shape(result));
-    std::memcpy(copy->data, data(result), copy->bytes());
-    return copy;
-  }
+  [[nodiscard]] [[gnu::noinline]] Handle copy_of(int result) const { return detail::copy_of(*this, result); }
 
-  /// The outputs as tensors, in the form of the operand E.
-  template <class E>
-  [[nodiscard]] auto outputs() const {
-    return Structure<E>::build([this]<class Type>(auto position, Type) {
-      return Access::wrap<DataOf<Type>>(copy_of(static_cast<int>(position)));
-    });
-  }
-
-  /// The same before `execute`, which then fills them without a copy.
+  /// The outputs before `execute`, which then fills them without a copy.
   template <class E>
   [[nodiscard]] auto awaited_outputs() {
     return Structure<E>::build([this]<class Type>(auto position, Type) {

@@ -91,7 +91,7 @@ auto value_and_grad(X&& x, const W&... variables) {
   using E = detail::OperandOf<X>;
   if constexpr (detail::Evaluable<E>) {
     const auto finish = [](const auto& evaluation, auto gradients) {
-      return std::tuple_cat(std::make_tuple(evaluation.template outputs<E>()), std::move(gradients));
+      return std::tuple_cat(std::make_tuple(detail::outputs_of<E>(evaluation)), std::move(gradients));
     };
     return detail::with_gradients(detail::operand(x), finish, variables...);
   } else {

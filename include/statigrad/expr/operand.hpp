@@ -179,7 +179,8 @@ struct Composite : Unevaluated {
   hana::basic_tuple<A...> parts;
 
   constexpr Composite() = default;
-  constexpr explicit Composite(std::in_place_t /*tag*/, A... operands) : parts(std::move(operands)...) {}
+  template <class... X>
+  constexpr explicit Composite(std::in_place_t /*tag*/, X&&... operands) : parts(std::forward<X>(operands)...) {}
 };
 
 /// Several arrays that travel together. `Maker::make` turns them back into the user's tuple or struct.

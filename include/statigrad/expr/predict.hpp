@@ -1,8 +1,9 @@
 #pragma once
 
-#include <algorithm>
+#include <cstring>
 #include <utility>
 
+#include <statigrad/cpu/short_run.hpp>
 #include <statigrad/expr/evaluation.hpp>
 
 namespace statigrad {
@@ -18,33 +19,28 @@ auto refuse() {
   return Structure<E>::build([](auto, auto) { return Invalid{}; });
 }
 
-template <class E>
-auto execute_for_outputs(auto& evaluation) {
-  if constexpr (requires { evaluation.template awaited_outputs<E>(); }) {
-    auto outputs = evaluation.template awaited_outputs<E>();
-    evaluation.execute();
-    return outputs;
-  } else {
-    evaluation.execute();
-    return evaluation.template outputs<E>();
-  }
+[[gnu::cold, gnu::noinline]] inline void refuse_target(const Block& target, Extents shape) {
+  fail("predict_into: the tensor to write into must have the shape of the result; got ", target.shape(), " and ", shape);
+}
+
+[[gnu::noinline]] inline void write_strided(void* result, const Block& target) {
+  copy_elements(packed_like(target, result), target);
 }
 
 /// Copies the first results into the caller's tensors, once all of them are known to fit.
-[[gnu::noinline]] void write_outputs(const auto& evaluation, const cpu::Argument* targets, int count) {
+void write_outputs(const auto& run, const cpu::Argument* targets, int count) {
   for (int i = 0; i < count; ++i) {
-    const Extents shape = evaluation.shape(i);
-    if (!std::equal(shape.values, shape.values + shape.count, targets[i].block->extents)) {
-      fail("predict: the tensor to write into must have the shape of the result; got ", targets[i].block->shape(),
-           " and ", shape);
+    const Extents shape = run.shape(i);
+    for (int axis = 0; axis < shape.count; ++axis) {
+      if (targets[i].block->extents[axis] != shape.values[axis]) refuse_target(*targets[i].block, shape);
     }
   }
   for (int i = 0; i < count; ++i) {
     const Block& target = *targets[i].block;
     if (!target.packed) {
-      copy_elements(packed_like(target, evaluation.data(i)), target);
+      write_strided(run.data(i), target);
     } else if (target.size > 0) {
-      std::memcpy(target.data, evaluation.data(i), target.bytes());
+      std::memcpy(target.data, run.data(i), target.bytes());
     }
   }
 }
@@ -74,18 +70,73 @@ decltype(auto) writable(Out& out) {
   }
 }
 
-/// Copies the outputs of the operand E to the caller's arrays.
+// The two ends of a prediction of the operand E. `from` takes a run that has finished, and `through` one that has not.
+
 template <class E>
-void write_into(const auto& evaluation, auto& out) {
-  const auto& tensors = writable(out);
-  using Targets = OperandOf<decltype(tensors)>;
-  using Results = typename Structure<E>::Types;
-  static_assert(mp::mp_size<Results>::value == slot_count<Targets>, "predict: give one tensor for each result");
-  static_assert(mp::mp_apply<mp::mp_all, mp::mp_transform<Fits, Results, typename Targets::Leaves>>::value,
-                "predict: the tensor to write into must have the element type and the shape of the result");
-  static_assert(is_writable<std::remove_cvref_t<decltype(tensors)>>,
-                "predict: the tensor to write into has const elements");
-  write_outputs(evaluation, Arguments<Targets>(std::in_place, in_place(tensors)).data(), slot_count<Targets>);
+struct NewTensors {
+  static auto from(const auto& run) { return outputs_of<E>(run); }
+
+  static auto through(auto& evaluation) {
+    if constexpr (requires { evaluation.template awaited_outputs<E>(); }) {
+      auto outputs = evaluation.template awaited_outputs<E>();
+      evaluation.execute();
+      evaluation.commit_updates();
+      return outputs;
+    } else {
+      evaluation.execute();
+      auto outputs = from(evaluation);
+      evaluation.commit_updates();
+      return outputs;
+    }
+  }
+};
+
+template <class E, class Out>
+struct CallersArrays {
+  Out& out;
+
+  void from(const auto& run) const {
+    const auto& tensors = writable(out);
+    using Targets = OperandOf<decltype(tensors)>;
+    using Results = typename Structure<E>::Types;
+    static_assert(mp::mp_size<Results>::value == slot_count<Targets>, "predict_into: give one tensor for each result");
+    static_assert(mp::mp_apply<mp::mp_all, mp::mp_transform<Fits, Results, typename Targets::Leaves>>::value,
+                  "predict_into: the tensor to write into must have the element type and the shape of the result");
+    static_assert(is_writable<std::remove_cvref_t<decltype(tensors)>>,
+                  "predict_into: the tensor to write into has const elements");
+    write_outputs(run, Arguments<Targets>(std::in_place, in_place(tensors)).data(), slot_count<Targets>);
+  }
+
+  void through(auto& evaluation) const {
+    evaluation.execute();
+    from(evaluation);
+    evaluation.commit_updates();
+  }
+};
+
+template <class E>
+concept HasShortPrediction = same_leaves<E, Guess::all_nodes> == same_leaves<E, Guess::none> &&
+                             cpu::ShortPlan<plan_of<E, Prediction, Guess::none>>;
+
+/// Predicts an operand that has no pieces and no watcher, in the thread's workspace or in `kept`.
+template <class E>
+auto predict_with(Arguments<E>& arguments, const auto& end, Handle* kept = nullptr) {
+  if constexpr (HasShortPrediction<E>) {
+    if (arguments.are_packed()) return end.from(cpu::ShortRun<plan_of<E, Prediction, Guess::none>>(arguments.data()));
+  }
+  Evaluation evaluation(choose_binding<E, Prediction>(arguments.data()), arguments.data(), kept);
+  return end.through(evaluation);
+}
+
+template <class E>
+auto predict_operand(const E& expression, const auto& end) {
+  if constexpr (std::is_same_v<decltype(Evaluator<E>::evaluation), Evaluation>) {
+    Arguments<E> arguments(expression);
+    return predict_with(arguments, end);
+  } else {
+    Evaluator<E> evaluator(Prediction{}, expression);
+    return end.through(evaluator.evaluation);
+  }
 }
 
 }  // namespace detail
@@ -95,28 +146,18 @@ template <Differentiable X>
 auto predict(X&& x) {
   using E = detail::OperandOf<X>;
   if constexpr (detail::Evaluable<E>) {
-    const auto& expression = detail::operand(x);
-    detail::Evaluator<E> evaluator(detail::Prediction{}, expression);
-    auto& evaluation = evaluator.evaluation;
-    auto value = detail::execute_for_outputs<E>(evaluation);
-    evaluation.commit_updates();
-    return value;
+    return detail::predict_operand(detail::operand(x), detail::NewTensors<E>{});
   } else {
     return detail::refuse<E>();
   }
 }
 
 /// Writes the value into the caller's tensor or array, or tuple of them. It may be a view, and may be an operand too.
-template <Differentiable X, Differentiable Out>
-void predict(X&& x, Out&& out) {
+template <Differentiable Out, Differentiable X>
+void predict_into(Out&& out, X&& x) {
   using E = detail::OperandOf<X>;
   if constexpr (detail::Evaluable<E>) {
-    const auto& expression = detail::operand(x);
-    detail::Evaluator<E> evaluator(detail::Prediction{}, expression);
-    auto& evaluation = evaluator.evaluation;
-    evaluation.execute();
-    detail::write_into<E>(evaluation, out);
-    evaluation.commit_updates();
+    detail::predict_operand(detail::operand(x), detail::CallersArrays<E, Out>{out});
   } else {
     detail::require_evaluable<E>();
   }

@@ -38,6 +38,7 @@ class Tape {
   [[nodiscard]] bool is_wanted(int result) const { return at(results_, result).is_wanted; }
   [[nodiscard]] bool was_reached(int result) const { return static_cast<bool>(at(results_, result).value); }
   [[nodiscard]] void* data(int result) const { return at(results_, result).value->data; }
+  [[nodiscard]] DType dtype(int result) const { return at(results_, result).value->dtype; }
   [[nodiscard]] Extents shape(int result) const { return at(results_, result).value->shape(); }
 
   [[nodiscard]] Handle copy_of(int result) const {
@@ -45,13 +46,7 @@ class Tape {
     return entry.value ? entry.value.clone() : Handle::zeros(entry.variable->dtype, entry.variable->shape());
   }
   void add_to(void* sum, int result, Index size) const {
-    add_elements(at(results_, result).value->dtype, sum, data(result), size);
-  }
-
-  template <class E>
-  [[nodiscard]] auto outputs() const {
-    return Structure<E>::build(
-        [this]<class Type>(auto position, Type) { return Access::wrap<DataOf<Type>>(results_[position].value); });
+    add_elements(dtype(result), sum, data(result), size);
   }
 
   [[gnu::noinline]] void execute() {

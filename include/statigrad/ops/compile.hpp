@@ -26,15 +26,23 @@ class Workspace {
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace() = default;
 
-  /// Returns `action(memory)`, where `memory` is null if the thread's is to be used.
-  auto lend(const auto& action) const {
-    if (owner_ != this_thread() || is_lent_) return action(nullptr);
-    struct Loan {
-      bool& is_lent;
-      ~Loan() { is_lent = false; }
-    } const loan{is_lent_ = true};
-    return action(&memory_);
-  }
+  /// The memory until the end of the scope, or none if the thread's is to be used.
+  class Loan {
+   public:
+    explicit Loan(const Workspace& from) : from_(from.owner_ == this_thread() && !from.is_lent_ ? &from : nullptr) {
+      if (from_ != nullptr) from_->is_lent_ = true;
+    }
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan() {
+      if (from_ != nullptr) from_->is_lent_ = false;
+    }
+
+    [[nodiscard]] Handle* memory() const { return from_ != nullptr ? &from_->memory_ : nullptr; }
+
+   private:
+    const Workspace* from_;
+  };
 
  private:
   static const void* this_thread() {
@@ -47,32 +55,26 @@ class Workspace {
   mutable bool is_lent_ = false;
 };
 
-/// Runs `function`, an operand with the leaves of F, and returns `finish(evaluation, call's type)`.
 template <class F, class... X>
-auto run_in_place(const Workspace& workspace, const auto& finish, const auto& function, X&&... x) {
-  using E = Call<F, Held<X>...>;
-  require_no_captures<E>();
+using HeldCall = Call<F, Held<X>...>;
+
+/// Predicts a call of `function`, an operand with the leaves of F.
+template <class F, class... X>
+auto predict_in_place(const Workspace& workspace, const auto& end, const auto& function, X&&... x) {
+  require_no_captures<HeldCall<F, X...>>();
   return [&](const auto&... parts) {
-    Arguments<E> arguments(std::in_place, Ticket::issue(), function, parts...);
-    return workspace.lend([&](Handle* memory) {
-      Evaluation evaluation(choose_binding<E, Prediction>(arguments.data()), arguments.data(), memory);
-      evaluation.execute();
-      auto result = finish(evaluation, std::type_identity<E>{});
-      evaluation.commit_updates();
-      return result;
-    });
+    Arguments<HeldCall<F, X...>> arguments(std::in_place, Ticket::issue(), function, parts...);
+    return predict_with(arguments, end, Workspace::Loan(workspace).memory());
   }(in_place(std::forward<X>(x))...);
 }
 
 }  // namespace detail
 
 /// A traced function or layer with a workspace of its own. Make one with `compile`. Any number of threads may use it at
-/// once: `predict`, `predict_into` and `value_and_grad` take no lock, and count no reference of a model or tensor.
+/// once: its members but `operator()` take no lock, and count no reference of a model or tensor.
 template <class F>
 class Compiled {
  public:
-  explicit Compiled(F held) : function_(std::move(held)) {}
-
   /// The call as an expression, to be trained or combined.
   template <class... X>
   auto operator()(X&&... x) const {
@@ -82,10 +84,8 @@ class Compiled {
   /// The value of the call.
   template <class... X>
   auto predict(X&&... x) const {
-    const auto finish = []<class E>(const detail::Evaluation& evaluation, std::type_identity<E>) {
-      return evaluation.outputs<E>();
-    };
-    return detail::run_in_place<F>(workspace_, finish, function_, std::forward<X>(x)...);
+    const detail::NewTensors<detail::HeldCall<F, X...>> end;
+    return detail::predict_in_place<F>(workspace_, end, function_, std::forward<X>(x)...);
   }
 
   /// Writes the value into the caller's array, or `std::tie` of arrays.
@@ -95,26 +95,27 @@ class Compiled {
   }
 
   /// For a function whose value is one number: returns that, and writes its gradient for `x` into the caller's array.
-  template <class X, class Gradient, class... More>
-  auto value_and_grad(X&& x, Gradient&& gradient, More&&... operands) const {
+  template <class Gradient, class X, class... More>
+  auto value_and_grad_into(Gradient&& gradient, X&& x, More&&... operands) const {
     using Result = detail::CallResult<F, detail::Held<X>, detail::Held<More>...>;
     static_assert(ShapeOf<Result>::rank == 0,
-                  "value_and_grad: the function must return one number; take its sum or mean");
+                  "value_and_grad_into: the function must return one number; take its sum or mean");
     ElementOf<Result> value{};
     const auto cell = Tensor<ElementOf<Result>>::borrow(&value, {});
-    write<detail::Bound<detail::AtPoint<"value_and_grad", detail::ValueAndGradientRule>, F>>(
+    write<detail::Bound<detail::AtPoint<"value_and_grad_into", detail::ValueAndGradientRule>, F>>(
         std::tie(cell, gradient), std::forward<X>(x), std::forward<More>(operands)...);
     return value;
   }
 
  private:
+  friend struct detail::Access;
+
+  explicit Compiled(F held) : function_(std::move(held)) {}
+
   template <class Callee, class Out, class... X>
   void write(Out&& out, X&&... x) const {
-    const auto finish = [&]<class E>(const detail::Evaluation& evaluation, std::type_identity<E>) {
-      detail::write_into<E>(evaluation, out);
-      return true;
-    };
-    detail::run_in_place<Callee>(workspace_, finish, function_, std::forward<X>(x)...);
+    const detail::CallersArrays<detail::HeldCall<Callee, X...>, Out> end{out};
+    detail::predict_in_place<Callee>(workspace_, end, function_, std::forward<X>(x)...);
   }
 
   F function_;
@@ -124,7 +125,7 @@ class Compiled {
 /// Traces a layer, or a lambda that takes its arrays and models as `auto` arguments. A layer's weights are shared.
 template <class F>
 auto compile(F&& function) {
-  return Compiled<detail::Held<F>>(detail::hold(std::forward<F>(function)));
+  return detail::Access::make<Compiled<detail::Held<F>>>(detail::hold(std::forward<F>(function)));
 }
 
 }  // namespace statigrad

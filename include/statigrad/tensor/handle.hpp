@@ -8,7 +8,35 @@
 #include <statigrad/tensor/pool.hpp>
 #include <statigrad/tensor/strides.hpp>
 
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#endif
+
 namespace statigrad::detail {
+
+/// Until a process starts its second thread, counts need no atomic instructions. std::shared_ptr does the same.
+inline bool is_single_threaded() {
+#if __has_include(<sys/single_threaded.h>)
+  return __libc_single_threaded != 0;
+#else
+  return false;
+#endif
+}
+
+inline void add_reference(Block& block) {
+  if (is_single_threaded()) {
+    ++block.references;
+  } else {
+    __atomic_fetch_add(&block.references, 1, __ATOMIC_RELAXED);
+  }
+}
+
+/// Says whether it was the last. The holder of the only one cannot meet another thread.
+inline bool drop_reference(Block& block) {
+  if (is_single_threaded()) return --block.references == 0;
+  return __atomic_load_n(&block.references, __ATOMIC_ACQUIRE) == 1 ||
+         __atomic_sub_fetch(&block.references, 1, __ATOMIC_ACQ_REL) == 0;
+}
 
 /// A counted reference to a Block. It also works inside the compiler, where layers are built to be traced.
 class Handle {
@@ -19,7 +47,7 @@ class Handle {
     if (std::is_constant_evaluated()) {
       ++block_->references;
     } else {
-      __atomic_fetch_add(&block_->references, 1, __ATOMIC_RELAXED);
+      add_reference(*block_);
     }
   }
   // Inside the compiler a move copies: before version 14, GCC forgets changes to a parameter when it destroys it.
@@ -49,16 +77,23 @@ class Handle {
     }
   }
 
+  constexpr void swap(Handle& other) noexcept {
+    Block* own = block_;
+    block_ = other.block_;
+    other.block_ = own;
+  }
+
   /// A block without data, for the compiler. As it cannot outlive the evaluation, a global model is not initialised
   /// as a constant but at start-up, and gets its data.
   static constexpr Handle placeholder() { return Handle(new Block); }
 
   /// New elements that are not cleared.
   [[gnu::noinline]] static Handle allocate(DType dtype, Extents shape, Order order = Order::c) {
-    Handle handle(Pool::take(static_cast<std::size_t>(checked_size(shape) * size_of(dtype))));
-    Index strides[max_rank]{};
-    default_strides(shape.values, shape.count, order, strides);
-    handle.describe(dtype, shape, strides);
+    const Index size = checked_size(shape);
+    Handle handle(Pool::take(static_cast<std::size_t>(size * size_of(dtype))));
+    Block& block = handle.describe(dtype, shape, size);
+    default_strides(shape.values, shape.count, order, block.strides);
+    block.packed = order == Order::c || has_default_strides(block, Order::c);
     return handle;
   }
 
@@ -71,19 +106,22 @@ class Handle {
   /// Elements that someone else holds: `owner`, which is kept alive, or else the user.
   [[gnu::noinline]] static Handle view(DType dtype, const void* data, Extents shape, const Index* strides,
                                        Handle owner) {
-    if (checked_size(shape) > 0 && data == nullptr) fail("a tensor of shape ", shape, " cannot borrow a null pointer");
+    const Index size = checked_size(shape);
+    if (size > 0 && data == nullptr) fail("a tensor of shape ", shape, " cannot borrow a null pointer");
     if (owner && owner->is_view) owner = share(owner->owner);  // views of views form no chain
     Handle handle(Pool::take(0));
-    handle->data = const_cast<void*>(data);
-    handle->is_view = true;
-    handle->owner = std::exchange(owner.block_, nullptr);
-    handle.describe(dtype, shape, strides);
+    Block& block = handle.describe(dtype, shape, size);
+    block.data = const_cast<void*>(data);
+    block.is_view = true;
+    block.owner = std::exchange(owner.block_, nullptr);
+    for (int axis = 0; axis < shape.count; ++axis) block.strides[axis] = strides[axis];
+    block.packed = has_default_strides(block, Order::c);
     return handle;
   }
 
   /// One more reference to a block that is already counted.
   static Handle share(Block* block) {
-    if (block != nullptr) __atomic_fetch_add(&block->references, 1, __ATOMIC_RELAXED);
+    if (block != nullptr) add_reference(*block);
     return Handle(block);
   }
 
@@ -103,12 +141,6 @@ class Handle {
  private:
   constexpr explicit Handle(Block* block) : block_(block) {}
 
-  constexpr void swap(Handle& other) noexcept {
-    Block* own = block_;
-    block_ = other.block_;
-    other.block_ = own;
-  }
-
   static Index checked_size(Extents shape) {
     constexpr Index limit = Index{1} << 56U;
     Index size = 1;
@@ -116,29 +148,25 @@ class Handle {
     for (int axis = 0; axis < shape.count; ++axis) {
       const Index extent = shape.values[axis];
       if (extent < 0) fail("a tensor cannot have a negative extent: ", shape);
-      if (extent > limit / size) fail("a tensor of shape ", shape, " is too large");
+      if (__builtin_mul_overflow(size, std::max<Index>(extent, 1), &size) || size > limit)
+        fail("a tensor of shape ", shape, " is too large");
       empty = empty || extent == 0;
-      size *= std::max<Index>(extent, 1);
     }
     return empty ? 0 : size;
   }
 
-  void describe(DType dtype, Extents shape, const Index* strides) const {
+  [[nodiscard]] Block& describe(DType dtype, Extents shape, Index size) const {
     Block& block = *block_;
     block.dtype = dtype;
     block.rank = shape.count;
-    block.size = 1;
-    for (int axis = 0; axis < shape.count; ++axis) {
-      block.extents[axis] = shape.values[axis];
-      block.strides[axis] = strides[axis];
-      block.size *= shape.values[axis];
-    }
-    block.packed = has_default_strides(block, Order::c);
+    block.size = size;
+    for (int axis = 0; axis < shape.count; ++axis) block.extents[axis] = shape.values[axis];
+    return block;
   }
 
   // Out of line: inlined, it bloats every expression, and GCC warns of a use after free that cannot happen.
   [[gnu::noinline]] static void release(Block* block) noexcept {
-    while (block != nullptr && __atomic_sub_fetch(&block->references, 1, __ATOMIC_ACQ_REL) == 0) {
+    while (block != nullptr && drop_reference(*block)) {
       Pool::give_back(std::exchange(block, block->owner));
     }
   }

@@ -24,10 +24,11 @@ inline void default_strides(const Index* extents, int rank, Order order, Index* 
 
 /// An axis of extent 1 is never stepped along, so its stride does not count.
 inline bool has_default_strides(const Block& block, Order order) {
-  Index expected[max_rank]{};
-  default_strides(block.extents, block.rank, order, expected);
-  for (int axis = 0; axis < block.rank; ++axis) {
-    if (block.extents[axis] != 1 && block.strides[axis] != expected[axis]) return block.size == 0;
+  Index expected = 1;
+  for (int i = 0; i < block.rank; ++i) {
+    const int axis = order == Order::c ? block.rank - 1 - i : i;
+    if (block.extents[axis] != 1 && block.strides[axis] != expected) return block.size == 0;
+    expected *= block.extents[axis];
   }
   return true;
 }
