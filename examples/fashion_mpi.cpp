@@ -19,7 +19,7 @@ using Stage = sg::Sequential<sg::Conv2d<In, Out, 3, {.padding = 1}>, sg::ReLU<>,
 using Cnn = sg::Sequential<Stage<1, 32>, Stage<32, 64>, sg::Flatten<>, sg::Linear<64 * 7 * 7, 128>, sg::ReLU<>,
                            sg::Linear<128, 10>>;
 
-void fit(Cnn& model, const support::FashionMnist& data, int epochs, const sg::LoaderOptions& batches) {
+void fit(Cnn& model, const support::FashionMnist& data, int epochs, const sg::DataLoaderOptions& batches) {
   const sg::DataParallel parallel(MPI_COMM_WORLD, model);
   auto optimizer = sg::chain(parallel, sg::adam({.learning_rate = 1e-3}));
   sg::DataLoader loader(sg::TensorDataset(data.images, data.labels), batches);

@@ -37,6 +37,7 @@
 #include <statigrad/nn/recurrent.hpp>
 #include <statigrad/nn/sequential.hpp>
 #include <statigrad/nn/shape.hpp>
+#include <statigrad/nn/upsample.hpp>
 #include <statigrad/ops/activation.hpp>
 #include <statigrad/ops/any_expr.hpp>
 #include <statigrad/ops/arithmetic.hpp>
@@ -47,6 +48,7 @@
 #include <statigrad/ops/compile.hpp>
 #include <statigrad/ops/concat.hpp>
 #include <statigrad/ops/cond.hpp>
+#include <statigrad/ops/constant.hpp>
 #include <statigrad/ops/convolution.hpp>
 #include <statigrad/ops/counting.hpp>
 #include <statigrad/ops/cross_entropy.hpp>

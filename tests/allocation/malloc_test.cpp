@@ -74,7 +74,7 @@ TEST_CASE("a steady step allocates nothing, while full and short batches alterna
     for (const auto [images, labels] : loader) {
       loss = sg::train(sg::cross_entropy(model(images), labels), optimizer).item();
       sg::predict(model(images));
-      sg::predict(model(images), logits.slice<0>(0, labels.size()));
+      sg::predict_into(logits.slice<0>(0, labels.size()), model(images));
     }
   });
   CHECK(loss < 2);

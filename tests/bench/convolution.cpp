@@ -26,7 +26,7 @@ struct Case {
   int groups = 1;
 
   [[nodiscard]] constexpr int padding() const { return kernel / 2 * dilation; }
-  [[nodiscard]] constexpr sg::Conv2dOptions options() const { return {stride, padding(), dilation, groups}; }
+  [[nodiscard]] constexpr sg::detail::Conv2dOptions options() const { return {stride, padding(), dilation, groups}; }
 };
 
 constexpr Case cases[] = {

@@ -32,8 +32,8 @@ def build(workload: str, program: Path, *flags: str) -> tuple[float, float]:
     return usage_of([*COMPILER, *flags, f"-DWORKLOAD={workload}", HERE / "trainer.cpp", "-o", program])
 
 
-def train(program: Path, batch: int) -> dict:
-    return json.loads(subprocess.check_output([program, str(batch)], env=ONE_THREAD))
+def train(program: Path, *arguments: int) -> dict:
+    return json.loads(subprocess.check_output([program, *map(str, arguments)], env=ONE_THREAD))
 
 
 def report(what: str, value: float, limit: float | None = None) -> None:
@@ -48,7 +48,7 @@ def measure_workload(workload: str, program: Path, unit: float) -> None:
     report(f"{workload}: compiler's memory, MB", megabytes, 2000)
     report(f"{workload}: stripped size, MB", program.stat().st_size / 1e6, 1 if workload == "Cnn" else None)
     usual, larger = (train(program, BATCH[workload] * times) for times in (1, 10))
-    report(f"{workload}: time at ten times the batch, times", larger["step_us"] / usual["step_us"], 11)
+    report(f"{workload}: time at ten times the batch, times", train(program, BATCH[workload], 10)["ratio"], 11)
     report(f"{workload}: memory at ten times the batch, times", larger["peak_mb"] / usual["peak_mb"], 11)
     if workload in ("Resnet", "Gpt"):
         report(f"{workload}: peak memory, MB", usual["peak_mb"], 150)

@@ -1,5 +1,6 @@
 // Times predict at batch 1: a small network beside hand-written Eigen, and a solver's loop on one thread and on two.
 
+#include <array>
 #include <cstdio>
 #include <tuple>
 #include <vector>
@@ -33,31 +34,39 @@ struct EigenTiny {
   }
 };
 
-double nanoseconds(auto call) {
-  constexpr int calls = 1000;
-  return 1e9 / calls * bench::median_seconds(0.5, [&] {
-           for (int i = 0; i < calls; ++i) {
-             call();
-             asm volatile("" ::: "memory");
-           }
-         });
+auto thousand_times(auto call) {
+  return [call] {
+    for (int i = 0; i < 1000; ++i) {
+      call();
+      asm volatile("" ::: "memory");
+    }
+  };
 }
 
 bool compare_with_eigen(const Model& model) {
   const EigenTiny by_hand{EigenLayer(model.get<0>()), EigenLayer(model.get<2>()), EigenLayer(model.get<4>())};
   sg::Random random(1);
   const auto x = sg::Tensor<float, 1, 16>::randn(random);
+  const workloads::Tiny::X named = x;
   const sg::Tensor<float, 1, 4> y;
   const Eigen::Vector<float, 16> eigen_x = sg::as_eigen(x).transpose();
   Eigen::Vector4f eigen_y;
   const auto compiled = sg::compile(model);
 
-  const double theirs = nanoseconds([&] { by_hand(eigen_x, eigen_y); });
-  const double plain = nanoseconds([&] { sg::predict(model(x), y); });
-  const double ours = nanoseconds([&] { compiled.predict_into(y, x); });
-  std::printf("tiny at batch 1: Eigen %.0f ns, predict %.0f ns (%.2fx), predict_into %.0f ns (%.2fx, at most 1.2x)\n",
-              theirs, plain, plain / theirs, ours, ours / theirs);
-  return sg::as_eigen(y).transpose().isApprox(eigen_y) && ours <= 1.2 * theirs;
+  const auto seconds = bench::medians_in_turns(
+      3, thousand_times([&] { by_hand(eigen_x, eigen_y); }), thousand_times([&] { compiled.predict_into(y, x); }),
+      thousand_times([&] { compiled.predict(x); }), thousand_times([&] { sg::predict_into(y, model(x)); }),
+      thousand_times([&] { sg::predict(model(x)); }), thousand_times([&] { sg::predict(model(named)); }));
+  const std::array names{"Eigen",
+                         "compiled.predict_into(y, x), at most 1.2x",
+                         "compiled.predict(x)",
+                         "predict_into(y, model(x))",
+                         "predict(model(x))",
+                         "the same with a named batch extent"};
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    std::printf("tiny at batch 1, %s: %.0f ns, %.2fx\n", names[i], seconds[i] * 1e6, seconds[i] / seconds[0]);
+  }
+  return sg::as_eigen(y).transpose().isApprox(eigen_y) && seconds[1] <= 1.2 * seconds[0];
 }
 
 bool scale_over_cells(const Model& model) {
@@ -66,18 +75,24 @@ bool scale_over_cells(const Model& model) {
   std::vector<Eigen::Vector4f> values(cells);
   std::vector<Eigen::Matrix<float, 4, 16, Eigen::RowMajor>> jacobians(cells);
   const auto linearize = sg::compile([](auto u, const auto& f) { return std::tuple{f(u), sg::jacobian(f, u)}; });
-  const auto sweep = [&]([[maybe_unused]] int threads) {
-    return bench::median_seconds(0.5, [&] {
-#pragma omp parallel for num_threads(threads)
-      for (std::size_t cell = 0; cell < cells; ++cell) {
-        linearize.predict_into(std::tie(values[cell], jacobians[cell]), state.col(static_cast<sg::Index>(cell)), model);
-      }
-    });
+  const auto ours = [&](std::size_t cell) {
+    linearize.predict_into(std::tie(values[cell], jacobians[cell]), state.col(static_cast<sg::Index>(cell)), model);
   };
-  const double one = sweep(1);
-  const double two = sweep(2);
-  std::printf("value and Jacobian: %.0f ns a cell; two threads give %.2fx (at least 1.8x)\n", one / cells * 1e9,
-              one / two);
+  // Two virtual processors may be one core's two halves. This shares nothing, and so shows what the machine can give.
+  const EigenTiny by_hand{EigenLayer(model.get<0>()), EigenLayer(model.get<2>()), EigenLayer(model.get<4>())};
+  const auto control = [&](std::size_t cell) {
+    for (int pass = 0; pass < 8; ++pass) by_hand(state.col(static_cast<sg::Index>(cell)), values[cell]);
+  };
+  const auto sweep = [](const auto& body, [[maybe_unused]] int threads) {
+    return [=] {
+#pragma omp parallel for num_threads(threads)
+      for (std::size_t cell = 0; cell < cells; ++cell) body(cell);
+    };
+  };
+  const auto [one, two, control_one, control_two] =
+      bench::medians_in_turns(5, sweep(ours, 1), sweep(ours, 2), sweep(control, 1), sweep(control, 2));
+  std::printf("value and Jacobian: %.0f ns a cell; two threads give %.2fx (at least 1.8x), and plain Eigen %.2fx\n",
+              one / cells * 1e9, one / two, control_one / control_two);
   return one >= 1.8 * two;
 }
 

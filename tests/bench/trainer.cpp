@@ -1,12 +1,13 @@
-// The least program that trains one workload, chosen with -DWORKLOAD: trainer BATCH
-// footprint.py measures how long it takes to compile, and its size. It prints its step time and peak memory.
+// The least program that trains one workload, chosen with -DWORKLOAD: trainer BATCH [TIMES]
+// footprint.py measures how long it takes to compile, and its size. It prints its step time and peak memory, or
+// with TIMES, how much longer a step takes at that many times the batch.
 
 #include <sys/resource.h>
 
 #include <cstdio>
 #include <cstdlib>
-#include <ctime>
 
+#include "timing.hpp"
 #include "workloads.hpp"
 
 namespace workloads {
@@ -35,16 +36,25 @@ int main(int argc, char** argv) {
   using Workload = workloads::WORKLOAD;
   const int batch = argc > 1 ? std::atoi(argv[1]) : 32;
   const Workload::Model model;
-  const auto x = Workload::X::ones(batch);
-  const auto y = Workload::Y::ones(batch);
   auto optimizer = sg::adam();
+  const auto step_at = [&](int size) {
+    return [&, x = Workload::X::ones(size), y = Workload::Y::ones(size)] {
+      sg::train(Workload::loss(model(x), y), optimizer);
+    };
+  };
+  const auto step = step_at(batch);
 
-  double least = 1e9;
-  for (int step = 0; step < 5 || std::clock() < CLOCKS_PER_SEC / 2; ++step) {
-    const std::clock_t start = std::clock();
-    sg::train(Workload::loss(model(x), y), optimizer);
-    least = std::min(least, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
+  if (argc > 2) {
+    // Both samples are equally long, so that both meet as much of the machine's noise. A lone step warms the cache.
+    const int times = std::atoi(argv[2]);
+    const auto many_steps = [&] {
+      for (int i = 0; i < times; ++i) step();
+    };
+    const auto [warming, many, large] = bench::medians_in_turns(2, step, many_steps, step_at(times * batch));
+    std::printf("{\"ratio\": %.2f}\n", times * large / many);
+    return 0;
   }
+  const double least = bench::least_cpu_seconds(0.5, step);
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   std::printf("{\"step_us\": %.0f, \"peak_mb\": %.1f}\n", least * 1e6, static_cast<double>(usage.ru_maxrss) / 1024);

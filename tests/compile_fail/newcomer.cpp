@@ -119,3 +119,36 @@ void vector_of_layers() {
   (void)Stack<sg::Repeat<sg::ReLU<>, 2>>()(pair);
 #endif
 }
+
+// case: grad has no variable for an intermediate value
+// error: write grad_of(function)(x)
+void gradient_at_expression(const sg::Linear<2, 1>& critic) {
+  const auto mixed = 0.5 * pair;
+#ifdef MISTAKE
+  (void)sg::grad(critic(mixed), mixed);
+#else
+  (void)sg::grad_of(critic)(mixed);
+#endif
+}
+
+// case: the compiler makes a layer too
+// error: make any constructor constexpr
+struct Constructed {
+  sg::Scalar<float> gain;
+  STATIGRAD_LAYER(Constructed, gain);
+  constexpr explicit Constructed(float first = 1) : gain(first) {}
+  constexpr auto forward(auto x) const { return gain * x; }
+};
+struct ConstructedAtRunTime {
+  sg::Scalar<float> gain;
+  STATIGRAD_LAYER(ConstructedAtRunTime, gain);
+  explicit ConstructedAtRunTime(float first = 1) : gain(first) {}
+  constexpr auto forward(auto x) const { return gain * x; }
+};
+void constructed() {
+#ifdef MISTAKE
+  (void)sg::predict(ConstructedAtRunTime(2)(pair));
+#else
+  (void)sg::predict(Constructed(2)(pair));
+#endif
+}

@@ -6,9 +6,9 @@ namespace sg = statigrad;
 // error: an optimizer needs a LearningRate
 void no_learning_rate() {
 #ifdef MISTAKE
-  const sg::Optimizer optimizer(sg::Adam{});
+  const auto optimizer = sg::chain(sg::Adam{});
 #else
-  const sg::Optimizer optimizer(sg::Adam{}, sg::LearningRate{1e-3});
+  const auto optimizer = sg::chain(sg::Adam{}, sg::LearningRate{1e-3});
 #endif
 }
 

@@ -68,3 +68,11 @@ TEST_CASE("a residual network") {
   check_gradients(model(x), x, model.get<0>().weight, model.get<1>()[1].conv1.weight, model.get<1>()[2].conv2.bias,
                   model.get<4>().weight, model.get<4>().bias);
 }
+
+TEST_CASE("no gradient passes stop_gradient, zeros_like or ones_like") {
+  const sg::Tensor<float, batch> x{2, -3};
+  const auto [y, slope] = sg::value_and_grad(x * sg::stop_gradient(x) + sg::ones_like(x) + sg::zeros_like(1 / x), x);
+  CHECK(values(y) == std::vector<float>{5, 10});
+  CHECK(values(slope) == values(x));
+  CHECK(values(sg::predict(sg::ones_like(x > 0))) == std::vector<bool>{true, true});
+}

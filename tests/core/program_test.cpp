@@ -102,7 +102,30 @@ constexpr auto energy_and_force = [](auto x, const auto& model) {
 using Both = decltype(detail::call(detail::hold(energy_and_force), sg::Tensor<float, batch, 6>(), Mlp()));
 static_assert(steps_named(plan<detail::OperandOf<Both>, detail::Prediction>, "matmul") == 4);
 
+// Attention is one kernel each way, and stores no scores.
+using Heads = sg::Weight<float, 2, 100, 3>;
+constexpr const auto& attention = plan<decltype(sg::scaled_dot_product_attention(Heads(), Heads(), Heads()))>;
+static_assert(steps_named(attention, "attention") == 1 && steps_named(attention, "attention_backward") == 1 &&
+              steps_named(attention, "matmul") == 0);
+
+// Only a few steps on small, constant extents are run without a binding.
+template <class... X>
+constexpr bool is_short = detail::HasShortPrediction<decltype(Mlp()(X()...))>;
+static_assert(is_short<sg::Tensor<float, 1, 6>>);
+static_assert(!is_short<sg::Tensor<float, batch, 6>> && !is_short<sg::Tensor<float, 1000, 6>>);
+
 }  // namespace
+
+TEST_CASE("a short program gives what the general executor gives, and leaves a strided operand to it") {
+  const Mlp model;
+  sg::Tensor<float, 6, 3> columns;
+  randomize(1, columns);
+  const auto strided = columns.permute<1, 0>();
+  const auto packed = strided.clone();
+  const auto general = values(sg::predict(model(sg::Tensor<float, batch, 6>(packed))));
+  CHECK(values(sg::predict(model(packed))) == general);
+  CHECK(values(sg::predict(model(strided))) == general);
+}
 
 TEST_CASE("buffers that live at the same time never overlap, and others share space") {
   sg::Random random(1);

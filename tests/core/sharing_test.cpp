@@ -108,7 +108,7 @@ TEST_CASE("a tensor that predict has returned is left alone when the same expres
   const auto square = x * x;
   const auto first = sg::predict(square);
   x.fill(3);
-  sg::predict(square, out);
+  sg::predict_into(out, square);
   CHECK(values(first) == std::vector<double>{1, 4});
   CHECK(values(out) == std::vector<double>{9, 9});
 }

@@ -138,10 +138,10 @@ TEST_CASE("a named extent never stretches, and meets a constant at run time") {
 
 TEST_CASE("predict writes into the caller's tensor, even a view of its own operand") {
   const sg::Tensor<float, batch, 2> x{{1, 2}, {3, 4}};
-  sg::predict(sg::transpose(x) * 10, x.permute<1, 0>());
+  sg::predict_into(x.permute<1, 0>(), sg::transpose(x) * 10);
   CHECK(values(x) == std::vector<float>{10, 20, 30, 40});
   const sg::Tensor<float, 2, batch> too_wide(3);
-  CHECK_THROWS_WITH(sg::predict(sg::transpose(x) * 10, too_wide), ContainsSubstring("got [2, 3] and [2, 2]"));
+  CHECK_THROWS_WITH(sg::predict_into(too_wide, sg::transpose(x) * 10), ContainsSubstring("got [2, 3] and [2, 2]"));
 }
 
 TEST_CASE("initialize follows PyTorch's default, and repeats from a seed") {

@@ -38,7 +38,7 @@ TEMPLATE_TEST_CASE_SIG("Eigen's blocks, maps and expressions keep their meaning 
   CHECK(same(m * m.transpose()));
 
   const Matrix before = m;
-  sg::predict(sg::relu(m.block(0, 0, 2, 3)) * 2, m.block(2, 1, 2, 3));
+  sg::predict_into(m.block(2, 1, 2, 3), sg::relu(m.block(0, 0, 2, 3)) * 2);
   CHECK(m.block(2, 1, 2, 3) == 2 * before.block(0, 0, 2, 3));
   CHECK(m.topRows(2) == before.topRows(2));
 }
@@ -67,15 +67,15 @@ TEST_CASE("a compiled function serves someone else's optimizer") {
   });
   std::vector<double> point{-1, 2};
   std::vector<double> gradient(2);
-  const double value = rosenbrock.value_and_grad(point, gradient);
+  const double value = rosenbrock.value_and_grad_into(gradient, point);
   CHECK(value == 104);
   CHECK(gradient == std::vector<double>{396, 200});
 
   sg::release_workspace();
   point = {1, 1};
-  CHECK(rosenbrock.value_and_grad(point, gradient) == 0);
+  CHECK(rosenbrock.value_and_grad_into(gradient, point) == 0);
   gradient.push_back(0);
-  CHECK_THROWS_WITH(rosenbrock.value_and_grad(point, gradient), ContainsSubstring("[3] and [2]"));
+  CHECK_THROWS_WITH(rosenbrock.value_and_grad_into(gradient, point), ContainsSubstring("[3] and [2]"));
 }
 
 TEST_CASE("one model serves a solver's parallel loop") {

@@ -46,7 +46,7 @@ TEST_CASE("docs/files.md: models") {
   const sg::LoadReport report = sg::load(tuned, "model.safetensors", {.strict = false, .rename = rename});
 
   CHECK(tuned.backbone.scale(1) == 7);
-  CHECK(report.missing == std::vector<std::string>{"head"});
+  CHECK(report.missing_keys == std::vector<std::string>{"head"});
 }
 
 TEST_CASE("docs/files.md: tensors") {

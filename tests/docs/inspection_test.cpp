@@ -51,7 +51,10 @@ struct Roots {
   constexpr auto forward(auto x) const { return second(first(x) - 1); }
 };
 
-std::string printed(const auto& layer) { return (std::ostringstream() << layer).str(); }
+std::string printed(const auto& layer) {
+  CHECK((std::ostringstream() << layer).str() == sg::describe(layer));
+  return sg::describe(layer);
+}
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-// The SAC and PPO updates of docs/training.md, against PyTorch's.
+// The SAC and PPO updates of docs/recipes.md, against PyTorch's.
 #include <tuple>
 
 #include <statigrad/statigrad.hpp>

@@ -180,8 +180,8 @@ TEST_CASE("load: renames, and loads a part") {
   };
   const sg::LoadReport report = sg::load(layer, file, {.strict = false, .rename = only_weight});
   CHECK(values_of(layer.weight) == sample_values);
-  CHECK(report.missing == std::vector{"bias"s});
-  CHECK(report.unexpected == std::vector{"stem.bias"s});
+  CHECK(report.missing_keys == std::vector{"bias"s});
+  CHECK(report.unexpected_keys == std::vector{"stem.bias"s});
 
   CHECK_THROWS_WITH(sg::load(layer, file, {.strict = false}), ContainsSubstring("missing from the file: \"weight\""));
   CHECK_THROWS_WITH(sg::load(layer, file, {.rename = [](const std::string&) { return "bias"; }}),
@@ -191,7 +191,7 @@ TEST_CASE("load: renames, and loads a part") {
 TEST_CASE("load: a tied weight needs one of its names, and one value") {
   const ScratchFolder folder;
   Tied model;
-  sg::tie(model.head, model.embedding);
+  sg::tie_weights(model.head, model.embedding);
   sg::save_tensors({{"head", Vector{1, 2}}}, "x.safetensors");
   sg::load(model, "x.safetensors");
   CHECK(values_of(model.embedding) == Values{1, 2});

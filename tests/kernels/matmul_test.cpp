@@ -135,3 +135,11 @@ TEST_CASE("matmul takes the constant fields of a linear layer and its gradients"
   check<float, weight_gradient>(random, {1, 1, 10, 20, batch, 0, 0, 1, 10, 0, 0, 20, 1});
   check<float, one_output>(random, {1, 1, batch, 1, 64, 0, 0, 64, 1, 0, 0, 1, 64});
 }
+
+TEMPLATE_TEST_CASE("one row meets any number of short rows of a constant length", "[matmul]", float, double) {
+  constexpr MatmulShape layer{1, 1, 1, unknown, 13, 0, 0, 0, 1, 0, 0, 1, 13};
+  Random random(6);
+  for (Index outputs = 1; outputs < 40; ++outputs) {
+    check<TestType, layer>(random, {1, 1, 1, outputs, 13, 0, 0, 0, 1, 0, 0, 1, 13});
+  }
+}

@@ -48,3 +48,20 @@ TEST_CASE("a user's initializer sees the shape and the seeded source") {
   sg::initialize(weight, 7);
   CHECK(values(weight.value()) == std::vector<float>{3, 0, 0, 0, 0, static_cast<float>(sg::Random(7).uniform())});
 }
+
+TEST_CASE("a uniform initializer fills its range, and no more") {
+  const sg::Weight<double, 2000> weight = sg::init::uniform(2, 5);
+  const auto [low, high] = std::ranges::minmax(values(weight.value()));
+  CHECK((low >= 2 && low < 2.05));
+  CHECK((high < 5 && high > 4.95));
+}
+
+TEST_CASE("a weight without an initializer is zeros, until initialize fills it if it is a matrix") {
+  sg::Weight<float, 2, 16> matrix;
+  sg::Weight<float, 32> vector;
+  CHECK(values(matrix.value()) == std::vector<float>(32));
+  sg::initialize(matrix, 1);
+  sg::initialize(vector, 1);
+  CHECK(std::ranges::all_of(values(matrix.value()), [](float w) { return w != 0 && std::abs(w) <= 0.25F; }));
+  CHECK(values(vector.value()) == std::vector<float>(32));
+}

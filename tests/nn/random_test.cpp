@@ -122,3 +122,12 @@ TEST_CASE("samples follow their distributions") {
   CHECK(mean_of(normal, [](double v) { return v * v; }) == Approx(1).margin(0.013));
   CHECK(mean_of(normal, [](double v) { return v > 2; }) == Approx(0.02275).margin(0.0014));
 }
+
+TEST_CASE("the function dropout drops in training only") {
+  sg::Generator generator;
+  sg::initialize(generator, 5);
+  const auto x = Vector::full(3, 200);
+  const auto [by_function] = sg::grad(sg::dropout(x, 0.25, generator), x);
+  CHECK(mean_of(by_function, [](double v) { return v == 0; }) == Approx(0.25).margin(0.1));
+  CHECK(values(sg::predict(sg::dropout(x, 0.25, generator))) == values(x));
+}

@@ -124,7 +124,7 @@ TEST_CASE("im2col, permute, reshape and matmul make conv2d, for any batch") {
 }
 
 TEST_CASE("col2im is the derivative of im2col, and finds the image's size or is told it") {
-  constexpr sg::Im2colOptions options{.kernel = {3, 2}, .stride = 2, .padding = {1, 0}};
+  constexpr sg::detail::Im2colOptions options{.kernel = {3, 2}, .stride = 2, .padding = {1, 0}};
   sg::Tensor<double, 2, 3, height, width> x(5, 6);
   sg::Tensor<double, 2, 3, 3, 2, sg::dynamic, sg::dynamic> columns(3, 3);
   randomize(4, x, columns);

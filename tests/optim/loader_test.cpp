@@ -17,7 +17,7 @@ constexpr auto batch = sg::dim<"batch">;
 using Labels = sg::Tensor<std::int64_t, sg::dynamic>;
 using Order = std::vector<std::int64_t>;
 
-auto counting(sg::Index samples, const sg::LoaderOptions& options) {
+auto counting(sg::Index samples, const sg::DataLoaderOptions& options) {
   const sg::TensorDataset dataset(Labels::arange(samples));
   return sg::DataLoader(dataset, options);
 }

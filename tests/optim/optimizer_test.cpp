@@ -128,7 +128,7 @@ TEST_CASE("state follows a weight's identity") {
 
 TEST_CASE("a weight that joins late has its own Adam bias correction") {
   Pair pair;
-  auto optimizer = sg::adam({.learning_rate = 0.125, .epsilon = 0});
+  auto optimizer = sg::adam({.learning_rate = 0.125, .eps = 0});
   for (int i = 0; i < 3; ++i) push(optimizer, pair.a, 1);
   optimizer.step(pair, Pair{});
   CHECK_THAT(pair.a.item(), WithinAbs(0.5, 1e-12));
@@ -205,7 +205,7 @@ TEST_CASE("a soft update copies running statistics") {
 
 TEST_CASE("tied weights are visited, updated and averaged once") {
   Pair pair;
-  sg::tie(pair.b, pair.a);
+  sg::tie_weights(pair.b, pair.a);
   Pair target = sg::clone(pair);
   CHECK(support::weights_of(pair).size() == 1);
   auto optimizer = plain(0.25);

@@ -39,11 +39,11 @@ TEST_CASE("twenty steps of each optimizer agree with torch.optim") {
   check("adagrad", [] { return sg::adagrad(); });
   check("rmsprop", [] { return sg::rmsprop(); });
   check("rmsprop_options", [] {
-    return sg::rmsprop({.learning_rate = 0.02, .alpha = 0.9, .epsilon = 1e-3, .weight_decay = 0.1, .momentum = 0.5});
+    return sg::rmsprop({.learning_rate = 0.02, .alpha = 0.9, .eps = 1e-3, .weight_decay = 0.1, .momentum = 0.5});
   });
   check("adam", [] { return sg::adam(); });
   check("adam_options", [] {
-    return sg::adam({.learning_rate = 0.05, .beta1 = 0.7, .beta2 = 0.95, .epsilon = 1e-3, .weight_decay = 0.1});
+    return sg::adam({.learning_rate = 0.05, .beta1 = 0.7, .beta2 = 0.95, .eps = 1e-3, .weight_decay = 0.1});
   });
   check("adamw", [] { return sg::adamw(); });
 }

@@ -58,7 +58,7 @@ TEST_CASE("a new head learns on a loaded backbone, whose weights and statistics 
     return name.starts_with("encoder.") ? "backbone." + name.substr(8) : "";
   };
   const auto report = sg::load(model, "pretrained.safetensors", {.strict = false, .rename = rename});
-  CHECK(report.missing == std::vector<std::string>{"head.weight", "head.bias"});
+  CHECK(report.missing_keys == std::vector<std::string>{"head.weight", "head.bias"});
   sg::freeze(model.backbone);
 
   const auto loss_on = [&](const Inputs& x) { return sg::mse_loss(model(x), sg::norm<1>(x, sg::ord<2>, sg::keepdim)); };

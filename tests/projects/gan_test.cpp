@@ -40,7 +40,7 @@ TEST_CASE("a GAN with a gradient penalty learns, and each step moves one player"
   // Returns the mean slope of the critic between real and fake points.
   const auto train_critic = [&] {
     const Points real = sg::predict(centre + 0.5 * noise());
-    const Points fake = sg::predict(generator(noise()));
+    const Points fake = sg::predict(sg::train_mode(generator)(noise()));
     const auto share = sg::Tensor<float, batch, 1>::rand(random, 64);
     const Points between = sg::predict(share * real + (1 - share) * fake);
     const auto slopes = sg::norm<1>(sg::grad_of(critic)(between));

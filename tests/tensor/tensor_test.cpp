@@ -176,3 +176,13 @@ TEST_CASE("tensors print as NumPy's do") {
   CHECK(text(sg::Tensor<std::int32_t, 2, 1000>::arange()) ==
         "[[   0    1    2 ...  997  998  999]\n [1000 1001 1002 ... 1997 1998 1999]]");
 }
+
+TEST_CASE("shapes and weights print too, and a shape can be taken apart") {
+  const sg::Tensor<float, batch, 3> x(2);
+  const sg::Weight<float, 2> weight{1, 2};
+  std::ostringstream out;
+  out << x.shape() << x.strides() << weight;
+  CHECK(out.str() == "[2, 3][3, 1]" + sg::to_string(sg::Tensor<float, 2>{1, 2}));
+  const auto [rows, columns] = x.shape();
+  CHECK(10 * rows + columns == 23);
+}

@@ -76,7 +76,8 @@ class Binding {
   /// Throws if the arguments' extents break a rule.
   void bind(const Argument* arguments) {
     for (int i = 0; i < extents_.size; ++i) {
-      const Index extent = arguments[program.leaf_axes[i].leaf].block->extents[program.leaf_axes[i].axis];
+      const ir::LeafAxis& axis = program.leaf_axes[i];
+      const Index extent = measure(*arguments[axis.leaf].block, axis.axis, axis.is_stride);
       is_current_ = is_current_ && extents_[i] == extent;
       extents_[i] = extent;
     }
@@ -86,6 +87,10 @@ class Binding {
   [[nodiscard]] Index bytes_of(int buffer) const { return bytes_[buffer]; }
 
  private:
+  static Index measure(const Block& block, int axis, bool stride) {
+    return stride ? block.strides[axis] : block.extents[axis];
+  }
+
   /// The first of the buffers that overwrite one another.
   [[nodiscard]] int space_of(int buffer) const {
     return program.buffers[buffer].overwrites >= 0 ? program.buffers[buffer].overwrites : buffer;
@@ -103,8 +108,10 @@ class Binding {
   [[gnu::cold, gnu::noinline]] void work_out(const Argument* arguments) {
     for (int i = 0; i < symbols_.size; ++i) {
       const ir::Symbol& symbol = program.symbols[i];
-      const bool is_given = symbol.formula == ir::Formula::leaf_axis;
-      const Index left = is_given ? arguments[symbol.leaf].block->extents[symbol.axis] : evaluate(symbol.left);
+      const bool is_stride = symbol.formula == ir::Formula::leaf_stride;
+      const bool is_given = is_stride || symbol.formula == ir::Formula::leaf_axis;
+      const Index left =
+          is_given ? measure(*arguments[symbol.leaf].block, symbol.axis, is_stride) : evaluate(symbol.left);
       symbols_[i] = ir::apply_formula(symbol.formula, left, evaluate(symbol.right));
     }
     for (int i = 0; i < sizes.size; ++i) sizes[i] = evaluate(program.sizes[i]);

@@ -27,7 +27,7 @@ inline constexpr Index line_elements = 64 / sizeof(T);
 /// Sets `count` numbers to zero.
 template <class T>
 void clear(T* target, Index count) {
-  __builtin_memset(target, 0, static_cast<std::size_t>(count) * sizeof(T));
+  if (count > 0) __builtin_memset(target, 0, static_cast<std::size_t>(count) * sizeof(T));
 }
 
 template <class T>

@@ -15,6 +15,14 @@ struct Launch {
     return static_cast<T*>(operands[i]);
   }
 
+  /// The sizes as a struct of any fields that are as wide as they are.
+  template <class Shape>
+  [[nodiscard]] Shape copied_shape() const {
+    Shape shape;
+    __builtin_memcpy(&shape, sizes, sizeof shape);
+    return shape;
+  }
+
   /// The sizes as a struct of Index fields, with those that are `Known` as constants.
   template <class Shape, Index... Known>
   [[nodiscard]] Shape shape() const {

@@ -18,27 +18,26 @@ class Run {
   /// Checks the extents. The arguments must outlive the run. The workspace is the thread's, or else `kept`, which is
   /// allocated if it is too small: a later Run of the same arguments can go on there.
   [[gnu::noinline]] Run(Binding& cached, Argument* arguments, Handle* kept = nullptr)
-      : lease_(cached), binding_(*lease_.binding), program_(cached.program) {
+      : lease_(cached), binding_(*lease_.binding), program_(cached.program), arguments_(arguments) {
     binding_.bind(arguments);
-    // Kernels are compiled for packed leaves, so a strided view is first packed behind the program's own buffers.
+    // Most leaves are compiled as packed ones, so a strided view is first packed behind the program's own buffers.
     Index bytes = binding_.workspace_bytes;
     void** bases = binding_.bases.items;
     bool has_moved = false;
     for (int leaf = 0, count = program_.leaf_count; leaf < count; ++leaf) {
-      const Block* block = arguments[leaf].block;
       void* base = arguments[leaf].data();
-      if (block != nullptr && !block->packed) bytes += padded_bytes(*block);
+      if (must_pack(leaf)) bytes += padded_bytes(*arguments[leaf].block);
       has_moved |= base != bases[leaf];
       bases[leaf] = base;
     }
     const Index room = greater(bytes, 1);
     if (kept != nullptr && (!*kept || (*kept)->size < room)) *kept = Handle::allocate(DType::uint8, {&room, 1});
     std::byte* workspace = kept != nullptr ? static_cast<std::byte*>((*kept)->data) : scratch_.emplace(room).data();
-    if (has_moved || workspace != binding_.workspace || bytes > binding_.workspace_bytes)
-      point_into(workspace, arguments);
+    if (has_moved || workspace != binding_.workspace || bytes > binding_.workspace_bytes) point_into(workspace);
   }
 
   [[nodiscard]] const Executable& program() const { return program_; }
+  [[nodiscard]] const Argument& argument(int leaf) const { return arguments_[leaf]; }
 
   /// Says whether a result is needed; it stays so for later runs. Steps that no needed result depends on are skipped.
   void want(int result, bool wanted) {
@@ -137,15 +136,20 @@ class Run {
     }
   };
 
+  [[nodiscard]] bool must_pack(int leaf) const {
+    const Block* block = arguments_[leaf].block;
+    return block != nullptr && !block->packed && !program_.buffers[leaf].keeps_strides;
+  }
+
   static Index padded_bytes(const Block& block) { return round_up(static_cast<Index>(block.bytes()), 64); }
 
   /// Packs the strided leaves, and works out the address of every operand.
-  void point_into(std::byte* workspace, const Argument* arguments) {
+  void point_into(std::byte* workspace) {
     void** bases = binding_.bases.items;
     std::byte* spare = workspace + binding_.workspace_bytes;
     for (int leaf = 0; leaf < program_.leaf_count; ++leaf) {
-      const Block* block = arguments[leaf].block;
-      if (block == nullptr || block->packed) continue;
+      if (!must_pack(leaf)) continue;
+      const Block* block = arguments_[leaf].block;
       copy_elements(*block, packed_like(*block, spare));
       bases[leaf] = std::exchange(spare, spare + padded_bytes(*block));
     }
@@ -219,6 +223,7 @@ class Run {
   Lease lease_;
   Binding& binding_;
   const Executable& program_;
+  const Argument* arguments_;
   std::optional<Scratch<std::byte>> scratch_;
   bool has_redirected_ = false;
 };

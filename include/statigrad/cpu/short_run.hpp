@@ -56,7 +56,9 @@ class ShortRun {
     perform_all(arguments, Upto<P.steps.size>{});
   }
 
-  [[nodiscard]] void* data(int result) const { return workspace_ + binding.buffer_offsets[tables.results[result].buffer]; }
+  [[nodiscard]] void* data(int result) const {
+    return workspace_ + binding.buffer_offsets[tables.results[result].buffer];
+  }
   [[nodiscard]] static DType dtype(int result) { return tables.buffers[tables.results[result].buffer].dtype; }
   [[nodiscard]] static Extents shape(int result) {
     return {binding.sizes + tables.results[result].extents.first, tables.results[result].extents.count};

@@ -75,7 +75,8 @@ template <class T, int Count>
 [[gnu::always_inline]] inline Vector<T> fold_together(const Vector<T>* vectors) {
   const auto fold = [](Vector<T> a, Vector<T> b) { return interleave<0>(a, b) + interleave<1>(a, b); };
   if constexpr (Count > group_lanes<T>) {
-    return add_neighbouring_groups(fold_together<T, Count / 2>(vectors), fold_together<T, Count / 2>(vectors + Count / 2),
+    return add_neighbouring_groups(fold_together<T, Count / 2>(vectors),
+                                   fold_together<T, Count / 2>(vectors + Count / 2),
                                    std::make_integer_sequence<int, lanes<T>>{});
   } else if constexpr (Count == 2) {
     return fold(vectors[0], vectors[1]);

@@ -6,8 +6,9 @@
 #include <statigrad/cpu/vector_math.hpp>
 #include <statigrad/ops/permute.hpp>
 
-// Eigen's dense types as operands: a vector has rank 1, and a matrix rank 2. An lvalue, a block or a map is borrowed,
-// and must outlive the expression. A temporary matrix, or an Eigen expression, is evaluated into a tensor.
+// Eigen's dense types as operands: a vector has rank 1, and a matrix rank 2. An lvalue, a block or a map is read
+// where it lies, and must outlive the expression. A temporary matrix, or an Eigen expression, is evaluated into a
+// tensor.
 namespace statigrad {
 namespace detail {
 
@@ -29,15 +30,49 @@ using EigenTensor =
     std::conditional_t<M::IsVectorAtCompileTime != 0, Tensor<T, eigen_extent<M::SizeAtCompileTime>()>,
                        Tensor<T, eigen_extent<M::RowsAtCompileTime>(), eigen_extent<M::ColsAtCompileTime>()>>;
 
+namespace ir {
+
+/// A leaf, read through its own strides. The attributes are those of them that are constants.
+struct InPlace {
+  static constexpr const char* name = "in_place";
+  static constexpr Form form = Form::view;
+
+  static constexpr Value derive(const Derivation& d, int /*input*/) { return d.gradient; }
+
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    lowering.set_place(node, lowering.strided_leaf(node.inputs[0], node.attributes));
+  }
+};
+
+constexpr Value in_place(Value leaf, int inner_stride) {
+  Attributes strides;
+  if (leaf.rank() == 2) strides.push(unknown);
+  strides.push(inner_stride == Eigen::Dynamic ? unknown : inner_stride);
+  return record<InPlace>(leaf.dims(), {leaf.node}, strides);
+}
+
+}  // namespace ir
+
+/// The operand of a tensor that borrows the memory of an M, with its axes in the order of that memory.
+template <class M>
+auto read_in_place(auto tensor) {
+  constexpr bool has_no_gaps = (Eigen::internal::evaluator<M>::Flags & Eigen::LinearAccessBit) != 0;
+  if constexpr (has_no_gaps && M::InnerStrideAtCompileTime == 1) {
+    return tensor;
+  } else {
+    return apply<Op<"in_place", ir::in_place, int{M::InnerStrideAtCompileTime}>>(std::move(tensor));
+  }
+}
+
 }  // namespace detail
 
 template <detail::EigenDense M>
 struct DeepLearning<M> {
   using Data = detail::EigenTensor<M, typename M::Scalar>;
   using Delta = Data;
-  static constexpr bool has_own_operators = true;
+  static constexpr bool statigrad_is_foreign = true;
 
-  static auto borrow(auto& matrix) {
+  static auto statigrad_borrow(auto& matrix) {
     using View = detail::EigenTensor<M, std::remove_pointer_t<decltype(matrix.data())>>;
     if constexpr (View::rank == 1) {
       return View::borrow(matrix.data(), {matrix.size()}, typename View::Indices{matrix.innerStride()});
@@ -55,12 +90,12 @@ struct DeepLearning<M> {
     if constexpr (!has_memory) {
       return DeepLearning<typename M::PlainObject>::forward(typename M::PlainObject(matrix));
     } else if constexpr (owns_memory && !std::is_lvalue_reference_v<X>) {
-      return borrow(matrix).clone();
+      return statigrad_borrow(matrix).clone();
     } else if constexpr (Data::rank == 2 && M::IsRowMajor == 0) {
       // Column by column is the transpose in C order, and a program reads a transpose in place.
-      return statigrad::transpose(borrow(matrix).template permute<1, 0>());
+      return statigrad::transpose(detail::read_in_place<M>(statigrad_borrow(matrix).template permute<1, 0>()));
     } else {
-      return borrow(matrix);
+      return detail::read_in_place<M>(statigrad_borrow(matrix));
     }
   }
 };

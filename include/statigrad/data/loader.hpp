@@ -52,7 +52,7 @@ class DataLoader {
   };
 
  public:
-  explicit DataLoader(D dataset, const LoaderOptions& options = {}, Transform transform = {})
+  explicit DataLoader(D dataset, const DataLoaderOptions& options = {}, Transform transform = {})
       : dataset_(std::forward<D>(dataset)),
         transform_(std::move(transform)),
         handle_(static_cast<Index>(dataset_.size()), options) {}
@@ -93,8 +93,8 @@ class DataLoader {
 };
 
 template <class D>
-DataLoader(D&&, const LoaderOptions& = {}) -> DataLoader<typename detail::KeptDataset<D>::type>;
+DataLoader(D&&, const DataLoaderOptions& = {}) -> DataLoader<typename detail::KeptDataset<D>::type>;
 template <class D, class Transform>
-DataLoader(D&&, const LoaderOptions&, Transform) -> DataLoader<typename detail::KeptDataset<D>::type, Transform>;
+DataLoader(D&&, const DataLoaderOptions&, Transform) -> DataLoader<typename detail::KeptDataset<D>::type, Transform>;
 
 }  // namespace statigrad

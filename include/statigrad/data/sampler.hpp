@@ -11,7 +11,7 @@
 namespace statigrad {
 
 /// How a DataLoader cuts its dataset into batches. The defaults are PyTorch's.
-struct LoaderOptions {
+struct DataLoaderOptions {
   Index batch_size = 1;
   bool shuffle = false;    ///< Whether each epoch has a new order.
   bool drop_last = false;  ///< Whether a short last batch is left out.
@@ -24,7 +24,7 @@ namespace detail {
 /// number and the options, so one number is a whole position.
 class Sampler {
  public:
-  Sampler(Index samples, const LoaderOptions& options) : options_(options), order_(samples) {
+  Sampler(Index samples, const DataLoaderOptions& options) : options_(options), order_(samples) {
     if (options.batch_size < 1) fail("DataLoader: batch_size must be positive, not ", options.batch_size);
     if (batches() == 0) {
       fail("DataLoader: ", samples, " samples give no batch of size ", options.batch_size);
@@ -36,7 +36,7 @@ class Sampler {
   Sampler& operator=(Sampler&&) noexcept = default;
   ~Sampler() = default;
 
-  [[nodiscard]] const LoaderOptions& options() const { return options_; }
+  [[nodiscard]] const DataLoaderOptions& options() const { return options_; }
   [[nodiscard]] Index samples() const { return order_.size(); }
   [[nodiscard]] Index batches() const {
     return samples() / options_.batch_size + (!options_.drop_last && samples() % options_.batch_size > 0 ? 1 : 0);
@@ -95,7 +95,7 @@ class Sampler {
     }
   }
 
-  LoaderOptions options_;
+  DataLoaderOptions options_;
   Tensor<Index, dynamic> order_;
   Index ordered_epoch_ = -1;
   Index position_ = 0;

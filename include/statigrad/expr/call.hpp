@@ -203,7 +203,7 @@ struct Call : Composite<Ticket, F, A...> {
 
 /// One of a call's results.
 template <class C, std::size_t Position, class A>
-struct Output : Composite<C> {
+struct [[nodiscard]] Output : Composite<C> {
   using Composite<C>::Composite;
   using Type = A;
 
@@ -280,7 +280,7 @@ constexpr auto call([[maybe_unused]] F&& function, [[maybe_unused]] X&&... x) {
 
 /// A function made from others, as `grad_of(f)` is. It runs `Transform::invoke(graph, held..., placeholders...)`.
 template <class Transform, class... H>
-struct Bound : Composite<H...> {
+struct [[nodiscard]] Bound : Composite<H...> {
   using Composite<H...>::Composite;
 
   [[nodiscard]] constexpr const Bound& enter(ir::Graph& /*graph*/) const { return *this; }

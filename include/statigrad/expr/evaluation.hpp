@@ -172,17 +172,15 @@ auto outputs_of(const auto& run) {
 class Evaluation : public cpu::Run {
  public:
   template <class G, class E>
-  Evaluation(G /*goal*/, Arguments<E>& arguments)
-      : Evaluation(choose_binding<E, G>(arguments.data()), arguments.data()) {}
-  Evaluation(cpu::Binding& binding, cpu::Argument* arguments, Handle* kept = nullptr)
-      : Run(binding, arguments, kept), arguments_(arguments) {}
+  Evaluation(G /*goal*/, Arguments<E>& arguments) : Run(choose_binding<E, G>(arguments.data()), arguments.data()) {}
+  using Run::Run;
 
   [[nodiscard]] int result_count() const { return program().results.size; }
 
   /// The tensor or weight whose gradient this result is, if it is one.
   [[nodiscard]] Block* differentiated(int result) const {
     const ir::Result& entry = program().results[result];
-    return entry.purpose == ir::Purpose::gradient ? arguments_[entry.leaf].block : nullptr;
+    return entry.purpose == ir::Purpose::gradient ? argument(entry.leaf).block : nullptr;
   }
 
   /// False for the gradient of a leaf that only branches which were not taken would have read.
@@ -221,8 +219,7 @@ class Evaluation : public cpu::Run {
   /// Under a wrong guess a call is traced once for each use, but its state must move only once.
   [[nodiscard]] bool repeats_earlier_call(const ir::Result& update) const {
     for (const ir::Result* other = program().results.begin(); other != &update && update.call >= 0; ++other) {
-      if (other->call >= 0 && other->call != update.call && arguments_[other->call] == arguments_[update.call])
-        return true;
+      if (other->call >= 0 && other->call != update.call && argument(other->call) == argument(update.call)) return true;
     }
     return false;
   }
@@ -231,16 +228,14 @@ class Evaluation : public cpu::Run {
     for (int result = 0; result < result_count(); ++result) {
       const ir::Result& update = program().results[result];
       if (update.purpose != ir::Purpose::update_keep || repeats_earlier_call(update)) continue;
-      if (update.call >= 0 && arguments_[update.call].bits < first_call) continue;
-      const Block& state = *arguments_[update.leaf].block;
+      if (update.call >= 0 && argument(update.call).bits < first_call) continue;
+      const Block& state = *argument(update.leaf).block;
       const auto move = state.dtype == DType::float32   ? blend<float>
                         : state.dtype == DType::float64 ? blend<double>
                                                         : blend<Index>;
       move(state, data(result), data(result + 1));
     }
   }
-
-  cpu::Argument* arguments_;
 };
 
 /// Holds the evaluation of the operand E. For an AnyExpr or an inspected expression that is of another class, with the

@@ -44,7 +44,7 @@ constexpr ir::Value record_op(ir::Graph& graph, const A&... operands) {
 
 /// An op and its operands, waiting to be evaluated.
 template <class O, class... A>
-struct Expr : Composite<A...> {
+struct [[nodiscard]] Expr : Composite<A...> {
   using Composite<A...>::Composite;
   using Type = ResultType<O, typename A::Type...>;
 

@@ -73,10 +73,13 @@ auto with_gradients(const E& expression, auto finish, const W&... variables) {
 
 /// The gradient of the sum of `x` for each variable, as a std::tuple: a Tensor for a weight, tensor or scalar, and for
 /// a model, a model whose weights hold the gradients. Layers behave as in `train`.
-template <Differentiable X, detail::Model... W>
+template <Differentiable X, class... W>
 auto grad(X&& x, const W&... variables) {
   using E = detail::OperandOf<X>;
-  if constexpr (detail::Evaluable<E>) {
+  static_assert((detail::Model<W> && ...),
+                "grad: a variable must be a tensor, a weight or a model; for the gradient at an expression or at your "
+                "own array, write grad_of(function)(x)");
+  if constexpr (detail::Evaluable<E> && (detail::Model<W> && ...)) {
     return detail::with_gradients(
         detail::operand(x), [](const auto&, auto gradients) { return gradients; }, variables...);
   } else {
@@ -86,10 +89,10 @@ auto grad(X&& x, const W&... variables) {
 }
 
 /// A std::tuple of the value and then the gradients, from one evaluation.
-template <Differentiable X, detail::Model... W>
+template <Differentiable X, class... W>
 auto value_and_grad(X&& x, const W&... variables) {
   using E = detail::OperandOf<X>;
-  if constexpr (detail::Evaluable<E>) {
+  if constexpr (detail::Evaluable<E> && (detail::Model<W> && ...)) {
     const auto finish = [](const auto& evaluation, auto gradients) {
       return std::tuple_cat(std::make_tuple(detail::outputs_of<E>(evaluation)), std::move(gradients));
     };

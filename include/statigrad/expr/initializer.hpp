@@ -13,8 +13,15 @@
 namespace statigrad {
 
 /// A rule for a weight's first values. A weight follows it when it is made, and again in `initialize`.
-struct Initializer {
-  detail::Filling filling;
+class Initializer {
+ public:
+  constexpr Initializer(const detail::Filling& filling) : filling_(filling) {}
+
+ private:
+  template <class T, auto... E>
+  friend class Weight;
+
+  detail::Filling filling_;
 };
 
 namespace init {
@@ -78,7 +85,7 @@ void fill_scaled(Block& block, Random& random, double scale, double share_of_out
 
 template <bool IsUniform>
 constexpr Initializer kaiming(double slope, init::Mode mode) {
-  return {{fill_scaled<IsUniform>, 2 / (1 + slope * slope), mode == init::Mode::fan_out ? 1.0 : 0.0}};
+  return Filling{fill_scaled<IsUniform>, 2 / (1 + slope * slope), mode == init::Mode::fan_out ? 1.0 : 0.0};
 }
 
 /// Makes vector number `done` of length 1, and orthogonal to those before it, by Gram and Schmidt's method.
@@ -121,7 +128,7 @@ void fill_custom(Block& block, Random& random, double /*unused*/, double /*unuse
 }
 
 /// PyTorch's default for linear and convolutional layers, weights and biases alike: uniform within 1 / sqrt(inputs).
-constexpr Initializer layer_default(Index inputs) { return {{fill_default, static_cast<double>(inputs)}}; }
+constexpr Initializer layer_default(Index inputs) { return Filling{fill_default, static_cast<double>(inputs)}; }
 
 /// Serves weights that nobody has passed to `initialize`, so that they too differ from each other and from zero.
 inline Random& unseeded_random() {
@@ -135,13 +142,17 @@ inline Random& unseeded_random() {
 namespace init {
 
 /// Every element is `value`.
-constexpr Initializer constant(double value) { return {{detail::fill_constant, value}}; }
+constexpr Initializer constant(double value) { return detail::Filling{detail::fill_constant, value}; }
 
 /// Uniform between two bounds.
-constexpr Initializer uniform(double low = 0, double high = 1) { return {{detail::fill_uniform, low, high}}; }
+constexpr Initializer uniform(double low = 0, double high = 1) {
+  return detail::Filling{detail::fill_uniform, low, high};
+}
 
 /// Normal, with this mean and standard deviation.
-constexpr Initializer normal(double mean = 0, double std = 1) { return {{detail::fill_normal, mean, std}}; }
+constexpr Initializer normal(double mean = 0, double std = 1) {
+  return detail::Filling{detail::fill_normal, mean, std};
+}
 
 /// A variance of 2 / ((1 + a * a) * fan), for a leaky ReLU of slope `a`: 0 suits ReLU, and 1 a linear layer.
 constexpr Initializer kaiming_uniform(double a = 0, Mode mode = Mode::fan_in) { return detail::kaiming<true>(a, mode); }
@@ -150,19 +161,23 @@ constexpr Initializer kaiming_uniform(double a = 0, Mode mode = Mode::fan_in) { 
 constexpr Initializer kaiming_normal(double a = 0, Mode mode = Mode::fan_in) { return detail::kaiming<false>(a, mode); }
 
 /// A variance of gain * gain * 2 / (fan_in + fan_out).
-constexpr Initializer xavier_uniform(double gain = 1) { return {{detail::fill_scaled<true>, gain * gain, 0.5}}; }
+constexpr Initializer xavier_uniform(double gain = 1) {
+  return detail::Filling{detail::fill_scaled<true>, gain * gain, 0.5};
+}
 
 /// As `xavier_uniform`, from a normal distribution of the same variance.
-constexpr Initializer xavier_normal(double gain = 1) { return {{detail::fill_scaled<false>, gain * gain, 0.5}}; }
+constexpr Initializer xavier_normal(double gain = 1) {
+  return detail::Filling{detail::fill_scaled<false>, gain * gain, 0.5};
+}
 
 /// Orthogonal rows of length `gain`, or columns if there are fewer of those. All axes but the first make up a row.
-constexpr Initializer orthogonal(double gain = 1) { return {{detail::fill_orthogonal, gain}}; }
+constexpr Initializer orthogonal(double gain = 1) { return detail::Filling{detail::fill_orthogonal, gain}; }
 
 /// Calls `fill(std::span<double> values, std::span<const Index> shape, Random&)`. The values start as zeros.
 template <class F>
 constexpr Initializer custom(F /*fill*/) {
   static_assert(std::is_empty_v<F>, "init::custom: pass a lambda that captures nothing");
-  if constexpr (std::is_empty_v<F>) return {{detail::fill_custom<F>}};
+  if constexpr (std::is_empty_v<F>) return detail::Filling{detail::fill_custom<F>};
   return constant(0);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <iosfwd>
 #include <string_view>
 #include <type_traits>
@@ -46,6 +47,18 @@ namespace detail {
 template <class Stream, class L>
 Stream& print_layer(Stream& stream, const L& layer);
 
+template <class L>
+constexpr bool make_and_destroy() {
+  [[maybe_unused]] const L layer{};
+  return true;
+}
+
+template <class L>
+inline constexpr bool compiler_can_make = false;
+template <std::default_initializable L>
+  requires requires { typename std::bool_constant<make_and_destroy<L>()>; }
+inline constexpr bool compiler_can_make<L> = true;
+
 template <class L, class... X>
 constexpr auto call_layer(const L& layer, X&&... x) {
   if constexpr (!(Held<X>::is_valid && ...)) {
@@ -55,6 +68,11 @@ constexpr auto call_layer(const L& layer, X&&... x) {
     const VisitOf<L> visit{{&type_tag<L>}, layer};
     if (graph.observer != nullptr) graph.observer->enter(visit);
     return leave_layer(graph, operand(layer.forward(enter(graph, x)...)).enter(graph));
+  } else if constexpr (!compiler_can_make<L>) {
+    static_assert(compiler_can_make<L>,
+                  "a layer must be default-constructible by the compiler: give its members defaults, and make any "
+                  "constructor constexpr");
+    return Invalid{};
   } else {
     return call(Module<L>(layer), std::forward<X>(x)...);
   }
@@ -96,12 +114,5 @@ struct DeepLearning<T> : std::conditional_t<detail::is_record<T>, detail::Record
 
 template <class L>
 struct DeepLearning<detail::Twin<L>> : DeepLearning<L> {};
-
-/// Evaluates `value` once and passes it to `function`, which is traced, so that it can use the value any number of
-/// times.
-template <Differentiable X, class F>
-constexpr auto share(X&& value, F&& function) {
-  return detail::call(detail::hold(std::forward<F>(function)), std::forward<X>(value));
-}
 
 }  // namespace statigrad

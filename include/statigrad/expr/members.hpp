@@ -9,6 +9,8 @@
 
 #include <boost/mp11/algorithm.hpp>
 
+#include <statigrad/expr/generator.hpp>
+#include <statigrad/expr/scalar.hpp>
 #include <statigrad/expr/weight.hpp>
 
 // A model is a tree: layers and arrays of them inside, and weights, tensors, scalars and generators at the leaves.

@@ -108,7 +108,7 @@ constexpr void refuse_assignment() {
 
 /// A placeholder for an array while a function is traced. An op on it is recorded at once.
 template <class A>
-struct Traced : Unevaluated {
+struct [[nodiscard]] Traced : Unevaluated {
   using Type = A;
   static constexpr bool is_traced = true;
 
@@ -262,12 +262,6 @@ constexpr ir::Values lower_all(const A& operand, ir::Graph& graph) {
   ir::Values values;
   Structure<A>::lower(operand, graph, values);
   return values;
-}
-
-/// Placeholders for these values, in the form of the operand A.
-template <class A>
-constexpr auto placeholders(const ir::Value* values) {
-  return Structure<A>::build([values]<class Type>(auto position, Type) { return Traced<Type>(values[position]); });
 }
 
 /// Calls `visit` with each Number, Handle and Ticket of an operand, in the order of its Leaves.

@@ -20,7 +20,8 @@ auto refuse() {
 }
 
 [[gnu::cold, gnu::noinline]] inline void refuse_target(const Block& target, Extents shape) {
-  fail("predict_into: the tensor to write into must have the shape of the result; got ", target.shape(), " and ", shape);
+  fail("predict_into: the tensor to write into must have the shape of the result; got ", target.shape(), " and ",
+       shape);
 }
 
 [[gnu::noinline]] inline void write_strided(void* result, const Block& target) {
@@ -61,8 +62,8 @@ inline constexpr bool is_writable<Several<T...>> = (is_writable<std::remove_cvre
 template <class Out>
 decltype(auto) writable(Out& out) {
   using Instance = DeepLearning<std::remove_cv_t<Out>>;
-  if constexpr (requires { Instance::borrow(out); }) {
-    return Instance::borrow(out);
+  if constexpr (requires { Instance::statigrad_borrow(out); }) {
+    return Instance::statigrad_borrow(out);
   } else if constexpr (requires { std::tuple_size<Out>::value; }) {
     return std::apply([](auto&... parts) { return AsTuple::make(writable(parts)...); }, out);
   } else {
@@ -74,9 +75,11 @@ decltype(auto) writable(Out& out) {
 
 template <class E>
 struct NewTensors {
-  static auto from(const auto& run) { return outputs_of<E>(run); }
+  using Result = decltype(outputs_of<E>(std::declval<const Evaluation&>()));
 
-  static auto through(auto& evaluation) {
+  static Result from(const auto& run) { return outputs_of<E>(run); }
+
+  static Result through(auto& evaluation) {
     if constexpr (requires { evaluation.template awaited_outputs<E>(); }) {
       auto outputs = evaluation.template awaited_outputs<E>();
       evaluation.execute();
@@ -93,6 +96,8 @@ struct NewTensors {
 
 template <class E, class Out>
 struct CallersArrays {
+  using Result = void;
+
   Out& out;
 
   void from(const auto& run) const {
@@ -119,8 +124,9 @@ concept HasShortPrediction = same_leaves<E, Guess::all_nodes> == same_leaves<E, 
                              cpu::ShortPlan<plan_of<E, Prediction, Guess::none>>;
 
 /// Predicts an operand that has no pieces and no watcher, in the thread's workspace or in `kept`.
-template <class E>
-auto predict_with(Arguments<E>& arguments, const auto& end, Handle* kept = nullptr) {
+/// A deduced return type would have the plan made at the call, and bury each mistake in `forward` under its backtrace.
+template <class E, class End>
+typename End::Result predict_with(Arguments<E>& arguments, const End& end, Handle* kept = nullptr) {
   if constexpr (HasShortPrediction<E>) {
     if (arguments.are_packed()) return end.from(cpu::ShortRun<plan_of<E, Prediction, Guess::none>>(arguments.data()));
   }

@@ -45,9 +45,7 @@ class Tape {
     const Result& entry = at(results_, result);
     return entry.value ? entry.value.clone() : Handle::zeros(entry.variable->dtype, entry.variable->shape());
   }
-  void add_to(void* sum, int result, Index size) const {
-    add_elements(dtype(result), sum, data(result), size);
-  }
+  void add_to(void* sum, int result, Index size) const { add_elements(dtype(result), sum, data(result), size); }
 
   [[gnu::noinline]] void execute() {
     for (Entry& entry : entries_) run_forward(entry);

@@ -49,7 +49,8 @@ void choose_weights(auto& evaluation, O& optimizer, const Parts&... parts) {
     if (sizeof...(Parts) > 0 || weight->frozen || weight->trainers == 0) continue;
     if (weight->trainers > 1 || !Access::trains(optimizer, *weight)) {
       fail("train: the loss reaches a weight of shape ", weight->shape(),
-           " that another optimizer trains; name the parts to update, as in train(loss, optimizer, model)");
+           " that another optimizer trains; name the parts to update, as in train(loss, optimizer, model), or destroy "
+           "the other optimizer");
     }
   }
 }

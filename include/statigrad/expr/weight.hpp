@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <iosfwd>
 #include <type_traits>
 
 #include <statigrad/expr/initializer.hpp>
@@ -8,7 +9,7 @@
 
 namespace statigrad {
 
-/// An array that `train` updates, packed in C order. It cannot be copied: share it with `tie`, or `clone` it.
+/// An array that `train` updates, packed in C order. It cannot be copied: share it with `tie_weights`, or `clone` it.
 template <class T, auto... E>
 class Weight {
   static_assert(std::same_as<T, float> || std::same_as<T, double>, "a weight holds float or double");
@@ -20,7 +21,7 @@ class Weight {
 
   /// Zeros. `initialize` gives a weight of rank 2 or more the random values of a linear layer, and leaves others alone.
   constexpr Weight() : Weight(Tensor<T, E...>()) {
-    if (!std::is_constant_evaluated() && Shape::rank >= 2) handle_->filling = detail::layer_default(0).filling;
+    if (!std::is_constant_evaluated() && Shape::rank >= 2) handle_->filling = detail::layer_default(0).filling_;
   }
 
   /// From nested braces, or at rank 0 from a number. `initialize` leaves such a weight alone.
@@ -38,7 +39,7 @@ class Weight {
 
   /// Follows another rule, in place: at once, and again in `initialize`.
   Weight& operator=(const Initializer& initializer) {
-    const detail::Filling& filling = initializer.filling;
+    const detail::Filling& filling = initializer.filling_;
     filling.fill(*handle_, detail::unseeded_random(), filling.first, filling.second);
     handle_->filling = filling;
     return *this;
@@ -63,6 +64,11 @@ class Weight {
   [[nodiscard]] constexpr auto value() { return detail::Access::wrap<detail::TensorOf<T, Shape>>(handle_); }
   [[nodiscard]] constexpr auto value() const { return detail::Access::wrap<detail::TensorOf<const T, Shape>>(handle_); }
 
+  template <class Traits>
+  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Weight& weight) {
+    return stream << weight.value();
+  }
+
  private:
   friend detail::Access;
 
@@ -71,74 +77,11 @@ class Weight {
   detail::Handle handle_;
 };
 
-/// A layer's run-time number, such as a rate. It is not trained, and expressions read it when they are evaluated.
-template <detail::Element T>
-class Scalar {
- public:
-  using value_type = T;
-
-  constexpr Scalar(T value = 0) : handle_(cell(value)) {}
-  constexpr Scalar(const Scalar& other) : handle_(std::is_constant_evaluated() ? other.handle_ : cell(other.item())) {}
-  constexpr Scalar(Scalar&&) noexcept = default;
-  constexpr ~Scalar() = default;
-
-  Scalar& operator=(T value) {
-    if (!handle_) handle_ = cell(value);
-    *static_cast<T*>(handle_->data) = value;
-    return *this;
-  }
-  Scalar& operator=(const Scalar& other) {
-    if (this != &other) *this = other.item();
-    return *this;
-  }
-
-  [[nodiscard]] T item() const { return *static_cast<const T*>(handle_->data); }
-
- private:
-  friend detail::Access;
-
-  static constexpr detail::Handle cell(T value) {
-    const Tensor<T> storage(value);
-    return detail::Access::handle(storage);
-  }
-
-  detail::Handle handle_;
-};
-
-/// A layer's source of randomness, as dropout needs one. `initialize` seeds it, and each evaluation that draws from
-/// it moves it on.
-class Generator {
- public:
-  constexpr Generator() : handle_(unseeded()) {}
-  Generator(const Generator&) = delete;
-  Generator& operator=(const Generator&) = delete;
-  constexpr Generator(Generator&&) noexcept = default;
-  constexpr Generator& operator=(Generator&&) noexcept = default;
-  constexpr ~Generator() = default;
-
-  void seed(std::uint64_t seed) { restart(*handle_, seed); }
-
- private:
-  friend detail::Access;
-
-  // The state is one counter. Starting far below the limit, it never overflows.
-  static void restart(detail::Block& state, std::uint64_t seed) {
-    *static_cast<Index*>(state.data) = static_cast<Index>(Random(seed)() >> 2U);
-  }
-
-  static constexpr detail::Handle unseeded() {
-    const Tensor<Index> storage;
-    if (!std::is_constant_evaluated()) restart(*detail::Access::handle(storage), detail::unseeded_random()());
-    return detail::Access::handle(storage);
-  }
-
-  detail::Handle handle_;
-};
-
 /// Makes `weight` the same weight as `source`: one storage, and one update from the sum of their gradients.
 template <class T, auto... E, auto... F>
-void tie(Weight<T, E...>& weight, Weight<T, F...>& source) {
-  static_assert(std::same_as<detail::NormalShape<E...>, detail::NormalShape<F...>>, "tie: the shapes must be equal");
+void tie_weights(Weight<T, E...>& weight, Weight<T, F...>& source) {
+  static_assert(std::same_as<detail::NormalShape<E...>, detail::NormalShape<F...>>,
+                "tie_weights: the shapes must be equal");
   detail::Access::handle(weight) = detail::Access::handle(source);
 }
 

@@ -166,6 +166,14 @@ constexpr Values differentiate(const Values& outputs, const Values& seeds, const
   return gradients;
 }
 
+/// Inputs: a value as a kernel computes it, and as ops with derivatives do. The second stays dead unless it is
+/// differentiated.
+struct Equivalent {
+  static constexpr const char* name = "equivalent";
+  static constexpr Form form = Form::alias;
+  static constexpr Value derive(const Derivation& d, int input) { return input == 1 ? d.gradient : Value{}; }
+};
+
 struct Variable {
   static constexpr const char* name = "variable";
   static constexpr Form form = Form::alias;

@@ -38,6 +38,19 @@ class Lowering {
   }
   constexpr Place allocate(const Node& node) { return allocate(node, c_order(node.dims->size)); }
 
+  /// Where a leaf lies if it is not packed first. `known` has its strides, or `unknown` for those that may vary.
+  constexpr Place strided_leaf(const Node* leaf, const Attributes& known) {
+    Place where = place(leaf);
+    plan_.buffers[where.buffer].keeps_strides = true;
+    // From the last axis on, because later symbols count as longer strides.
+    for (int axis = known.size - 1; axis >= 0; --axis) {
+      const bool varies = known[axis].factor == unknown;
+      where.strides[axis] = varies ? symbols().stride_of(where.buffer, axis) : known[axis];
+      if (varies) plan_.leaf_axes.push({where.buffer, axis, where.strides[axis], true});
+    }
+    return where;
+  }
+
   /// The node's elements without gaps, in this order of axes. It is copied only if it must be, and then only once.
   constexpr Place packed(const Node* node, const AxisOrder& order) {
     const Place own = place(node);

@@ -16,7 +16,8 @@ struct Buffer {
   DType dtype = DType::float32;
   int first_step = -1;  ///< Stays -1 if the buffer takes no space.
   int last_step = -1;
-  int overwrites = -1;  ///< A buffer whose space it takes over, element by element.
+  int overwrites = -1;         ///< A buffer whose space it takes over, element by element.
+  bool keeps_strides = false;  ///< A leaf that is read where it lies, whatever its strides.
 };
 
 struct Operand {
@@ -74,11 +75,12 @@ struct Result {
   Range extents;
 };
 
-/// An axis of a leaf that is not a constant, and what it must equal.
+/// An extent or a stride of a leaf that is not a constant, and what it must equal.
 struct LeafAxis {
   int leaf = 0;
   int axis = 0;
   Extent extent;
+  bool is_stride = false;
 };
 
 /// A Condition, with the shapes to quote among the plan's sizes.

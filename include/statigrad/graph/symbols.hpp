@@ -5,7 +5,7 @@
 
 namespace statigrad::detail::ir {
 
-enum class Formula : std::uint8_t { leaf_axis, sum, quotient, minimum, maximum };
+enum class Formula : std::uint8_t { leaf_axis, leaf_stride, sum, quotient, minimum, maximum };
 
 /// A number that is worked out when a program meets its operands.
 struct Symbol {
@@ -76,6 +76,9 @@ class Symbols {
     const Symbol symbol{Formula::leaf_axis, 0, axis.dim.factor, leaf, position, 0, axis.dim.names};
     return insert(symbol) * axis.dim.factor;
   }
+
+  /// The stride that a leaf turns out to have along an axis.
+  constexpr Extent stride_of(int leaf, int axis) { return insert({Formula::leaf_stride, 0, 1, leaf, axis, 0, {}}); }
 
   /// How a type spells an extent: `dynamic` unless all its symbols have names.
   [[nodiscard]] constexpr Axis spell(Extent extent) const {

@@ -37,8 +37,9 @@ class FiniteCheck {
   };
 
   template <class T>
-  static void scan_elements(const void* data, Index bytes, Found& found) {
-    for (const T value : std::span(static_cast<const T*>(data), static_cast<std::size_t>(bytes) / sizeof(T))) {
+  static void scan_elements(const Block& block, Found& found) {
+    for (Index i = 0; i < block.size; ++i) {
+      const T value = static_cast<const T*>(block.data)[offset_at(block, i)];
       found.nan |= std::isnan(value);
       found.infinity |= std::isinf(value);
     }
@@ -50,10 +51,13 @@ class FiniteCheck {
     Found found;
     for (int i = 0; i < step.step().operands.count; ++i) {
       const ir::Operand& operand = step.program().operands[step.step().operands.first + i];
-      const DType dtype = step.program().buffers[operand.buffer].dtype;
-      if (operand.is_written != written || !is_floating(dtype)) continue;
-      const auto look = dtype == DType::float32 ? scan_elements<float> : scan_elements<double>;
-      look(binding.bases[operand.buffer], binding.bytes_of(operand.buffer), found);
+      const ir::Buffer& buffer = step.program().buffers[operand.buffer];
+      if (operand.is_written != written || !is_floating(buffer.dtype)) continue;
+      const auto look = buffer.dtype == DType::float32 ? scan_elements<float> : scan_elements<double>;
+      Block whole;
+      whole.data = binding.bases[operand.buffer];
+      whole.size = binding.bytes_of(operand.buffer) / size_of(buffer.dtype);
+      look(buffer.keeps_strides ? *step.run.argument(operand.buffer).block : whole, found);
     }
     return found;
   }

@@ -16,7 +16,7 @@ struct ValueReport {
   std::string name;  ///< Behind the dotted name of the layer that named it.
   bool is_gradient = false;
   std::vector<Index> shape;
-  WeightReport::Figures figures{};
+  Figures figures{};
 };
 
 namespace detail {

@@ -19,7 +19,6 @@ struct Origin {
 struct Site {
   int step = 0;
   Origin origin;
-  const char* primitive = "";
   bool is_move = false;  ///< The step only copies, for the node's kernel or view.
   bool reads_infinity = false;
 };
@@ -109,7 +108,7 @@ class Recorder final : public ir::Observer {
 
   constexpr void note(const ir::Node& node, int step, bool is_move) {
     constexpr double largest = std::numeric_limits<double>::max();
-    Site site{step, origins[node.id], node.kind->name, is_move || node.kind->form == ir::Form::constant};
+    Site site{step, origins[node.id], is_move || node.kind->form == ir::Form::constant};
     for (const ir::Node* input : node.inputs) {
       site.reads_infinity = site.reads_infinity || input->number > largest || input->number < -largest;
     }

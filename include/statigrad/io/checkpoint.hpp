@@ -11,20 +11,12 @@
 #include <vector>
 
 #include <statigrad/data/loader.hpp>
+#include <statigrad/inspect/spelling.hpp>
 #include <statigrad/io/model.hpp>
 #include <statigrad/optim/optimizer.hpp>
 
 namespace statigrad {
 namespace detail::io {
-
-/// A type's name without its namespaces and template arguments.
-template <class T>
-std::string plain_name_of() {
-  std::string_view name = __PRETTY_FUNCTION__;
-  name.remove_prefix(name.find("T = ") + 4);
-  name = name.substr(0, name.find_first_of("<;]"));
-  return std::string(name.substr(name.find_last_of(": ") + 1));
-}
 
 /// Everything that goes into a checkpoint, as named arrays. docs/files.md describes the names.
 class Checkpoint {
@@ -137,7 +129,7 @@ class Checkpoint {
 
   template <class P>
   void add_plugin(const std::string& optimizer, std::size_t position, const P& plugin) {
-    append_to_list(metadata_[optimizer], plain_name_of<P>());
+    append_to_list(metadata_[optimizer], std::string(plain_name<P>()));
     const auto keep = [&](const char* name, const auto& number) {
       add_number(optimizer + '.' + std::to_string(position) + '.' + name, number);
     };
@@ -184,7 +176,7 @@ class Checkpoint {
   }
 
   [[gnu::cold]] Handle add_position(const std::string& name, const Sampler& sampler) {
-    const LoaderOptions& options = sampler.options();
+    const DataLoaderOptions& options = sampler.options();
     const Tensor<Index, 6> position{sampler.position(), static_cast<Index>(options.seed), sampler.samples(),
                                     options.batch_size, Index{options.shuffle},           Index{options.drop_last}};
     return state_.emplace_back(StateEntry{name, Access::handle(position)}).handle;

@@ -25,8 +25,8 @@ struct LoadOptions {
 
 /// What a load that was not strict has left out.
 struct LoadReport {
-  std::vector<std::string> missing;     ///< In the model only. These keep their values.
-  std::vector<std::string> unexpected;  ///< In the file only, under their names there.
+  std::vector<std::string> missing_keys;     ///< In the model only. These keep their values.
+  std::vector<std::string> unexpected_keys;  ///< In the file only, under their names there.
 };
 
 namespace detail::io {
@@ -74,14 +74,14 @@ class StateLoader {
     }
     // A tied weight is loaded under any of its names: safetensors' save_model writes only one.
     for (const auto& [name, handle] : state) {
-      if (!staged_.contains(&*handle)) report_.missing.push_back(name);
+      if (!staged_.contains(&*handle)) report_.missing_keys.push_back(name);
     }
-    for (const auto& [name, tensor] : offered) report_.unexpected.push_back(tensor->name);
+    for (const auto& [name, tensor] : offered) report_.unexpected_keys.push_back(tensor->name);
 
     // A load that matches nothing is a mistake even when it need not be complete.
     if (options.strict || (staged_.empty() && !state.empty())) {
-      note_names("missing from the file: ", report_.missing);
-      note_names("not in the model: ", report_.unexpected);
+      note_names("missing from the file: ", report_.missing_keys);
+      note_names("not in the model: ", report_.unexpected_keys);
     }
     if (!faults_.empty()) fail("it does not fit the model", faults_);
   }

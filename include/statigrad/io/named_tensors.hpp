@@ -17,8 +17,6 @@ class NamedTensor {
   NamedTensor(std::string name, const detail::io::HasElements auto& tensor)
       : name_(std::move(name)), handle_(detail::Access::handle(tensor)) {}
 
-  [[nodiscard]] const std::string& name() const { return name_; }
-
  private:
   friend detail::Access;
 
@@ -27,7 +25,7 @@ class NamedTensor {
 };
 
 /// The options of `save_tensors`.
-struct SaveOptions {
+struct SaveTensorsOptions {
   bool compress = false;  ///< As numpy.savez_compressed does. Only for .npz.
 };
 
@@ -54,11 +52,12 @@ template <class TensorType>
 
 /// Writes `{{"x", x}, {"y", y}}` in the format that the path's extension names: .safetensors or .npz.
 [[gnu::cold]] inline void save_tensors(const std::vector<NamedTensor>& tensors, const std::filesystem::path& path,
-                                       const SaveOptions& options = {}) {
+                                       const SaveTensorsOptions& options = {}) {
   using namespace detail::io;
   concerning(path.string(), [&] {
     ArraysToWrite contents;
-    for (const NamedTensor& tensor : tensors) contents.add(tensor.name(), detail::Access::handle(tensor));
+    for (const NamedTensor& tensor : tensors)
+      contents.add(detail::Access::name(tensor), detail::Access::handle(tensor));
     if (path.extension() == ".npz") return write_npz(contents.arrays(), path, options.compress);
     if (path.extension() != ".safetensors") detail::fail("the name must end in .safetensors or .npz");
     if (options.compress) detail::fail("only .npz can be compressed");

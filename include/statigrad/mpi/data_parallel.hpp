@@ -39,7 +39,7 @@ class DataParallel {
   template <class D, class Transform>
   void shard(DataLoader<D, Transform>& loader) const {
     detail::Sampler& sampler = detail::Access::handle(loader);
-    const LoaderOptions& options = sampler.options();
+    const DataLoaderOptions& options = sampler.options();
     if (!ranks_.agree_on(
             fingerprint({sampler.samples(), options.batch_size, Index{options.shuffle}, Index{options.drop_last},
                          static_cast<Index>(options.seed), sampler.position()}))) {

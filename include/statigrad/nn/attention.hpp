@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include <statigrad/nn/dropout.hpp>
 #include <statigrad/nn/linear.hpp>
@@ -30,26 +32,47 @@ constexpr Value project_heads(Value x, Value weight, Value bias, int third, int 
   return permute(reshape(y, {x[0], x[1], heads, width / heads}), batch_first ? Axes{0, 2, 1, 3} : Axes{1, 2, 0, 3});
 }
 
-/// Operands: the query, the key, the weight, the bias, and maybe a mask, which is true where it hides.
-constexpr Value multihead_weights(const Values& operands, int heads, const MultiheadAttentionOptions& options) {
-  const Value query = project_heads(operands[0], operands[2], operands[3], 0, heads, options.batch_first);
-  const Value key = project_heads(operands[1], operands[2], operands[3], 1, heads, options.batch_first);
-  query.graph().require_equal(query[0], key[0], "the query and the key must have the same batch");
-  if (query.graph().failure.happened) return query;
-  const Value mask = operands.size > 4 ? operands[4] : Value{};
-  return attention_weights(query, key, mask && mask.dtype() == DType::boolean ? logical_not(mask) : mask,
-                           {options.is_causal});
+/// The operands of the layer's ops. The mask is optional, and true where it hides.
+enum HeadOperand : std::uint8_t { head_query, head_key, head_value, head_weight, head_bias, head_mask };
+
+/// The scores and the values of all heads.
+constexpr std::pair<Scores, Value> split_heads(const Values& operands, int heads,
+                                               const MultiheadAttentionOptions& options) {
+  Graph& graph = operands[0].graph();
+  const auto project = [&](int third) {
+    return project_heads(operands[third], operands[head_weight], operands[head_bias], third, heads,
+                         options.batch_first);
+  };
+  const Value query = project(head_query);
+  const Value key = project(head_key);
+  const Value value = project(head_value);
+  graph.require_equal(query[0], key[0], "the query and the key must have the same batch");
+  for (const int axis : {0, 2}) graph.require_equal(value[axis], key[axis], "the value must have the shape of the key");
+  if (graph.failure.happened) return {};
+  const Value mask = operands.size > head_mask ? operands[head_mask] : Value{};
+  const Value allowed = mask && mask.dtype() == DType::boolean ? logical_not(mask) : mask;
+  return {scores_of(query, key, allowed, {options.is_causal}), value};
 }
 
-/// The weighted values of all heads, side by side.
+constexpr Value join_heads(Value mixed, bool batch_first) {
+  if (mixed.graph().failure.happened) return mixed;
+  return flatten(permute(mixed, batch_first ? Axes{0, 2, 1, 3} : Axes{2, 0, 1, 3}), 2, 3);
+}
+
+constexpr Value multihead_attention(const Values& operands, int heads, const MultiheadAttentionOptions& options) {
+  const auto [scores, value] = split_heads(operands, heads, options);
+  return value ? join_heads(attend(scores, value), options.batch_first) : operands[0];
+}
+
+// Dropout acts on the weights, so with it they are stored between these two.
+
+constexpr Value multihead_weights(const Values& operands, int heads, const MultiheadAttentionOptions& options) {
+  const auto [scores, value] = split_heads(operands, heads, options);
+  return value ? scores.weights() : operands[0];
+}
+
 constexpr Value mix_heads(Value weights, Value value, Value weight, Value bias, int heads, bool batch_first) {
-  constexpr const char* rule = "the value must have the shape of the key";
-  Graph& graph = value.graph();
-  const Value values = project_heads(value, weight, bias, 2, heads, batch_first);
-  graph.require_equal(values[0], weights[0], rule);
-  graph.require_equal(values[2], weights[3], rule);
-  if (graph.failure.happened) return value;
-  return flatten(permute(matmul(weights, values), batch_first ? Axes{0, 2, 1, 3} : Axes{2, 0, 1, 3}), 2, 3);
+  return join_heads(matmul(weights, project_heads(value, weight, bias, head_value, heads, batch_first)), batch_first);
 }
 
 }  // namespace ir
@@ -71,12 +94,16 @@ struct MultiheadAttention {
 
   constexpr auto forward(auto query, auto key, auto value, auto... mask) const {
     static_assert(sizeof...(mask) <= 1, "MultiheadAttention: give one mask; join several with |");
-    using Attend = detail::Op<"MultiheadAttention", detail::ir::multihead_weights, Heads, Options>;
-    using Mix = detail::Op<"MultiheadAttention", detail::ir::mix_heads, Heads, Options.batch_first>;
     const auto& bias = detail::member_or(in_proj_bias, 0);
-    auto weights = detail::apply<Attend>(query, key, in_proj_weight, bias, mask...);
-    if constexpr (Options.dropout != 0) weights = dropout(weights);
-    return out_proj(detail::apply<Mix>(weights, value, in_proj_weight, bias));
+    if constexpr (Options.dropout == 0) {
+      using Attend = detail::Op<"MultiheadAttention", detail::ir::multihead_attention, Heads, Options>;
+      return out_proj(detail::apply<Attend>(query, key, value, in_proj_weight, bias, mask...));
+    } else {
+      using Weigh = detail::Op<"MultiheadAttention", detail::ir::multihead_weights, Heads, Options>;
+      using Mix = detail::Op<"MultiheadAttention", detail::ir::mix_heads, Heads, Options.batch_first>;
+      const auto weights = dropout(detail::apply<Weigh>(query, key, value, in_proj_weight, bias, mask...));
+      return out_proj(detail::apply<Mix>(weights, value, in_proj_weight, bias));
+    }
   }
   constexpr auto forward(auto x) const { return forward(x, x, x); }
   constexpr auto forward(auto x, auto mask) const { return forward(x, x, x, mask); }

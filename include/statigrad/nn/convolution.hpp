@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include <statigrad/expr/layer.hpp>
+#include <statigrad/nn/options.hpp>
 #include <statigrad/ops/convolution.hpp>
 
 namespace statigrad {
@@ -27,9 +27,6 @@ struct ConvTransposeLayerOptions {
   int groups = 1;
   bool bias = true;
 };
-
-template <bool IsPresent, class T, int Size>
-using OptionalWeight = std::conditional_t<IsPresent, Weight<T, Size>, Absent>;
 
 /// The weight of either direction: `[Whole, Shared / Groups, Kernel...]`.
 template <class T, int Whole, int Shared, int Groups, int... Kernel>
@@ -61,11 +58,11 @@ struct Conv2d {
 
  public:
   typename Filters::Type weight = Filters::initializer;
-  detail::OptionalWeight<Options.bias, T, Out> bias = Filters::initializer;
+  detail::Optional<Options.bias, Weight<T, Out>> bias = Filters::initializer;
   STATIGRAD_LAYER(Conv2d, weight, bias);
 
   constexpr auto forward(auto x) const {
-    constexpr Conv2dOptions options{Options.stride, Options.padding, Options.dilation, Options.groups};
+    constexpr detail::Conv2dOptions options{Options.stride, Options.padding, Options.dilation, Options.groups};
     return detail::apply_with_bias<detail::Op<"conv2d", detail::ir::conv2d, options>>(x, weight, bias);
   }
 };
@@ -79,11 +76,11 @@ struct Conv1d {
 
  public:
   typename Filters::Type weight = Filters::initializer;
-  detail::OptionalWeight<Options.bias, T, Out> bias = Filters::initializer;
+  detail::Optional<Options.bias, Weight<T, Out>> bias = Filters::initializer;
   STATIGRAD_LAYER(Conv1d, weight, bias);
 
   constexpr auto forward(auto x) const {
-    constexpr Conv1dOptions options{Options.stride, Options.padding, Options.dilation, Options.groups};
+    constexpr detail::Conv1dOptions options{Options.stride, Options.padding, Options.dilation, Options.groups};
     return detail::apply_with_bias<detail::Op<"conv1d", detail::ir::conv1d, options>>(x, weight, bias);
   }
 };
@@ -98,12 +95,12 @@ struct ConvTranspose2d {
 
  public:
   typename Filters::Type weight = Filters::initializer;
-  detail::OptionalWeight<Options.bias, T, Out> bias = Filters::initializer;
+  detail::Optional<Options.bias, Weight<T, Out>> bias = Filters::initializer;
   STATIGRAD_LAYER(ConvTranspose2d, weight, bias);
 
   constexpr auto forward(auto x) const {
-    constexpr ConvTranspose2dOptions options{Options.stride, Options.padding, Options.output_padding, Options.dilation,
-                                             Options.groups};
+    constexpr detail::ConvTranspose2dOptions options{Options.stride, Options.padding, Options.output_padding,
+                                                     Options.dilation, Options.groups};
     return detail::apply_with_bias<detail::Op<"conv_transpose2d", detail::ir::conv_transpose2d, options>>(x, weight,
                                                                                                           bias);
   }
@@ -118,12 +115,12 @@ struct ConvTranspose1d {
 
  public:
   typename Filters::Type weight = Filters::initializer;
-  detail::OptionalWeight<Options.bias, T, Out> bias = Filters::initializer;
+  detail::Optional<Options.bias, Weight<T, Out>> bias = Filters::initializer;
   STATIGRAD_LAYER(ConvTranspose1d, weight, bias);
 
   constexpr auto forward(auto x) const {
-    constexpr ConvTranspose1dOptions options{Options.stride, Options.padding, Options.output_padding, Options.dilation,
-                                             Options.groups};
+    constexpr detail::ConvTranspose1dOptions options{Options.stride, Options.padding, Options.output_padding,
+                                                     Options.dilation, Options.groups};
     return detail::apply_with_bias<detail::Op<"conv_transpose1d", detail::ir::conv_transpose1d, options>>(x, weight,
                                                                                                           bias);
   }

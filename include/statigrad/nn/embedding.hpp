@@ -44,7 +44,7 @@ struct Embedding {
   static constexpr int padding_row = is_padded ? (Options.padding_idx + Count) % Count : -1;
 
  public:
-  Weight<T, Count, Features> weight = Initializer{{detail::fill_embedding, padding_row}};
+  Weight<T, Count, Features> weight = Initializer(detail::Filling{detail::fill_embedding, padding_row});
   STATIGRAD_LAYER(Embedding, weight);
 
   constexpr auto forward(auto index) const {

@@ -34,8 +34,8 @@ struct MaxPool2d {
   STATIGRAD_LAYER(MaxPool2d);
 
   constexpr auto forward(auto x) const {
-    return statigrad::max_pool2d<MaxPool2dOptions{Kernel, Options.stride, Options.padding, Options.dilation,
-                                                  Options.ceil_mode}>(x);
+    return statigrad::max_pool2d<detail::MaxPool2dOptions{Kernel, Options.stride, Options.padding, Options.dilation,
+                                                          Options.ceil_mode}>(x);
   }
 };
 
@@ -45,8 +45,8 @@ struct MaxPool1d {
   STATIGRAD_LAYER(MaxPool1d);
 
   constexpr auto forward(auto x) const {
-    return statigrad::max_pool1d<MaxPool1dOptions{Kernel, Options.stride, Options.padding, Options.dilation,
-                                                  Options.ceil_mode}>(x);
+    return statigrad::max_pool1d<detail::MaxPool1dOptions{Kernel, Options.stride, Options.padding, Options.dilation,
+                                                          Options.ceil_mode}>(x);
   }
 };
 
@@ -58,8 +58,8 @@ struct AvgPool2d {
   STATIGRAD_LAYER(AvgPool2d);
 
   constexpr auto forward(auto x) const {
-    return statigrad::avg_pool2d<AvgPool2dOptions{Kernel, Options.stride, Options.padding, Options.ceil_mode,
-                                                  Options.count_include_pad}>(x);
+    return statigrad::avg_pool2d<detail::AvgPool2dOptions{Kernel, Options.stride, Options.padding, Options.ceil_mode,
+                                                          Options.count_include_pad}>(x);
   }
 };
 
@@ -69,8 +69,8 @@ struct AvgPool1d {
   STATIGRAD_LAYER(AvgPool1d);
 
   constexpr auto forward(auto x) const {
-    return statigrad::avg_pool1d<AvgPool1dOptions{Kernel, Options.stride, Options.padding, Options.ceil_mode,
-                                                  Options.count_include_pad}>(x);
+    return statigrad::avg_pool1d<detail::AvgPool1dOptions{Kernel, Options.stride, Options.padding, Options.ceil_mode,
+                                                          Options.count_include_pad}>(x);
   }
 };
 
@@ -88,14 +88,6 @@ struct AdaptiveAvgPool1d {
   STATIGRAD_LAYER(AdaptiveAvgPool1d);
 
   constexpr auto forward(auto x) const { return statigrad::adaptive_avg_pool1d<Size>(x); }
-};
-
-/// `upsample` as a layer.
-template <UpsampleOptions Options, class T = float>
-struct Upsample {
-  STATIGRAD_LAYER(Upsample);
-
-  constexpr auto forward(auto x) const { return statigrad::upsample<Options>(x); }
 };
 
 }  // namespace statigrad

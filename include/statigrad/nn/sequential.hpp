@@ -26,16 +26,15 @@ using Entered = decltype(operand(std::declval<X>()).enter(std::declval<ir::Graph
 
 /// Layers applied one after another. Their names are their positions, as in PyTorch.
 template <class... Layers>
-struct Sequential {
-  detail::hana::basic_tuple<Layers...> layers;
-
+class Sequential {
+ public:
   template <std::size_t I>
   [[nodiscard]] constexpr auto& get() {
-    return detail::hana::at_c<I>(layers);
+    return detail::hana::at_c<I>(layers_);
   }
   template <std::size_t I>
   [[nodiscard]] constexpr const auto& get() const {
-    return detail::hana::at_c<I>(layers);
+    return detail::hana::at_c<I>(layers_);
   }
 
   template <class X>
@@ -53,7 +52,9 @@ struct Sequential {
     return detail::call_layer(*this, std::forward<X>(x));
   }
 
-  static constexpr auto statigrad_members(auto& self, auto&& visit) { return detail::hana::unpack(self.layers, visit); }
+  static constexpr auto statigrad_members(auto& self, auto&& visit) {
+    return detail::hana::unpack(self.layers_, visit);
+  }
   static constexpr std::string_view statigrad_names{};
   using StatigradSelf = Sequential;
   using StatigradLayer = Sequential;
@@ -63,27 +64,28 @@ struct Sequential {
   constexpr auto forward(auto flow, std::index_sequence<I...> /*positions*/) const {
     return (flow >> ... >> get<I>()).value;
   }
+
+  detail::hana::basic_tuple<Layers...> layers_;
 };
 
 /// `Count` layers of one type, each with weights of its own, applied one after another. They must keep the shape.
 template <class Layer, std::size_t Count>
-struct Repeat {
-  std::array<Layer, Count> layers;
-
-  constexpr Layer& operator[](std::size_t i) { return layers.at(i); }
-  constexpr const Layer& operator[](std::size_t i) const { return layers.at(i); }
+class Repeat {
+ public:
+  constexpr Layer& operator[](std::size_t i) { return layers_.at(i); }
+  constexpr const Layer& operator[](std::size_t i) const { return layers_.at(i); }
 
   constexpr auto forward(auto x) const {
     if constexpr (Count == 0) {
       return x;
     } else {
-      auto y = layers[0](x);
+      auto y = layers_[0](x);
       if constexpr (Count > 1) {
-        using Next = decltype(layers[0](y));
+        using Next = decltype(layers_[0](y));
         constexpr bool keeps_shape = std::is_convertible_v<Next, decltype(y)>;
         static_assert(keeps_shape, "Repeat: the layer must give the shape and element type that it takes");
         if constexpr (keeps_shape) {
-          for (std::size_t i = 1; i < Count; ++i) y = layers[i](y);
+          for (std::size_t i = 1; i < Count; ++i) y = layers_[i](y);
         }
       }
       return y;
@@ -95,10 +97,13 @@ struct Repeat {
     return detail::call_layer(*this, std::forward<X>(x));
   }
 
-  static constexpr auto statigrad_members(auto& self, auto&& visit) { return visit(self.layers); }
+  static constexpr auto statigrad_members(auto& self, auto&& visit) { return visit(self.layers_); }
   static constexpr std::string_view statigrad_names = "*";
   using StatigradSelf = Repeat;
   using StatigradLayer = Repeat;
+
+ private:
+  std::array<Layer, Count> layers_{};
 };
 
 }  // namespace statigrad

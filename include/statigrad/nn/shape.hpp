@@ -75,7 +75,7 @@ struct Reshape {
 };
 
 /// `tile` as a layer.
-template <int Axis = 1, int Copies = 2, class T = float>
+template <int Axis, int Copies, class T = float>
 struct Tile {
   STATIGRAD_LAYER(Tile);
 

@@ -122,6 +122,13 @@ class Compiled {
   detail::Workspace workspace_;
 };
 
+/// Evaluates `value` once and passes it to `function`, which is traced, so that it can use the value any number of
+/// times.
+template <Differentiable X, class F>
+constexpr auto share(X&& value, F&& function) {
+  return detail::call(detail::hold(std::forward<F>(function)), std::forward<X>(value));
+}
+
 /// Traces a layer, or a lambda that takes its arrays and models as `auto` arguments. A layer's weights are shared.
 template <class F>
 auto compile(F&& function) {

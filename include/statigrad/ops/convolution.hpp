@@ -5,25 +5,23 @@
 #include <statigrad/ops/window.hpp>
 
 namespace statigrad {
+namespace detail {
 
-/// The options of `conv2d`.
 struct Conv2dOptions {
-  detail::Pair stride = 1;
-  detail::Pair padding = 0;
-  detail::Pair dilation = 1;
+  Pair stride = 1;
+  Pair padding = 0;
+  Pair dilation = 1;
   int groups = 1;
 };
 
-/// The options of `conv_transpose2d`.
 struct ConvTranspose2dOptions {
-  detail::Pair stride = 1;
-  detail::Pair padding = 0;
-  detail::Pair output_padding = 0;
-  detail::Pair dilation = 1;
+  Pair stride = 1;
+  Pair padding = 0;
+  Pair output_padding = 0;
+  Pair dilation = 1;
   int groups = 1;
 };
 
-/// The options of `conv1d`.
 struct Conv1dOptions {
   int stride = 1;
   int padding = 0;
@@ -31,7 +29,6 @@ struct Conv1dOptions {
   int groups = 1;
 };
 
-/// The options of `conv_transpose1d`.
 struct ConvTranspose1dOptions {
   int stride = 1;
   int padding = 0;
@@ -40,7 +37,7 @@ struct ConvTranspose1dOptions {
   int groups = 1;
 };
 
-namespace detail::ir {
+namespace ir {
 
 /// The sum of y * conv(x, w) is linear in each of x, w and y. Its derivative for one of them is a function of the other
 /// two: convolution for y, transposed convolution for x, and the weight's gradient for w. So the three are one op,
@@ -176,11 +173,12 @@ constexpr Value conv_transpose1d(const Values& operands, const ConvTranspose1dOp
   return as_line(conv_transpose2d(as_images(operands), {{1, stride}, {0, padding}, {0, extra}, {1, dilation}, groups}));
 }
 
-}  // namespace detail::ir
+}  // namespace ir
+}  // namespace detail
 
 /// Correlates `x` `[N, in, H, W]` with `weight` `[out, in / groups, kh, kw]`, and adds a `bias` `[out]` if one is
 /// given.
-template <Conv2dOptions Options = Conv2dOptions{}, detail::Array X, detail::Array W, detail::Array... B>
+template <detail::Conv2dOptions Options = detail::Conv2dOptions{}, detail::Array X, detail::Array W, detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv2d(X&& x, W&& weight, B&&... bias) {
   return detail::apply<detail::Op<"conv2d", detail::ir::conv2d, Options>>(std::forward<X>(x), std::forward<W>(weight),
@@ -188,7 +186,7 @@ constexpr auto conv2d(X&& x, W&& weight, B&&... bias) {
 }
 
 /// The gradient of `conv2d` for its input, as an op. The weight is `[in, out / groups, kh, kw]`.
-template <ConvTranspose2dOptions Options = ConvTranspose2dOptions{}, detail::Array X, detail::Array W,
+template <detail::ConvTranspose2dOptions Options = detail::ConvTranspose2dOptions{}, detail::Array X, detail::Array W,
           detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv_transpose2d(X&& x, W&& weight, B&&... bias) {
@@ -197,7 +195,7 @@ constexpr auto conv_transpose2d(X&& x, W&& weight, B&&... bias) {
 }
 
 /// `conv2d` for `[N, in, L]`, with a weight `[out, in / groups, k]`.
-template <Conv1dOptions Options = Conv1dOptions{}, detail::Array X, detail::Array W, detail::Array... B>
+template <detail::Conv1dOptions Options = detail::Conv1dOptions{}, detail::Array X, detail::Array W, detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv1d(X&& x, W&& weight, B&&... bias) {
   return detail::apply<detail::Op<"conv1d", detail::ir::conv1d, Options>>(std::forward<X>(x), std::forward<W>(weight),
@@ -205,7 +203,7 @@ constexpr auto conv1d(X&& x, W&& weight, B&&... bias) {
 }
 
 /// `conv_transpose2d` for `[N, in, L]`, with a weight `[in, out / groups, k]`.
-template <ConvTranspose1dOptions Options = ConvTranspose1dOptions{}, detail::Array X, detail::Array W,
+template <detail::ConvTranspose1dOptions Options = detail::ConvTranspose1dOptions{}, detail::Array X, detail::Array W,
           detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv_transpose1d(X&& x, W&& weight, B&&... bias) {

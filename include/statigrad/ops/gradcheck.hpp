@@ -97,7 +97,8 @@ GradcheckResult gradcheck(const GradcheckOptions& options, X&& x, V&... variable
     return finish(evaluator.evaluation);
   };
   const auto value = [&] {
-    return evaluate(detail::Goal<true, false>{}, expression, [](const auto& run) { return detail::outputs_of<E>(run); });
+    return evaluate(detail::Goal<true, false>{}, expression,
+                    [](const auto& run) { return detail::outputs_of<E>(run); });
   };
 
   const auto incoming = value();

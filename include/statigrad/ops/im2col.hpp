@@ -5,16 +5,16 @@
 
 // An image's patches are a strided view of the padded image, so each of these ops is the other's derivative.
 namespace statigrad {
+namespace detail {
 
-/// The options of `im2col` and `col2im`.
 struct Im2colOptions {
-  detail::Pair kernel = 0;
-  detail::Pair stride = 1;
-  detail::Pair padding = 0;
-  detail::Pair dilation = 1;
+  Pair kernel = 0;
+  Pair stride = 1;
+  Pair padding = 0;
+  Pair dilation = 1;
 };
 
-namespace detail::ir {
+namespace ir {
 
 struct Patches {
   Pair kernel;
@@ -74,16 +74,17 @@ constexpr Value col2im(Value x, const Im2colOptions& options, ShapeSpec output_s
   return crop(embed(x, image, patches.striding()), patches.widths(-1));
 }
 
-}  // namespace detail::ir
+}  // namespace ir
+}  // namespace detail
 
 /// The patches that a kernel meets in `[N, C, H, W]`, as `[N, C, kh, kw, oh, ow]`.
-template <Im2colOptions Options, detail::Array X>
+template <detail::Im2colOptions Options, detail::Array X>
 constexpr auto im2col(X&& x) {
   return detail::apply<detail::Op<"im2col", detail::ir::im2col, Options>>(std::forward<X>(x));
 }
 
 /// Adds patches up into `[N, C, H, W]`. `Size` is H and W; by default they are the smallest that give these patches.
-template <Im2colOptions Options, auto... Size, detail::Array X>
+template <detail::Im2colOptions Options, auto... Size, detail::Array X>
 constexpr auto col2im(X&& x) {
   return detail::apply<detail::Op<"col2im", detail::ir::col2im, Options, detail::NormalShape<Size...>{}>>(
       std::forward<X>(x));

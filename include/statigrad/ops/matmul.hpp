@@ -57,6 +57,19 @@ constexpr bool require_same_floating(Value a, Value b) {
          a.graph().require(a.dtype() == b.dtype(), "float and double cannot be mixed; convert one with cast");
 }
 
+/// All axes but the last two.
+constexpr Dims batch_of(Value x) { return part(x.dims(), 0, x.rank() - 2); }
+
+/// Kernels take batches of up to two axes.
+constexpr Dims folded(const Dims& batch) {
+  return batch.size <= 2 ? batch : Dims{product(batch, 0, batch.size - 1), batch[-1]};
+}
+
+/// `x` as one matrix for each position of the folded batch.
+constexpr Value batched(Value x, const Dims& batch, const Dims& matrix) {
+  return reshape(broadcast(x, join(batch, matrix)), join(folded(batch), matrix));
+}
+
 constexpr Value matmul(Value a, Value b) {
   Graph& graph = a.graph();
   if (!require_same_floating(a, b) ||
@@ -71,13 +84,9 @@ constexpr Value matmul(Value a, Value b) {
     return reshape(MatMul::of(reshape(a, {product(rows), inner}), reshape(b, {inner, width})), join(rows, columns));
   }
   const Dims rows = a.rank() > 1 ? Dims{a[-2]} : Dims{};
-  const Dims batch = broadcast_dims(graph, part(a.dims(), 0, a.rank() - 2), part(b.dims(), 0, b.rank() - 2));
+  const Dims batch = broadcast_dims(graph, batch_of(a), batch_of(b));
   if (graph.failure.happened) return a;
-  const Dims folded = batch.size <= 2 ? batch : Dims{product(batch, 0, batch.size - 1), batch[-1]};
-  const auto batched = [&](Value x, const Dims& matrix) {
-    return reshape(broadcast(x, join(batch, matrix)), join(folded, matrix));
-  };
-  return reshape(MatMul::of(batched(a, {product(rows), inner}), batched(b, {inner, width})),
+  return reshape(MatMul::of(batched(a, batch, {product(rows), inner}), batched(b, batch, {inner, width})),
                  join(join(batch, rows), columns));
 }
 

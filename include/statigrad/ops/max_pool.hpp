@@ -5,26 +5,25 @@
 #include <statigrad/ops/window.hpp>
 
 namespace statigrad {
+namespace detail {
 
-/// The options of `max_pool2d`.
 struct MaxPool2dOptions {
-  detail::Pair kernel = 0;
-  detail::Pair stride = detail::as_kernel;
-  detail::Pair padding = 0;
-  detail::Pair dilation = 1;
+  Pair kernel = 0;
+  Pair stride = as_kernel;
+  Pair padding = 0;
+  Pair dilation = 1;
   bool ceil_mode = false;
 };
 
-/// The options of `max_pool1d`.
 struct MaxPool1dOptions {
   int kernel = 0;
-  int stride = detail::as_kernel;
+  int stride = as_kernel;
   int padding = 0;
   int dilation = 1;
   bool ceil_mode = false;
 };
 
-namespace detail::ir {
+namespace ir {
 
 /// Each finds the maximum of each window of its first input. `maximum` gives it; `spread` sends a second input there,
 /// and `select` takes one from there. These two are each other's derivative. Finding a maximum again is as quick as
@@ -85,16 +84,17 @@ constexpr Value max_pool1d(Value x, const MaxPool1dOptions& options) {
   return as_line(max_pool2d(as_image(x), {{1, kernel}, {1, stride}, {0, padding}, {1, dilation}, ceil_mode}));
 }
 
-}  // namespace detail::ir
+}  // namespace ir
+}  // namespace detail
 
 /// The largest element of each window of `[N, C, H, W]`. The first of equal ones gets the gradient, and NaN wins.
-template <MaxPool2dOptions Options, detail::Array X>
+template <detail::MaxPool2dOptions Options, detail::Array X>
 constexpr auto max_pool2d(X&& x) {
   return detail::apply<detail::Op<"max_pool2d", detail::ir::max_pool2d, Options>>(std::forward<X>(x));
 }
 
 /// The same for `[N, C, L]`.
-template <MaxPool1dOptions Options, detail::Array X>
+template <detail::MaxPool1dOptions Options, detail::Array X>
 constexpr auto max_pool1d(X&& x) {
   return detail::apply<detail::Op<"max_pool1d", detail::ir::max_pool1d, Options>>(std::forward<X>(x));
 }

@@ -142,7 +142,7 @@ namespace detail {
 /// Numbers and other libraries' arrays. An operator on two of them is none of this library's business.
 template <class X>
 concept Foreign = std::is_arithmetic_v<std::remove_cvref_t<X>> ||
-                  requires { DeepLearning<std::remove_cvref_t<X>>::has_own_operators; };
+                  requires { DeepLearning<std::remove_cvref_t<X>>::statigrad_is_foreign; };
 
 template <class A, class B>
 concept Operands = !(Foreign<A> && Foreign<B>) && Array<A> && Array<B>;
@@ -160,12 +160,6 @@ template <detail::Array C, detail::Array A, detail::Array B>
 constexpr auto where(C&& condition, A&& yes, B&& no) {
   return detail::apply<detail::Op<"where", detail::ir::select>>(std::forward<C>(condition), std::forward<A>(yes),
                                                                 std::forward<B>(no));
-}
-
-/// The same value, through which no gradient passes.
-template <detail::Array X>
-constexpr auto stop_gradient(X&& x) {
-  return detail::apply<detail::Op<"stop_gradient", detail::ir::stop_gradient>>(std::forward<X>(x));
 }
 
 }  // namespace statigrad

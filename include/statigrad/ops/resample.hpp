@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 
 #include <statigrad/cpu/launch.hpp>
 #include <statigrad/cpu/resample.hpp>
@@ -11,36 +10,36 @@
 // Average pooling and upsampling, which are one linear map with different weights.
 namespace statigrad {
 
-/// The options of `avg_pool2d`.
+/// How `upsample` finds the values between pixels.
+enum class Interpolation : std::uint8_t { nearest, bilinear };
+
+namespace detail {
+
 struct AvgPool2dOptions {
-  detail::Pair kernel = 0;
-  detail::Pair stride = detail::as_kernel;
-  detail::Pair padding = 0;
+  Pair kernel = 0;
+  Pair stride = as_kernel;
+  Pair padding = 0;
   bool ceil_mode = false;
   bool count_include_pad = true;
 };
 
-/// The options of `avg_pool1d`.
 struct AvgPool1dOptions {
   int kernel = 0;
-  int stride = detail::as_kernel;
+  int stride = as_kernel;
   int padding = 0;
   bool ceil_mode = false;
   bool count_include_pad = true;
 };
 
-/// How `upsample` finds the values between pixels.
-enum class Interpolation : std::uint8_t { nearest, bilinear };
-
 /// Give either the size or the scale factor.
 struct UpsampleOptions {
-  detail::Pair size = 0;
-  detail::Pair scale_factor = 0;
+  Pair size = 0;
+  Pair scale_factor = 0;
   Interpolation mode = Interpolation::nearest;
   bool align_corners = false;
 };
 
-namespace detail::ir {
+namespace ir {
 
 /// The map or its transpose, each of which is the other's derivative. The attributes are a cpu::ResampleShape.
 template <bool IsTransposed>
@@ -59,8 +58,7 @@ struct Resample {
 
   template <class T, Index Batch, Index Channels, Index... Others>
   static void run(const cpu::Launch& launch) {
-    cpu::ResampleShape shape;  // not from launch.shape, as its method is no Index
-    std::memcpy(&shape, launch.sizes, sizeof(shape));
+    const auto shape = launch.copied_shape<cpu::ResampleShape>();
     const cpu::Resampler<T, Channels> resampler(shape);
     if constexpr (IsTransposed) {
       resampler.spread(launch.operand<T>(0), launch.operand<T>(1));
@@ -116,16 +114,17 @@ constexpr Value upsample(Value x, const UpsampleOptions& options) {
   return resample(x, dims, mode == Interpolation::nearest ? cpu::Resampling::nearest : linear);
 }
 
-}  // namespace detail::ir
+}  // namespace ir
+}  // namespace detail
 
 /// The mean of each window of `[N, C, H, W]`.
-template <AvgPool2dOptions Options, detail::Array X>
+template <detail::AvgPool2dOptions Options, detail::Array X>
 constexpr auto avg_pool2d(X&& x) {
   return detail::apply<detail::Op<"avg_pool2d", detail::ir::avg_pool2d, Options>>(std::forward<X>(x));
 }
 
 /// The same for `[N, C, L]`.
-template <AvgPool1dOptions Options, detail::Array X>
+template <detail::AvgPool1dOptions Options, detail::Array X>
 constexpr auto avg_pool1d(X&& x) {
   return detail::apply<detail::Op<"avg_pool1d", detail::ir::avg_pool1d, Options>>(std::forward<X>(x));
 }
@@ -143,7 +142,7 @@ constexpr auto adaptive_avg_pool1d(X&& x) {
 }
 
 /// Resizes `[N, C, H, W]`, as PyTorch's `interpolate` does.
-template <UpsampleOptions Options, detail::Array X>
+template <detail::UpsampleOptions Options, detail::Array X>
 constexpr auto upsample(X&& x) {
   return detail::apply<detail::Op<"upsample", detail::ir::upsample, Options>>(std::forward<X>(x));
 }

@@ -44,7 +44,7 @@ class Accumulate {
  private:
   /// Writes the sum of this round's gradients, times `factor`.
   template <class T>
-  static void add(const Parameter<T>& parameter, std::span<T> out, double factor) {
+  static void add(const WeightView<T>& parameter, std::span<T> out, double factor) {
     const bool is_first = parameter.step.weight_count == 0;
     for (std::size_t i = 0; i < out.size(); ++i) {
       out[i] = static_cast<T>(factor) * (parameter.gradient[i] + (is_first ? 0 : parameter.state[i]));

@@ -48,7 +48,7 @@ struct ClipByNorm {
     constexpr double epsilon = 1e-6;  // as in PyTorch
     const double factor = max_norm / (std::sqrt(squares) + epsilon);
     if (factor >= 1) return;
-    gradients.for_each([&]<class T>(Parameter<T> parameter) {
+    gradients.for_each([&]<class T>(WeightView<T> parameter) {
       for (T& element : parameter.gradient) element *= static_cast<T>(factor);
     });
   }

@@ -14,17 +14,17 @@
 
 namespace statigrad {
 
+/// What a report says of an array's elements. A NaN among them makes every figure NaN.
+struct Figures {
+  double mean;
+  double deviation;  ///< The root of the mean squared distance from the mean.
+  double min;
+  double max;
+  double norm;  ///< Euclidean.
+};
+
 /// A weight and its gradient at one update.
 struct WeightReport {
-  /// Of an array's elements. A NaN among them makes every figure NaN.
-  struct Figures {
-    double mean;
-    double deviation;  ///< The root of the mean squared distance from the mean.
-    double min;
-    double max;
-    double norm;  ///< Euclidean.
-  };
-
   Index step;
   std::string_view name;
   std::span<const Index> shape;
@@ -35,7 +35,7 @@ struct WeightReport {
 namespace detail {
 
 template <class T>
-WeightReport::Figures figures_of(std::span<T> values) {
+Figures figures_of(std::span<T> values) {
   const auto count = static_cast<double>(values.size());
   const double norm = std::sqrt(sum_of_squares(values));
   if (values.empty() || std::isnan(norm)) {
@@ -56,18 +56,18 @@ WeightReport::Figures figures_of(std::span<T> values) {
 template <std::invocable<const WeightReport&> Callback>
 class LogWeights {
  public:
-  Index every;
+  Index period;
 
-  LogWeights(const detail::Model auto& model, Callback callback, Index period = 1)
-      : every(period), callback_(std::move(callback)) {
+  LogWeights(const detail::Model auto& model, Callback callback, Index every = 1)
+      : period(every), callback_(std::move(callback)) {
     for_each_weight(model, [&](const std::string& name, const auto& weight) {
       weights_.emplace_back(name, detail::Access::handle(weight));
     });
   }
 
   void apply(Gradients& gradients) {
-    detail::require_setting(every > 0, "LogWeights: the period must be positive");
-    if (gradients.count() % every != 0) return;
+    detail::require_setting(period > 0, "LogWeights: the period must be positive");
+    if (gradients.count() % period != 0) return;
     for (const auto& named : weights_) {
       gradients.for_each([&](auto parameter) {
         if (parameter.weight.data() != named.second->data) return;

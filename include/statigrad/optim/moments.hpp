@@ -25,13 +25,13 @@ struct Momentum {
 
 /// Divides the gradient by the root of the sum of all its squares so far.
 struct Adagrad {
-  double epsilon = 1e-10;
+  double eps = 1e-10;
 
   [[nodiscard]] auto elementwise(Step /*step*/) const {
-    detail::require_setting(epsilon >= 0, "Adagrad: epsilon must not be negative");
+    detail::require_setting(eps >= 0, "Adagrad: eps must not be negative");
     return [*this](auto& gradient, auto /*weight*/, auto& sum) {
       sum += gradient * gradient;
-      gradient /= sqrt(sum) + epsilon;
+      gradient /= sqrt(sum) + eps;
     };
   }
 };
@@ -39,14 +39,14 @@ struct Adagrad {
 /// Divides the gradient by the root of the moving average of its square.
 struct RMSprop {
   double alpha = 0.99;
-  double epsilon = 1e-8;
+  double eps = 1e-8;
 
   [[nodiscard]] auto elementwise(Step /*step*/) const {
     detail::require_setting(detail::is_decay_rate(alpha), "RMSprop: alpha must be at least 0 and below 1");
-    detail::require_setting(epsilon >= 0, "RMSprop: epsilon must not be negative");
+    detail::require_setting(eps >= 0, "RMSprop: eps must not be negative");
     return [*this](auto& gradient, auto /*weight*/, auto& square) {
       square = alpha * square + (1 - alpha) * gradient * gradient;
-      gradient /= sqrt(square) + epsilon;
+      gradient /= sqrt(square) + eps;
     };
   }
 };
@@ -55,19 +55,19 @@ struct RMSprop {
 struct Adam {
   double beta1 = 0.9;
   double beta2 = 0.999;
-  double epsilon = 1e-8;
+  double eps = 1e-8;
 
   [[nodiscard]] auto elementwise(Step step) const {
     detail::require_setting(detail::is_decay_rate(beta1) && detail::is_decay_rate(beta2),
                             "Adam: beta1 and beta2 must be at least 0 and below 1");
-    detail::require_setting(epsilon >= 0, "Adam: epsilon must not be negative");
+    detail::require_setting(eps >= 0, "Adam: eps must not be negative");
     const auto seen = static_cast<double>(step.weight_count + 1);
     const double mean_scale = 1 / (1 - std::pow(beta1, seen));
     const double root_scale = 1 / std::sqrt(1 - std::pow(beta2, seen));
     return [*this, mean_scale, root_scale](auto& gradient, auto /*weight*/, auto& mean, auto& square) {
       mean = beta1 * mean + (1 - beta1) * gradient;
       square = beta2 * square + (1 - beta2) * gradient * gradient;
-      gradient = mean_scale * mean / (root_scale * sqrt(square) + epsilon);
+      gradient = mean_scale * mean / (root_scale * sqrt(square) + eps);
     };
   }
 };

@@ -16,14 +16,12 @@
 namespace statigrad {
 
 /// A chain of plugins. Each gradient passes through them from first to last, and what comes out is subtracted from the
-/// weight. Adjacent elementwise plugins run as one loop.
+/// weight. Adjacent elementwise plugins run as one loop. Make one with `chain`.
 template <Plugin... P>
 class Optimizer {
   static_assert((std::is_same_v<P, LearningRate> || ...), "an optimizer needs a LearningRate among its plugins");
 
  public:
-  explicit Optimizer(P... plugins) : plugins_(std::move(plugins)...) {}
-
   /// A plugin, by its position or its type. Its settings may be changed between updates.
   template <std::size_t Position>
   [[nodiscard]] auto& get() {
@@ -68,6 +66,8 @@ class Optimizer {
 
  private:
   friend detail::Access;
+
+  explicit Optimizer(P... plugins) : plugins_(std::move(plugins)...) {}
 
   static constexpr int length = sizeof...(P);
   static constexpr bool is_elementwise[sizeof...(P) + 1] = {detail::ElementwisePlugin<P>..., false};
@@ -184,8 +184,9 @@ struct Links {
 template <class... Parts>
   requires((Plugin<Parts> || detail::is_optimizer<Parts>) && ...)
 auto chain(Parts... parts) {
-  return boost::hana::unpack((detail::Links<>{} + ... + std::move(parts)).plugins,
-                             []<class... P>(P... plugins) { return Optimizer<P...>(std::move(plugins)...); });
+  return boost::hana::unpack((detail::Links<>{} + ... + std::move(parts)).plugins, []<class... P>(P... plugins) {
+    return detail::Access::make<Optimizer<P...>>(std::move(plugins)...);
+  });
 }
 
 }  // namespace statigrad

@@ -21,7 +21,7 @@ struct Step {
 
 /// One weight as a plugin sees it. All arrays are in C order.
 template <class T>
-struct Parameter {
+struct WeightView {
   using value_type = T;
 
   std::span<const Index> shape;
@@ -42,7 +42,7 @@ struct Place {
 
   [[nodiscard]] Index count() const { return ledger.steps()[static_cast<std::size_t>(plugin)]; }
 
-  /// Calls `visit(Parameter<T>)`, for the weight's element type.
+  /// Calls `visit(WeightView<T>)`, for the weight's element type.
   void with_parameter(const Account& account, auto&& visit) const {
     if (account.weight->dtype == DType::float32) {
       visit(parameter<float>(account));
@@ -61,7 +61,7 @@ struct Place {
 
  private:
   template <class T>
-  [[nodiscard]] Parameter<T> parameter(const Account& account) const {
+  [[nodiscard]] WeightView<T> parameter(const Account& account) const {
     const Block& weight = *account.weight;
     const auto size = static_cast<std::size_t>(weight.size);
     return {{weight.extents, static_cast<std::size_t>(weight.rank)},
@@ -77,7 +77,7 @@ struct Place {
 /// All the gradients of one update.
 class Gradients {
  public:
-  /// Calls `visit` with a `Parameter<float>` or a `Parameter<double>` for each weight that has a gradient.
+  /// Calls `visit` with a `WeightView<float>` or a `WeightView<double>` for each weight that has a gradient.
   void for_each(auto&& visit) const {
     for (const detail::Account& account : handle_.ledger.accounts()) {
       if (account.gradient != nullptr) handle_.with_parameter(account, visit);

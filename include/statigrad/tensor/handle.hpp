@@ -177,6 +177,7 @@ class Handle {
 /// The library's way into the untyped insides of its public types.
 struct Access {
   static constexpr auto& handle(auto& leaf) { return leaf.handle_; }
+  static constexpr auto& name(auto& named) { return named.name_; }
 
   /// Wraps a block whose dtype and shape the caller has checked.
   template <class Leaf>
@@ -185,8 +186,8 @@ struct Access {
   }
 
   template <class T>
-  static constexpr T make(auto... arguments) {
-    return T(arguments...);
+  static constexpr T make(auto&&... arguments) {
+    return T(std::forward<decltype(arguments)>(arguments)...);
   }
 
   // The two things that `train` asks of an optimizer.

@@ -12,6 +12,7 @@
 #include <statigrad/tensor/nested_list.hpp>
 #include <statigrad/tensor/random.hpp>
 #include <statigrad/tensor/shape.hpp>
+#include <statigrad/tensor/sizes.hpp>
 #include <statigrad/tensor/view.hpp>
 
 namespace statigrad {
@@ -153,8 +154,8 @@ class Tensor {
   /// The first element. The others follow it in C order only if `is_contiguous()`.
   [[nodiscard]] T* data() const { return static_cast<T*>(handle_->data); }
   [[nodiscard]] Index size() const { return handle_->size; }
-  [[nodiscard]] Indices shape() const { return indices(handle_->extents); }
-  [[nodiscard]] Indices strides() const { return indices(handle_->strides); }
+  [[nodiscard]] detail::Sizes<sizeof...(E)> shape() const { return indices(handle_->extents); }
+  [[nodiscard]] detail::Sizes<sizeof...(E)> strides() const { return indices(handle_->strides); }
   /// A negative axis counts from the last.
   [[nodiscard]] Index extent(int axis) const {
     if (!detail::is_axis(axis, rank)) detail::fail("a tensor of shape ", handle_->shape(), " has no axis ", axis);
@@ -306,8 +307,8 @@ class Tensor {
     return result;
   }
 
-  static Indices indices(const Index* values) {
-    Indices result{};
+  static detail::Sizes<sizeof...(E)> indices(const Index* values) {
+    detail::Sizes<sizeof...(E)> result{};
     std::copy_n(values, rank, result.begin());
     return result;
   }
