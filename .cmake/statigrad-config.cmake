@@ -1,7 +1,7 @@
 include("${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake")
 statigrad_find_dependencies(QUIET)
 
-if(NOT TARGET Boost::headers OR NOT TARGET Eigen3::Eigen)
+if(NOT TARGET ${statigrad_boost} OR NOT TARGET Eigen3::Eigen)
   set(statigrad_FOUND FALSE)
   set(statigrad_NOT_FOUND_MESSAGE "statigrad needs the headers of Boost 1.74 or later and of Eigen 3.4 or later.")
 elseif(NOT TARGET statigrad::statigrad)
