@@ -67,3 +67,27 @@ TEST_CASE("check_finite looks at a block, and not at what lies around it") {
   block(2, 2) = matrix(0, 0);
   CHECK_THROWS_WITH(sg::predict(sg::check_finite(sg::sqrt(block))), ContainsSubstring("sqrt was given NaN"));
 }
+
+TEST_CASE("segments, subclasses, sequences and reshaped views keep their meaning") {
+  struct Position : Eigen::Vector3d {
+    using Eigen::Vector3d::Vector3d;
+  };
+  const Eigen::MatrixXd m = Eigen::VectorXd::LinSpaced(48, 0, 47).reshaped(8, 6);
+  const auto same = [](auto&& operand) {
+    const Eigen::MatrixXd expected = operand;
+    const auto doubled = 2 * sg::relu(std::forward<decltype(operand)>(operand));
+    const auto result = sg::predict(doubled);
+    return Eigen::MatrixXd(sg::as_eigen(result)) == 2 * expected;
+  };
+  CHECK(same(m.col(1).tail(2)));
+  CHECK(same(m.row(1).head<3>().transpose()));
+  CHECK(same(m(Eigen::seq(1, 7, 2), Eigen::seq(1, 4))));
+  CHECK(same(m.reshaped<Eigen::RowMajor>(4, 12)));
+
+  Position position(1, 2, 3);
+  const auto of_lvalue = sg::sum(position);
+  const auto of_rvalue = sg::sum(static_cast<Position&&>(position));
+  position.setZero();
+  CHECK(sg::predict(of_lvalue).item() == 0);
+  CHECK(sg::predict(of_rvalue).item() == 6);
+}

@@ -134,4 +134,10 @@ TEMPLATE_TEST_CASE("attention spans several blocks and threads", "[attention]", 
   check<TestType>(random, random_shape(random, 150, 131));
   check<TestType>(random, random_shape(random, 50, 400));
   check<TestType>(random, random_shape(random, 200, 90));
+  AttentionShape one_head = random_shape(random, 300, 300);
+  one_head.outer = one_head.inner = 1;
+  for (const Index is_causal : {0, 1}) {
+    one_head.is_causal = is_causal;
+    check<TestType>(random, one_head);
+  }
 }

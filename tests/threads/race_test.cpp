@@ -51,7 +51,9 @@ TEST_CASE("threads train models of their own on shared data") {
     Model model;
     sg::initialize(model, 2);
     auto optimizer = sg::adam();
-    for (int step = 0; step < 100; ++step) sg::train(sg::mse_loss(model(x), y), optimizer);
+    for (int step = 0; step < 100; ++step) {
+      sg::train(sg::mse_loss(model(x.slice<0>(step % 8, 16)), y.slice<0>(step % 8, 16)), optimizer);
+    }
     return model.get<0>().weight.value();  // freed by another thread
   };
   const auto expected = values(fit());

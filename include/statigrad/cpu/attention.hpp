@@ -84,42 +84,45 @@ void pull_through_softmax(T* gradient, const T* weights, Index length, T scale) 
   }
 }
 
-/// One thread's work, on one head at a time.
+/// One thread's means to work on one head.
 template <class T>
 class AttentionHead {
  public:
-  /// Calls `work(head, begin, end)` on each thread, for its share of `count` tasks.
-  static void share(const AttentionShape& s, const AttentionInputs<T>& inputs, Index count, const auto& work) {
-    const int threads = threads_for(2 * s.heads() * s.queries * s.keys * (s.features + s.width));
+  /// Into how many parts each head's blocks are dealt, so that all threads have work even if heads are few.
+  static Index parts_of(const AttentionShape& s) {
+    return greater(1, lesser(threads_of(s) / greater(s.heads(), 1), divide_up(s.queries, block_rows(s))));
+  }
+
+  /// Calls `work(worker, head, part)` for each part of each head.
+  static void share(const AttentionShape& s, const AttentionInputs<T>& inputs, const auto& work) {
+    const int threads = threads_of(s);
+    const Index parts = parts_of(s);
     const Index room = (s.features + s.width + 2 * block_rows(s)) * odd_lines<T>(s.keys);
     const Index table = round_up(3 * longest_side(s), line_elements<Index>);
     const Scratch<T> rooms(threads * room);
     const Scratch<Index> tables(threads * table);
-    parallel_for(count, threads, [&](Index begin, Index end, int thread) {
-      work(AttentionHead(s, inputs, rooms.data() + thread * room, tables.data() + thread * table), begin, end);
+    parallel_for(s.heads() * parts, threads, [&](Index begin, Index end, int thread) {
+      for (Index task = begin; task < end; ++task) {
+        const AttentionHead worker(s, inputs, task / parts, parts, rooms.data() + thread * room,
+                                   tables.data() + thread * table);
+        work(worker, task / parts, task % parts);
+      }
     });
   }
 
-  /// Short blocks skip more of a causal head, and long ones repay packing its keys.
-  static Index block_rows(const AttentionShape& s) { return s.keys <= 128 ? 24 : 48; }
-
-  void start(Index head) {
-    head_ = head;
-    lay_across(in_.key, s_.key, s_.features, keys_across_);
+  void forward(Index part, T* output) const {
+    for (Index first = part * block_rows(s_); first < s_.queries; first += parts_ * block_rows(s_)) {
+      product(weigh(first), rows_of(in_.value, s_.value, 0, s_.width), output + s_.offset(s_.output, head_, first),
+              s_.output.row);
+    }
   }
 
-  void forward(Index first, T* output) const {
-    const MatrixView<T> weights = weigh(first);
-    product(weights, rows_of(in_.value, s_.value, 0, s_.width), output + s_.offset(s_.output, head_, first),
-            s_.output.row);
-  }
-
-  /// The three gradients are the head's own, and packed.
-  void backward(const T* incoming, T* of_query, T* of_key, T* of_value) const {
+  /// The three gradients are the head's own, and packed. Those of the key and the value are this part's terms.
+  void backward(Index part, const T* incoming, T* of_query, T* of_key, T* of_value) const {
     lay_across(in_.value, s_.value, s_.width, values_across_);
     clear(of_key, s_.keys * s_.features);
     clear(of_value, s_.keys * s_.width);
-    for (Index first = 0; first < s_.queries; first += block_rows(s_)) {
+    for (Index first = part * block_rows(s_); first < s_.queries; first += parts_ * block_rows(s_)) {
       const MatrixView<T> weights = weigh(first);
       const MatrixView<T> given = rows_of(incoming, s_.output, first, s_.width, weights.rows);
       const Index length = round_up(weights.columns, lanes<T>);
@@ -135,15 +138,27 @@ class AttentionHead {
   }
 
  private:
-  AttentionHead(const AttentionShape& s, const AttentionInputs<T>& inputs, T* room, Index* table)
+  AttentionHead(const AttentionShape& s, const AttentionInputs<T>& inputs, Index head, Index parts, T* room,
+                Index* table)
       : s_(s),
         in_(inputs),
+        head_(head),
+        parts_(parts),
         pitch_(odd_lines<T>(s.keys)),
         keys_across_(room),
         values_across_(keys_across_ + s.features * pitch_),
         weights_(values_across_ + s.width * pitch_),
         slopes_(weights_ + block_rows(s) * pitch_),
-        table_(table) {}
+        table_(table) {
+    lay_across(in_.key, s_.key, s_.features, keys_across_);
+  }
+
+  static int threads_of(const AttentionShape& s) {
+    return threads_for(2 * s.heads() * s.queries * s.keys * (s.features + s.width));
+  }
+
+  /// Short blocks skip more of a causal head, and long ones repay packing its keys.
+  static Index block_rows(const AttentionShape& s) { return s.keys <= 128 ? 24 : 48; }
 
   static Index longest_side(const AttentionShape& s) {
     return greater(greater(s.keys, block_rows(s)), greater(s.features, s.width));
@@ -196,41 +211,39 @@ class AttentionHead {
 
   const AttentionShape& s_;
   const AttentionInputs<T>& in_;
+  Index head_;
+  Index parts_;
   Index pitch_;
   T* keys_across_;
   T* values_across_;
   T* weights_;
   T* slopes_;
   Index* table_;
-  Index head_ = -1;
 };
 
 /// `softmax(query * key' * scale + bias) * value` for each head.
 template <class T>
 [[gnu::noinline]] void attend(const AttentionShape& s, const AttentionInputs<T>& inputs, T* output) {
-  const Index rows = AttentionHead<T>::block_rows(s);
-  const Index blocks = divide_up(s.queries, rows);
-  AttentionHead<T>::share(s, inputs, s.heads() * blocks, [&](AttentionHead<T> head, Index begin, Index end) {
-    for (Index task = begin; task < end; ++task) {
-      if (task == begin || task % blocks == 0) head.start(task / blocks);
-      head.forward(task % blocks * rows, output);
-    }
-  });
+  AttentionHead<T>::share(s, inputs, [&](const auto& worker, Index, Index part) { worker.forward(part, output); });
 }
 
 /// Writes the gradients of the query, the key and the value, each packed, one after another.
 template <class T>
 [[gnu::noinline]] void attend_backward(const AttentionShape& s, const AttentionInputs<T>& inputs, const T* incoming,
                                        T* of_query) {
-  T* const of_key = of_query + s.heads() * s.queries * s.features;
-  T* const of_value = of_key + s.heads() * s.keys * s.features;
-  AttentionHead<T>::share(s, inputs, s.heads(), [&](AttentionHead<T> head, Index begin, Index end) {
-    for (Index number = begin; number < end; ++number) {
-      head.start(number);
-      head.backward(incoming, of_query + number * s.queries * s.features, of_key + number * s.keys * s.features,
-                    of_value + number * s.keys * s.width);
-    }
+  T* const sums = of_query + s.heads() * s.queries * s.features;  // for the keys, and then for the values
+  const Index size = s.heads() * s.keys * (s.features + s.width);
+  const Index later_parts = AttentionHead<T>::parts_of(s) - 1;
+  const Scratch<T> terms(later_parts * size);
+  AttentionHead<T>::share(s, inputs, [&](const auto& worker, Index head, Index part) {
+    T* const of_key = part == 0 ? sums : terms.data() + (part - 1) * size;
+    T* const of_value = of_key + s.heads() * s.keys * s.features;
+    worker.backward(part, incoming, of_query + head * s.queries * s.features, of_key + head * s.keys * s.features,
+                    of_value + head * s.keys * s.width);
   });
+  for (Index part = 0; part < later_parts; ++part) {
+    for (Index i = 0; i < size; ++i) sums[i] += terms.data()[part * size + i];
+  }
 }
 
 }  // namespace statigrad::detail::cpu

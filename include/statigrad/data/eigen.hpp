@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <statigrad/cpu/vector_math.hpp>
+#include <statigrad/ops/in_place.hpp>
 #include <statigrad/ops/permute.hpp>
 
 // Eigen's dense types as operands: a vector has rank 1, and a matrix rank 2. An lvalue, a block or a map is read
@@ -30,37 +31,23 @@ using EigenTensor =
     std::conditional_t<M::IsVectorAtCompileTime != 0, Tensor<T, eigen_extent<M::SizeAtCompileTime>()>,
                        Tensor<T, eigen_extent<M::RowsAtCompileTime>(), eigen_extent<M::ColsAtCompileTime>()>>;
 
-namespace ir {
+/// The class that Eigen takes M for, as it takes a segment for a block, or a user's subclass for its matrix.
+template <class M>
+using EigenSelf = std::remove_cvref_t<decltype(std::declval<M&>().derived())>;
 
-/// A leaf, read through its own strides. The attributes are those of them that are constants.
-struct InPlace {
-  static constexpr const char* name = "in_place";
-  static constexpr Form form = Form::view;
-
-  static constexpr Value derive(const Derivation& d, int /*input*/) { return d.gradient; }
-
-  static constexpr void lower(Lowering& lowering, const Node& node) {
-    lowering.set_place(node, lowering.strided_leaf(node.inputs[0], node.attributes));
-  }
-};
-
-constexpr Value in_place(Value leaf, int inner_stride) {
-  Attributes strides;
-  if (leaf.rank() == 2) strides.push(unknown);
-  strides.push(inner_stride == Eigen::Dynamic ? unknown : inner_stride);
-  return record<InPlace>(leaf.dims(), {leaf.node}, strides);
-}
-
-}  // namespace ir
+template <class M>
+concept HasStridedMemory =
+    (static_cast<unsigned>(M::Flags) & Eigen::DirectAccessBit) != 0 && requires(M& matrix) { matrix.data(); };
 
 /// The operand of a tensor that borrows the memory of an M, with its axes in the order of that memory.
 template <class M>
 auto read_in_place(auto tensor) {
-  constexpr bool has_no_gaps = (Eigen::internal::evaluator<M>::Flags & Eigen::LinearAccessBit) != 0;
+  constexpr bool has_no_gaps = (Eigen::internal::evaluator<EigenSelf<M>>::Flags & Eigen::LinearAccessBit) != 0;
   if constexpr (has_no_gaps && M::InnerStrideAtCompileTime == 1) {
     return tensor;
   } else {
-    return apply<Op<"in_place", ir::in_place, int{M::InnerStrideAtCompileTime}>>(std::move(tensor));
+    constexpr Index stride = M::InnerStrideAtCompileTime;
+    return apply<Op<"in_place", ir::in_place, (stride == Eigen::Dynamic ? unknown : stride)>>(std::move(tensor));
   }
 }
 
@@ -73,6 +60,7 @@ struct DeepLearning<M> {
   static constexpr bool statigrad_is_foreign = true;
 
   static auto statigrad_borrow(auto& matrix) {
+    static_assert(detail::HasStridedMemory<M>, "predict_into: this Eigen expression has no memory to write into");
     using View = detail::EigenTensor<M, std::remove_pointer_t<decltype(matrix.data())>>;
     if constexpr (View::rank == 1) {
       return View::borrow(matrix.data(), {matrix.size()}, typename View::Indices{matrix.innerStride()});
@@ -83,11 +71,11 @@ struct DeepLearning<M> {
 
   template <class X>
   static auto forward(X&& matrix) {
-    constexpr bool has_memory = (static_cast<unsigned>(M::Flags) & Eigen::DirectAccessBit) != 0;
+    using Self = detail::EigenSelf<M>;
     // A Ref to const may hold a copy of what it was made from.
     constexpr bool owns_memory =
-        std::is_base_of_v<Eigen::PlainObjectBase<M>, M> || std::is_base_of_v<Eigen::RefBase<M>, M>;
-    if constexpr (!has_memory) {
+        std::is_base_of_v<Eigen::PlainObjectBase<Self>, M> || std::is_base_of_v<Eigen::RefBase<Self>, M>;
+    if constexpr (!detail::HasStridedMemory<M>) {
       return DeepLearning<typename M::PlainObject>::forward(typename M::PlainObject(matrix));
     } else if constexpr (owns_memory && !std::is_lvalue_reference_v<X>) {
       return statigrad_borrow(matrix).clone();

@@ -103,7 +103,7 @@ class Repeat {
   using StatigradLayer = Repeat;
 
  private:
-  std::array<Layer, Count> layers_{};
+  std::array<Layer, Count> layers_;
 };
 
 }  // namespace statigrad

@@ -69,7 +69,9 @@ inline Handle permuted(const Handle& source, const int* axes) {
 
 inline Handle sliced(const Handle& source, int axis, Index begin, Index end, Index step) {
   if (step < 1) fail("slice: the step must be positive, not ", step);
-  Block part = *source;
+  // A copy of the whole block would read its count, which other threads may be changing.
+  Block part = packed_like(*source, source->data);
+  std::copy_n(source->strides, part.rank, part.strides);
   const Span span = clip_slice(begin, end, step, part.extents[axis]);
   const Index offset = span.count > 0 && part.size > 0 ? span.first * part.strides[axis] : 0;
   part.extents[axis] = span.count;
