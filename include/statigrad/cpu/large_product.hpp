@@ -152,19 +152,32 @@ class LargeProduct {
     }
     for (Index panel = 0; panel * width < columns; ++panel) {
       const Index panel_columns = lesser(width, columns - panel * width);
-      multiply_panel<T, Pairing::broadcast>({.rows = strip.rows,
-                                             .columns = panel_columns,
-                                             .depth = strip.columns,
-                                             .a = wants_copy(strip) ? strip_copy_ : strip.data,
-                                             .a_rows = a_rows_,
-                                             .a_depths = a_depths_,
-                                             .b = panels_ + panel * panel_size,
-                                             .b_row = round_up(panel_columns, lanes<T>),
-                                             .b_column = 1,
-                                             .c = c + panel * width,
-                                             .c_rows = c_rows_,
-                                             .accumulate = accumulate,
-                                             .lookahead = lookaheads[panel % 2]});
+      multiply_packed(strip, {.rows = strip.rows,
+                              .columns = panel_columns,
+                              .depth = strip.columns,
+                              .a = wants_copy(strip) ? strip_copy_ : strip.data,
+                              .a_rows = a_rows_,
+                              .a_depths = a_depths_,
+                              .b = panels_ + panel * panel_size,
+                              .b_row = round_up(panel_columns, lanes<T>),
+                              .b_column = 1,
+                              .c = c + panel * width,
+                              .c_rows = c_rows_,
+                              .accumulate = accumulate,
+                              .lookahead = lookaheads[panel % 2]});
+    }
+  }
+
+  /// Whole panels of the usual layouts step through their operands by constants.
+  static void multiply_packed(const MatrixView<T>& strip, const Product<T>& panel) {
+    constexpr int vectors = usual_panel_vectors<Pairing::broadcast>;
+    const bool is_whole = panel.columns == width;
+    if (is_whole && wants_copy(strip)) {
+      multiply_in_tiles<T, Pairing::broadcast, vectors, tall>(panel);
+    } else if (is_whole && strip.column_stride == 1) {
+      multiply_in_tiles<T, Pairing::broadcast, vectors, 1>(panel);
+    } else {
+      multiply_panel<T, Pairing::broadcast>(panel);
     }
   }
 

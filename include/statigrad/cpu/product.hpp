@@ -34,6 +34,24 @@ constexpr Index tiles_in(Index rows, Index columns) {
   return divide_up(rows, tile_rows(usual_panel_vectors<Pairing::broadcast>)) * divide_up(columns, panel_width<T>);
 }
 
+/// Computes a product that is `Vectors` wide. For `Step`, see `multiply_tiles`.
+template <class T, Pairing How, int Vectors, Index Step = unknown>
+void multiply_in_tiles(const Product<T>& panel) {
+  constexpr int tall = tile_rows(Vectors);
+  Index tall_end = panel.rows;
+  if constexpr (tall == 6) {
+    // One or two tiles of four make any even number of rows exact.
+    const Index over = panel.rows % tall;
+    if (over >= 1 && over <= 4) {
+      tall_end = greater(0, panel.rows - over - (over <= 2 ? tall : 0));
+    }
+    multiply_tiles<T, How, tall, Vectors, Step>(panel, {0, tall_end});
+    multiply_tiles<T, How, 4, Vectors>(panel, {tall_end, panel.rows});
+  } else {
+    multiply_tiles<T, How, tall, Vectors, Step>(panel, {0, tall_end});
+  }
+}
+
 /// Computes a product that is one panel wide.
 template <class T, Pairing How, int Vectors = most_panel_vectors<How>>
 void multiply_panel(const Product<T>& panel) {
@@ -43,19 +61,7 @@ void multiply_panel(const Product<T>& panel) {
       return;
     }
   }
-  constexpr int tall = tile_rows(Vectors);
-  Index tall_end = panel.rows;
-  if constexpr (tall == 6) {
-    // One or two tiles of four make any even number of rows exact.
-    const Index over = panel.rows % tall;
-    if (over >= 1 && over <= 4) {
-      tall_end = greater(0, panel.rows - over - (over <= 2 ? tall : 0));
-    }
-    multiply_tiles<T, How, tall, Vectors>(panel, {0, tall_end});
-    multiply_tiles<T, How, 4, Vectors>(panel, {tall_end, panel.rows});
-  } else {
-    multiply_tiles<T, How, tall, Vectors>(panel, {0, tall_end});
-  }
+  multiply_in_tiles<T, How, Vectors>(panel);
 }
 
 /// Whether tiles need a packed copy of the panel, or gain by one: rows that lie far apart evict each other.

@@ -90,7 +90,9 @@ template <class T>
 }
 
 /// Computes some rows of a product that is `Vectors` wide. The rows of `b` must hold that many whole vectors.
-template <class T, Pairing How, int Rows, int Vectors>
+/// If they hold no more, and `a_depths` are the multiples of a constant `Step`, passing that saves a sixth of the
+/// instructions, which counts when another thread shares the core.
+template <class T, Pairing How, int Rows, int Vectors, Index Step = unknown>
 [[gnu::noinline]] void multiply_tiles(const Product<T>& product, Interval rows) {
   constexpr Index width = lanes<T>;
   // A large result comes from far away, and a tile with many loads takes long enough to hide that.
@@ -104,6 +106,7 @@ template <class T, Pairing How, int Rows, int Vectors>
 #pragma GCC unroll 8
     for (int i = 0; i < Rows; ++i) {
       a[i] = product.a + product.a_rows[lesser(row + i, rows.end - 1)];  // Spare rows repeat the last.
+      asm("" : "+r"(a[i]));  // Or GCC keeps the offsets, and adds the base again in every step of the sum.
 #pragma GCC unroll 4
       for (int j = 0; j < Vectors; ++j) {
         sums[i][j] = Vector<T>{};
@@ -120,12 +123,7 @@ template <class T, Pairing How, int Rows, int Vectors>
       }
     }
 
-    const Index b_row = product.b_row;
-    const Index* const depths_end = product.a_depths + product.depth;
-    const T* b = product.b;
-#pragma GCC unroll 2
-    for (const Index* depth = product.a_depths; depth != depths_end; ++depth, b += b_row) {
-      const Index offset = *depth;
+    const auto add_term = [&](Index offset, const T* b) __attribute__((always_inline)) {
       Vector<T> right[Vectors];
 #pragma GCC unroll 4
       for (int j = 0; j < Vectors; ++j) {
@@ -139,6 +137,17 @@ template <class T, Pairing How, int Rows, int Vectors>
           sums[i][j] = multiply_add(left, right[j], sums[i][j]);
         }
       }
+    };
+    const T* b = product.b;
+    if constexpr (Step == unknown) {
+      const Index b_row = product.b_row;
+      const Index* const depths_end = product.a_depths + product.depth;
+#pragma GCC unroll 2
+      for (const Index* depth = product.a_depths; depth != depths_end; ++depth, b += b_row) add_term(*depth, b);
+    } else {
+      const Index end = product.depth * Step;
+#pragma GCC unroll 4
+      for (Index offset = 0; offset != end; offset += Step, b += Vectors * width) add_term(offset, b);
     }
 
     if (row + Rows <= rows.end && product.columns == Vectors * width) {
