@@ -37,7 +37,7 @@ using EigenSelf = std::remove_cvref_t<decltype(std::declval<M&>().derived())>;
 
 template <class M>
 concept HasStridedMemory =
-    (static_cast<unsigned>(M::Flags) & Eigen::DirectAccessBit) != 0 && requires(M& matrix) { matrix.data(); };
+    (static_cast<unsigned>(M::Flags) & Eigen::DirectAccessBit) != 0 && requires(const M& matrix) { matrix.data(); };
 
 /// The operand of a tensor that borrows the memory of an M, with its axes in the order of that memory.
 template <class M>
@@ -72,18 +72,19 @@ struct DeepLearning<M> {
   template <class X>
   static auto forward(X&& matrix) {
     using Self = detail::EigenSelf<M>;
+    const M& source = matrix;  // Eigen 5 cannot compile the other data() of some views of constants.
     // A Ref to const may hold a copy of what it was made from.
     constexpr bool owns_memory =
         std::is_base_of_v<Eigen::PlainObjectBase<Self>, M> || std::is_base_of_v<Eigen::RefBase<Self>, M>;
     if constexpr (!detail::HasStridedMemory<M>) {
-      return DeepLearning<typename M::PlainObject>::forward(typename M::PlainObject(matrix));
+      return DeepLearning<typename M::PlainObject>::forward(typename M::PlainObject(source));
     } else if constexpr (owns_memory && !std::is_lvalue_reference_v<X>) {
-      return statigrad_borrow(matrix).clone();
+      return statigrad_borrow(source).clone();
     } else if constexpr (Data::rank == 2 && M::IsRowMajor == 0) {
       // Column by column is the transpose in C order, and a program reads a transpose in place.
-      return statigrad::transpose(detail::read_in_place<M>(statigrad_borrow(matrix).template permute<1, 0>()));
+      return statigrad::transpose(detail::read_in_place<M>(statigrad_borrow(source).template permute<1, 0>()));
     } else {
-      return detail::read_in_place<M>(statigrad_borrow(matrix));
+      return detail::read_in_place<M>(statigrad_borrow(source));
     }
   }
 };
