@@ -136,7 +136,7 @@ TEST_CASE_METHOD(Line, "docs: logging") {
   const auto print = [&](const sg::WeightReport& report) {
     out << report.step << ' ' << report.name << ' ' << report.gradient.norm << '\n';
   };
-  auto optimizer = sg::chain(sg::LogWeights(model, print, /*period=*/100), sg::adam());
+  auto optimizer = sg::chain(sg::LogWeights(model, print, 100), sg::adam());
   sg::train(loss, optimizer);
   CHECK_THAT(out.str(), ContainsSubstring("\n0 head.weight "));
 }
