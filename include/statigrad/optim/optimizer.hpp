@@ -19,8 +19,6 @@ namespace statigrad {
 /// weight. Adjacent elementwise plugins run as one loop. Make one with `chain`.
 template <Plugin... P>
 class Optimizer {
-  static_assert((std::is_same_v<P, LearningRate> || ...), "an optimizer needs a LearningRate among its plugins");
-
  public:
   /// A plugin, by its position or its type. Its settings may be changed between updates.
   template <std::size_t Position>
@@ -185,6 +183,7 @@ template <class... Parts>
   requires((Plugin<Parts> || detail::is_optimizer<Parts>) && ...)
 auto chain(Parts... parts) {
   return boost::hana::unpack((detail::Links<>{} + ... + std::move(parts)).plugins, []<class... P>(P... plugins) {
+    static_assert((std::is_same_v<P, LearningRate> || ...), "an optimizer needs a LearningRate among its plugins");
     return detail::Access::make<Optimizer<P...>>(std::move(plugins)...);
   });
 }
