@@ -122,16 +122,14 @@ template <class V>
 /// For doubles, Eigen 3.4 has no sine or cosine, and Eigen 5's are off by more than four roundings.
 template <class V>
 [[gnu::flatten]] V sin(V x) {
-  return packet_or_lanes < is_float_vector<V> &&
-         PacketTraits<V>::HasSin !=
-             0 > ([](auto p) { return Eigen::internal::psin(p); }, [](auto v) { return std::sin(v); }, x);
+  return packet_or_lanes<(is_float_vector<V> && PacketTraits<V>::HasSin != 0)>(
+      [](auto p) { return Eigen::internal::psin(p); }, [](auto v) { return std::sin(v); }, x);
 }
 
 template <class V>
 [[gnu::flatten]] V cos(V x) {
-  return packet_or_lanes < is_float_vector<V> &&
-         PacketTraits<V>::HasCos !=
-             0 > ([](auto p) { return Eigen::internal::pcos(p); }, [](auto v) { return std::cos(v); }, x);
+  return packet_or_lanes<(is_float_vector<V> && PacketTraits<V>::HasCos != 0)>(
+      [](auto p) { return Eigen::internal::pcos(p); }, [](auto v) { return std::cos(v); }, x);
 }
 
 template <class V>
