@@ -9,23 +9,26 @@
 #endif
 
 // First, so that a shape error is not headed by a long chain of includes.
-#include <statigrad/graph/message.hpp>
+#include <statigrad/graph/shape_error.hpp>
 // The rest.
-#include <statigrad/data/arrays.hpp>
-#include <statigrad/data/eigen.hpp>
 #include <statigrad/data/loader.hpp>
-#include <statigrad/expr/grad.hpp>
+#include <statigrad/eval/any_expr.hpp>
+#include <statigrad/eval/compile.hpp>
+#include <statigrad/eval/grad.hpp>
+#include <statigrad/eval/gradcheck.hpp>
+#include <statigrad/eval/predict.hpp>
+#include <statigrad/eval/train.hpp>
 #include <statigrad/expr/layer.hpp>
-#include <statigrad/expr/model.hpp>
-#include <statigrad/expr/predict.hpp>
 #include <statigrad/expr/state.hpp>
-#include <statigrad/expr/train.hpp>
 #include <statigrad/inspect/check_finite.hpp>
 #include <statigrad/inspect/layers.hpp>
 #include <statigrad/inspect/log_values.hpp>
 #include <statigrad/inspect/profile.hpp>
 #include <statigrad/inspect/program.hpp>
 #include <statigrad/inspect/summary.hpp>
+#include <statigrad/interop/arrays.hpp>
+#include <statigrad/interop/eigen.hpp>
+#include <statigrad/model/model.hpp>
 #include <statigrad/nn/activation.hpp>
 #include <statigrad/nn/attention.hpp>
 #include <statigrad/nn/convolution.hpp>
@@ -39,27 +42,21 @@
 #include <statigrad/nn/shape.hpp>
 #include <statigrad/nn/upsample.hpp>
 #include <statigrad/ops/activation.hpp>
-#include <statigrad/ops/any_expr.hpp>
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/attention.hpp>
 #include <statigrad/ops/axes.hpp>
 #include <statigrad/ops/broadcast.hpp>
 #include <statigrad/ops/compare.hpp>
-#include <statigrad/ops/compile.hpp>
 #include <statigrad/ops/concat.hpp>
-#include <statigrad/ops/cond.hpp>
-#include <statigrad/ops/constant.hpp>
 #include <statigrad/ops/convolution.hpp>
-#include <statigrad/ops/counting.hpp>
 #include <statigrad/ops/cross_entropy.hpp>
 #include <statigrad/ops/cumsum.hpp>
 #include <statigrad/ops/custom.hpp>
 #include <statigrad/ops/custom_pointwise.hpp>
-#include <statigrad/ops/derivatives.hpp>
 #include <statigrad/ops/exponential.hpp>
-#include <statigrad/ops/gradcheck.hpp>
 #include <statigrad/ops/im2col.hpp>
 #include <statigrad/ops/indexing.hpp>
+#include <statigrad/ops/iota.hpp>
 #include <statigrad/ops/loss.hpp>
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/max_pool.hpp>
@@ -74,12 +71,12 @@
 #include <statigrad/ops/reduce.hpp>
 #include <statigrad/ops/resample.hpp>
 #include <statigrad/ops/reshape.hpp>
-#include <statigrad/ops/scan.hpp>
 #include <statigrad/ops/slice.hpp>
 #include <statigrad/ops/softmax.hpp>
-#include <statigrad/ops/spread.hpp>
+#include <statigrad/ops/stop_gradient.hpp>
 #include <statigrad/ops/strided.hpp>
 #include <statigrad/ops/trigonometric.hpp>
+#include <statigrad/ops/variance.hpp>
 #include <statigrad/ops/window.hpp>
 #include <statigrad/optim/accumulate.hpp>
 #include <statigrad/optim/clipping.hpp>
@@ -87,5 +84,8 @@
 #include <statigrad/optim/presets.hpp>
 #include <statigrad/optim/schedules.hpp>
 #include <statigrad/tensor/print.hpp>
+#include <statigrad/transforms/cond.hpp>
+#include <statigrad/transforms/derivatives.hpp>
+#include <statigrad/transforms/scan.hpp>
 
 #pragma GCC diagnostic pop

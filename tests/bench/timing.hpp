@@ -8,8 +8,8 @@
 #include <limits>
 #include <vector>
 
-#include <statigrad/cpu/simd.hpp>
-#include <statigrad/cpu/threads.hpp>
+#include <statigrad/backend/cpu/simd/vector.hpp>
+#include <statigrad/backend/cpu/threads.hpp>
 
 namespace bench {
 

@@ -48,7 +48,7 @@ constexpr int count_steps(const auto& program, auto counts) {
 }
 
 constexpr int steps_named(const auto& program, std::string_view name) {
-  return count_steps(program, [&](const ir::Step& step) { return step.name == name; });
+  return count_steps(program, [&](const ir::PlanStep& step) { return step.name == name; });
 }
 
 /// How many buffers take space of their own.

@@ -74,7 +74,7 @@ TEST_CASE("an expression is a recipe, which reads its weights, tensors and scala
 
 TEST_CASE("a literal is a constant inside forward, and a run-time input outside") {
   using Slots = sg::detail::mp::mp_size<Call::Leaves>;
-  STATIC_REQUIRE(Slots::value == 4);  // the call's ticket, the weight, the rate and x, but not the 4
+  STATIC_REQUIRE(Slots::value == 4);  // the call's id, the weight, the rate and x, but not the 4
   for (const float factor : {2.F, -3.F}) CHECK(sg::predict(factor * Vector{1, 2})(1) == 2 * factor);
 }
 

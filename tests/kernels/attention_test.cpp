@@ -1,4 +1,4 @@
-#include <statigrad/cpu/attention.hpp>
+#include <statigrad/backend/cpu/attention.hpp>
 
 #include <algorithm>
 #include <cmath>

@@ -2,8 +2,8 @@
 // equal the naive loops' with no tolerance, unless the method multiplies by fractions.
 #pragma once
 
-#include <statigrad/cpu/kernel.hpp>
-#include <statigrad/cpu/threads.hpp>
+#include <statigrad/backend/cpu/kernel.hpp>
+#include <statigrad/backend/cpu/threads.hpp>
 
 #include <array>
 #include <bit>

@@ -1,4 +1,4 @@
-#include <statigrad/cpu/convolution.hpp>
+#include <statigrad/backend/cpu/conv/convolution.hpp>
 
 #include <algorithm>
 #include <cmath>

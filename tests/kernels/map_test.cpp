@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include <statigrad/expr/predict.hpp>
+#include <statigrad/eval/predict.hpp>
 #include <statigrad/ops/activation.hpp>
 #include <statigrad/ops/exponential.hpp>
 #include <statigrad/ops/permute.hpp>

@@ -1,4 +1,4 @@
-#include <statigrad/cpu/matmul.hpp>
+#include <statigrad/backend/cpu/matmul/matmul.hpp>
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include <statigrad/cpu/pooling.hpp>
+#include <statigrad/backend/cpu/pooling.hpp>
 
 #include <cmath>
 #include <limits>

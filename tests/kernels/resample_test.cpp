@@ -1,5 +1,5 @@
-#include <statigrad/cpu/resample.hpp>
-#include <statigrad/cpu/running_sum.hpp>
+#include <statigrad/backend/cpu/resample.hpp>
+#include <statigrad/backend/cpu/running_sum.hpp>
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // What kernels stand on: vectors, threads and scratch memory.
-#include <statigrad/cpu/scratch.hpp>
-#include <statigrad/cpu/simd.hpp>
-#include <statigrad/cpu/threads.hpp>
+#include <statigrad/backend/cpu/scratch.hpp>
+#include <statigrad/backend/cpu/simd/vector.hpp>
+#include <statigrad/backend/cpu/threads.hpp>
 
 #include <cmath>
 #include <cstdint>

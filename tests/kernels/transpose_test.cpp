@@ -1,4 +1,4 @@
-#include <statigrad/cpu/transpose.hpp>
+#include <statigrad/backend/cpu/transpose.hpp>
 
 #include "checks.hpp"
 

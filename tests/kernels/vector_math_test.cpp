@@ -1,4 +1,4 @@
-#include <statigrad/cpu/vector_math.hpp>
+#include <statigrad/backend/cpu/simd/vector_math.hpp>
 
 #include <cmath>
 #include <limits>

@@ -115,7 +115,7 @@ TEST_CASE("state follows a weight's identity") {
       push(optimizer, *weight, 1);
       CHECK(weight->item() == -1);
     }
-    CHECK(sg::detail::Access::handle(optimizer).accounts().size() == 1);
+    CHECK(sg::detail::Access::handle(optimizer).weights().size() == 1);
   }
   SECTION("and not to a clone") {
     const Number copy = sg::clone(*weight);

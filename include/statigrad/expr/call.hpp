@@ -74,7 +74,7 @@ constexpr Result leave_layer(ir::Graph& graph, const Result& result) {
   if constexpr (requires { result.node; }) {
     graph.observer->leave({{result.node}});
   } else {
-    graph.observer->leave(lower_all(operand(result), graph));
+    graph.observer->leave(record_all(operand(result), graph));
   }
   return result;
 }
@@ -130,8 +130,8 @@ template <class X>
 using Held = std::remove_cvref_t<decltype(hold(std::declval<X>()))>;
 
 /// Tells a call from every other, while its copies stay the same call: they share one dropout mask and one update.
-struct Ticket : OperandBase {
-  using Leaves = mp::mp_list<LeafType<Role::ticket, Index, Shape<>>>;
+struct CallId : OperandBase {
+  using Leaves = mp::mp_list<LeafType<Role::call_id, Index, Shape<>>>;
 
   Index serial = 0;
   int node = -1;
@@ -139,7 +139,7 @@ struct Ticket : OperandBase {
   int scope = -1;  ///< The loop in which it was made, if it has an array to tell that by.
   Handle memo;     ///< Its `node` is the position among the graph's calls.
 
-  static constexpr Ticket issue() {
+  static constexpr CallId issue() {
     if (std::is_constant_evaluated()) return {{}, 0, -1, -1, Handle::placeholder()};
     return {{}, next_serial(), -1, -1, {}};
   }
@@ -166,19 +166,19 @@ using CallResult = OperandOf<decltype(std::declval<const F&>().invoke(
     std::declval<ir::Graph&>(), std::declval<const A&>().enter(std::declval<ir::Graph&>())...))>;
 
 template <class F, class... A>
-struct Call : Composite<Ticket, F, A...> {
-  using Composite<Ticket, F, A...>::Composite;
+struct Call : Composite<CallId, F, A...> {
+  using Composite<CallId, F, A...>::Composite;
 
-  [[nodiscard]] constexpr ir::Values lower_results(ir::Graph& graph) const {
-    return hana::unpack(this->parts, [&](const Ticket& ticket, const F& function, const A&... a) {
-      const auto trace = [&](const auto&... x) { return lower_all(operand(function.invoke(graph, x...)), graph); };
+  [[nodiscard]] constexpr ir::Values record_results(ir::Graph& graph) const {
+    return hana::unpack(this->parts, [&](const CallId& call_id, const F& function, const A&... a) {
+      const auto trace = [&](const auto&... x) { return record_all(operand(function.invoke(graph, x...)), graph); };
       // A call on weights alone, made inside a traced function, is no leaf: it is part of the call around it.
-      if (ticket.node < 0) {
-        int& position = ticket.memo->node;
+      if (call_id.node < 0) {
+        int& position = call_id.memo->node;
         if (position < 0 || !graph.scopes[graph.calls[position].scope].is_open) {
-          // It is traced at its first use, which may be in a loop. There it would draw anew at each turn.
+          // It is traced at its first use, which may be in a loop. There it would draw anew at each iteration.
           const int scope_of_use = graph.scope;
-          if (ticket.scope >= 0 && graph.scopes[ticket.scope].is_open) graph.scope = ticket.scope;
+          if (call_id.scope >= 0 && graph.scopes[call_id.scope].is_open) graph.scope = call_id.scope;
           const ir::Values results = trace(a.enter(graph)...);
           position = graph.calls.size;
           graph.calls.push({nullptr, results, graph.scope});
@@ -187,15 +187,15 @@ struct Call : Composite<Ticket, F, A...> {
         return graph.calls[position].results;
       }
       for (const ir::TracedCall& known : graph.calls) {
-        if (known.ticket == graph.nodes[ticket.node]) return known.results;
+        if (known.call_id == graph.nodes[call_id.node]) return known.results;
       }
       const auto trace_as_own = [&](const auto&... x) {
-        graph.ticket = graph.nodes[ticket.node];
+        graph.call_id = graph.nodes[call_id.node];
         graph.draws = 0;
         return trace(x...);
       };
       const ir::Values results = trace_as_own(a.enter(graph)...);
-      graph.calls.push({graph.nodes[ticket.node], results});
+      graph.calls.push({graph.nodes[call_id.node], results});
       return results;
     });
   }
@@ -213,10 +213,10 @@ struct [[nodiscard]] Output : Composite<C> {
     return *this;
   }
 
-  [[nodiscard]] constexpr ir::Value lower(ir::Graph& graph) const {
-    return {hana::at_c<0>(this->parts).lower_results(graph)[static_cast<int>(Position)].node, A::is_number};
+  [[nodiscard]] constexpr ir::Value record(ir::Graph& graph) const {
+    return {hana::at_c<0>(this->parts).record_results(graph)[static_cast<int>(Position)].node, A::is_number};
   }
-  [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(lower(graph)); }
+  [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(record(graph)); }
 };
 
 /// Whether the compiler can make a twin of the operand: a lambda's captures are beyond its reach.
@@ -261,7 +261,7 @@ constexpr auto call([[maybe_unused]] F&& function, [[maybe_unused]] X&&... x) {
     return Invalid{};
   } else {
     using Result = Structure<CallResult<Callee, Held<X>...>>;
-    C made(std::in_place, Ticket::issue(), std::forward<F>(function), hold(std::forward<X>(x))...);
+    C made(std::in_place, CallId::issue(), std::forward<F>(function), hold(std::forward<X>(x))...);
     if (std::is_constant_evaluated()) {
       ScopeFinder finder;
       for_each_slot(made, finder);

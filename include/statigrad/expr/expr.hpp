@@ -38,7 +38,7 @@ struct Op {
 
 template <class O, class... A>
 constexpr ir::Value record_op(ir::Graph& graph, const A&... operands) {
-  const ir::Value values[] = {operands.lower(graph)...};
+  const ir::Value values[] = {operands.record(graph)...};
   return trace_op(O::name.letters, O::template trace<sizeof...(A)>, values, sizeof...(A));
 }
 
@@ -54,10 +54,10 @@ struct [[nodiscard]] Expr : Composite<A...> {
     return *this;
   }
 
-  [[nodiscard]] constexpr ir::Value lower(ir::Graph& graph) const {
+  [[nodiscard]] constexpr ir::Value record(ir::Graph& graph) const {
     return {hana::unpack(this->parts, [&](const A&... a) { return record_op<O>(graph, a...); }).node, Type::is_number};
   }
-  [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(lower(graph)); }
+  [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(record(graph)); }
 };
 
 /// Checks an op on these operands. Inside a traced function it records the op, and outside it returns an Expr.

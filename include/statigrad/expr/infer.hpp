@@ -3,7 +3,7 @@
 #include <array>
 
 #include <statigrad/expr/operand.hpp>
-#include <statigrad/graph/message.hpp>
+#include <statigrad/graph/shape_error.hpp>
 
 // An op's shape rule is written once, on untyped values. To find the type of its result, the compiler traces it alone,
 // on a graph of its own.

@@ -10,13 +10,13 @@
 #include <boost/hana/unpack.hpp>
 #include <boost/mp11/algorithm.hpp>
 
-#include <statigrad/expr/members.hpp>
 #include <statigrad/graph/kind.hpp>
+#include <statigrad/model/members.hpp>
 
 // Operands are the few types that every Differentiable comes down to. Each has
 //   Leaves        the LeafType of each run-time value that it holds;
 //   enter(graph)  itself as a traced function sees it, with placeholders for its arrays;
-// and one that stands for a single array also has Type, and `lower(graph)`, which records it.
+// and one that stands for a single array also has Type, and `record(graph)`, which records it.
 namespace statigrad::detail {
 
 namespace hana = boost::hana;
@@ -55,7 +55,7 @@ struct Invalid : OperandBase {
     return {};
   }
 
-  [[nodiscard]] static constexpr ir::Value lower(ir::Graph& /*graph*/) { return {}; }
+  [[nodiscard]] static constexpr ir::Value record(ir::Graph& /*graph*/) { return {}; }
   [[nodiscard]] static constexpr Invalid enter(ir::Graph& /*graph*/) { return {}; }
   [[nodiscard]] static float item() { return 0; }
   [[nodiscard]] static float* data() { return nullptr; }
@@ -120,7 +120,7 @@ struct [[nodiscard]] Traced : Unevaluated {
   template <ArrayOperand Other>
   constexpr Traced& operator=([[maybe_unused]] const Other& other) {
     if constexpr (Other::is_valid && std::is_same_v<A, typename Other::Type>) {
-      node = other.lower(*node->graph).node;
+      node = other.record(*node->graph).node;
     } else {
       static_assert(!Other::is_valid,
                     "a variable keeps its shape and element type: give the result a new name, as in auto y = pool(x)");
@@ -128,7 +128,7 @@ struct [[nodiscard]] Traced : Unevaluated {
     return *this;
   }
 
-  [[nodiscard]] constexpr ir::Value lower(ir::Graph& /*graph*/) const { return {node, A::is_number}; }
+  [[nodiscard]] constexpr ir::Value record(ir::Graph& /*graph*/) const { return {node, A::is_number}; }
   [[nodiscard]] constexpr Traced enter(ir::Graph& /*graph*/) const { return *this; }
 };
 
@@ -141,13 +141,13 @@ struct Number : OperandBase {
   T value{};
   int node = -1;
 
-  [[nodiscard]] constexpr ir::Value lower(ir::Graph& graph) const {
+  [[nodiscard]] constexpr ir::Value record(ir::Graph& graph) const {
     return {node >= 0 ? graph.nodes[node] : ir::constant(graph, dtype_of<T>, value).node, true};
   }
-  [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(lower(graph)); }
+  [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(record(graph)); }
 };
 
-constexpr ir::Value lower_leaf(ir::Graph& graph, const Handle& handle, DType dtype) {
+constexpr ir::Value record_leaf(ir::Graph& graph, const Handle& handle, DType dtype) {
   if (handle->node >= 0) return {graph.nodes[handle->node]};
   graph.context = {"forward", {}};
   graph.require(false, "a traced function cannot make a Tensor, Weight or Scalar; make it a member or an operand");
@@ -162,10 +162,10 @@ struct Stored : OperandBase {
 
   Handle handle;
 
-  [[nodiscard]] constexpr ir::Value lower(ir::Graph& graph) const {
-    return {lower_leaf(graph, handle, dtype_of<typename L::value_type>).node, Type::is_number};
+  [[nodiscard]] constexpr ir::Value record(ir::Graph& graph) const {
+    return {record_leaf(graph, handle, dtype_of<typename L::value_type>).node, Type::is_number};
   }
-  [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(lower(graph)); }
+  [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(record(graph)); }
 };
 
 /// An operand made of others.
@@ -215,8 +215,8 @@ struct Structure {
                 "a result must be an array, or a tuple or struct of arrays, and not a model or function");
   using Types = mp::mp_list<typename A::Type>;
 
-  static constexpr void lower(const A& operand, ir::Graph& graph, ir::Values& values) {
-    values.push(operand.lower(graph));
+  static constexpr void record(const A& operand, ir::Graph& graph, ir::Values& values) {
+    values.push(operand.record(graph));
   }
 
   /// The user's form of the operand, with `make(position, type)` for each array. Both arguments are empty tags.
@@ -234,8 +234,8 @@ template <class Maker, class... A>
 struct Structure<Group<Maker, A...>> {
   using Types = mp::mp_append<mp::mp_list<>, typename Structure<A>::Types...>;
 
-  static constexpr void lower(const Group<Maker, A...>& group, ir::Graph& graph, ir::Values& values) {
-    hana::unpack(group.parts, [&](const A&... a) { (Structure<A>::lower(a, graph, values), ...); });
+  static constexpr void record(const Group<Maker, A...>& group, ir::Graph& graph, ir::Values& values) {
+    hana::unpack(group.parts, [&](const A&... a) { (Structure<A>::record(a, graph, values), ...); });
   }
 
   template <std::size_t First = 0>
@@ -258,13 +258,13 @@ struct Structure<Group<Maker, A...>> {
 };
 
 template <class A>
-constexpr ir::Values lower_all(const A& operand, ir::Graph& graph) {
+constexpr ir::Values record_all(const A& operand, ir::Graph& graph) {
   ir::Values values;
-  Structure<A>::lower(operand, graph, values);
+  Structure<A>::record(operand, graph, values);
   return values;
 }
 
-/// Calls `visit` with each Number, Handle and Ticket of an operand, in the order of its Leaves.
+/// Calls `visit` with each Number, Handle and CallId of an operand, in the order of its Leaves.
 template <class A>
 constexpr void for_each_slot(A& operand, auto& visit) {
   if constexpr (requires { operand.parts; }) {

@@ -13,7 +13,7 @@ namespace ir {
 constexpr void update_state(Value state, Value keep, Value add) {
   Graph& graph = state.graph();
   if (graph.require(is<Input>(state.node), "the state must be a member of a layer, and not a computed value")) {
-    graph.updates.push({state.node, keep.node, add.node, graph.ticket});
+    graph.updates.push({state.node, keep.node, add.node, graph.call_id});
   }
 }
 

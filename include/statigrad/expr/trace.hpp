@@ -5,7 +5,7 @@
 #include <statigrad/expr/guess.hpp>
 #include <statigrad/expr/infer.hpp>
 #include <statigrad/graph/derivative.hpp>
-#include <statigrad/graph/plan.hpp>
+#include <statigrad/plan/plan.hpp>
 
 // From an expression's type to its flat program and derivative.
 namespace statigrad::detail {
@@ -70,7 +70,7 @@ constexpr List<ir::Request> trace(ir::Graph& graph) {
     E twin;
     Numbering numbering{same_leaves<E, Level>.data(), &graph.scope};
     for_each_slot(twin, numbering);
-    return make_requests(graph, lower_all(twin, graph), wanted, sizeof...(L));
+    return make_requests(graph, record_all(twin, graph), wanted, sizeof...(L));
   }(typename E::Leaves{});
 }
 

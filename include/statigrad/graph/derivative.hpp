@@ -22,7 +22,7 @@ constexpr List<bool> find_active(const Graph& graph, const Values& variables) {
   for (bool again = true; again;) {
     again = false;
     for (const Node* node : graph.nodes) {
-      if (active.items[node->id] || node->kind->is_barrier || node->dtype < DType::float32) continue;
+      if (active.items[node->id] || node->kind->stops_gradient || node->dtype < DType::float32) continue;
       for (int i = 0; i < node->inputs.size; ++i) {
         if (!active.items[node->inputs.items[i]->id]) continue;
         active.items[node->id] = true;
@@ -74,7 +74,7 @@ class Pullback {
     }
   }
 
-  /// A forward value as the backward loop sees it, at the matching turn.
+  /// A forward value as the backward loop sees it, at the matching iteration.
   constexpr Value primal(Node* node) {
     if (outer_ == nullptr) return {node};
     if (node->scope != forward_.id()) return outer_->primal(node);
@@ -103,7 +103,7 @@ class Pullback {
     body.forward_ = loop;
     body.backward_ =
         loop.is_guard() ? Loop::open_guard(count) : Loop::open(count, loop.scope().length, !loop.scope().is_reversed);
-    const Values carried = body.run_turn(exits, carries);
+    const Values carried = body.run_iteration(exits, carries);
     body.backward_.close();
 
     for (int i = 0; i < carries.size; ++i) give(carries[i]->inputs[0], body.backward_.final(carried[i]));
@@ -119,8 +119,8 @@ class Pullback {
     }
   }
 
-  /// Builds one turn of the backward loop. Returns its carries: the gradients of the forward ones.
-  constexpr Values run_turn(const List<Node*>& exits, const List<Node*>& carries) {
+  /// Builds one iteration of the backward loop. Returns its carries: the gradients of the forward ones.
+  constexpr Values run_iteration(const List<Node*>& exits, const List<Node*>& carries) {
     Values carried;
     for (Node* carry : carries) {
       Value last = full_like({carry}, 0);

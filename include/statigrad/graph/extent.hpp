@@ -1,7 +1,7 @@
 #pragma once
 
-#include <statigrad/graph/list.hpp>
-#include <statigrad/tensor/index.hpp>
+#include <statigrad/support/index.hpp>
+#include <statigrad/support/list.hpp>
 
 namespace statigrad::detail::ir {
 

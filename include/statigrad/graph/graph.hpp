@@ -41,12 +41,12 @@ struct Update {
   Node* state = nullptr;
   Node* keep = nullptr;
   Node* add = nullptr;
-  Node* call = nullptr;  ///< The ticket of the layer call that asked for it.
+  Node* call = nullptr;  ///< The call id of the layer call that asked for it.
 };
 
 /// What a layer call gave, so that a second use of it need not be traced.
 struct TracedCall {
-  Node* ticket = nullptr;
+  Node* call_id = nullptr;
   Values results;
   int scope = 0;
 };
@@ -69,9 +69,9 @@ class Graph {
   /// clash of names can be left to run time.
   bool checks_names = false;
 
-  Node* ticket = nullptr;  ///< Tells the layer call that is being traced from others of the same layer.
-  int draws = 0;           ///< How often that call has drawn random numbers.
-  int variables = 0;       ///< How many values have been singled out for an inner derivative.
+  Node* call_id = nullptr;  ///< Tells the layer call that is being traced from others of the same layer.
+  int draws = 0;            ///< How often that call has drawn random numbers.
+  int variables = 0;        ///< How many values have been singled out for an inner derivative.
 
   /// The first rule that was broken.
   struct Failure {

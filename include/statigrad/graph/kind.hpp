@@ -29,10 +29,10 @@ constexpr auto lowering_of() {
 template <class Op>
 concept CheapOp = Op::is_cheap;
 template <class Op>
-concept BarrierOp = Op::is_barrier;
+concept StopsGradient = Op::stops_gradient;
 
 template <class Op>
-inline constexpr Kind kind_value{Op::name, Op::form, CheapOp<Op>, BarrierOp<Op>, derive_op<Op>, lowering_of<Op>()};
+inline constexpr Kind kind_value{Op::name, Op::form, CheapOp<Op>, StopsGradient<Op>, derive_op<Op>, lowering_of<Op>()};
 
 // The way back is a friend function, declared for an address and defined for its op. A list of all ops would do too,
 // but users could not add to it.

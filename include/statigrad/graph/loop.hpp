@@ -3,24 +3,24 @@
 #include <statigrad/graph/kind.hpp>
 
 // Loops in a flat program. The nodes of a body lie among the others, marked with their scope, and may read any value
-// from outside. Values change from turn to turn through Counter, Row and Carry, and leave through Final, Stacked and
-// Summed. Those three can be added after the loop has ended, which is how a derivative gets at the values that it
-// needs. A branch is a guard: a loop that runs once or not at all.
+// from outside. Values change from one iteration to the next through Counter, Row and Carry, and leave through Final,
+// Stacked and Summed. Those three can be added after the loop has ended, which is how a derivative gets at the values
+// that it needs. A branch is a guard: a loop that runs once or not at all.
 namespace statigrad::detail::ir {
 
 struct LoopPart {
   static constexpr Form form = Form::loop;
 };
 
-/// The number of this turn. Input: the count.
+/// The number of this iteration. Input: the count.
 struct Counter : LoopPart {
   static constexpr const char* name = "counter";
 };
-/// This turn's row of an outer array. Inputs: the array, the counter.
+/// This iteration's row of an outer array. Inputs: the array, the counter.
 struct Row : LoopPart {
   static constexpr const char* name = "row";
 };
-/// Inputs: the value at the first turn, the counter, the value at the next turn.
+/// Inputs: the value at the first iteration, the counter, the value at the next iteration.
 struct Carry : LoopPart {
   static constexpr const char* name = "carry";
 };
@@ -28,7 +28,7 @@ struct Carry : LoopPart {
 struct LoopEnd : LoopPart {
   static constexpr const char* name = "loop";
 };
-/// A carry after the last turn. Inputs, as of the next two: the inner value, the loop's end.
+/// A carry after the last iteration. Inputs, as of the next two: the inner value, the loop's end.
 struct Final : LoopPart {
   static constexpr const char* name = "final";
 };
@@ -53,7 +53,7 @@ class Loop {
   }
 
  public:
-  /// Opens a loop of `length` turns. `count` is the same number as an int64 value.
+  /// Opens a loop of `length` iterations. `count` is the same number as an int64 value.
   static constexpr Loop open(Value count, Extent length, bool is_reversed = false) {
     return open(count, length, is_reversed, false);
   }

@@ -30,8 +30,8 @@ enum class Form : std::uint8_t {
 struct Kind {
   const char* name;
   Form form;
-  bool is_cheap;    ///< Quicker to compute again than to store and load.
-  bool is_barrier;  ///< Gradients stop here.
+  bool is_cheap;        ///< Quicker to compute again than to store and load.
+  bool stops_gradient;  ///< Gradients stop here.
   Value (*derive)(const Derivation&, int input);
   void (*lower)(Lowering&, const Node&);
 };

@@ -50,7 +50,7 @@ class FiniteCheck {
     const cpu::Binding& binding = step.run.binding();
     Found found;
     for (int i = 0; i < step.step().operands.count; ++i) {
-      const ir::Operand& operand = step.program().operands[step.step().operands.first + i];
+      const ir::BufferRef& operand = step.program().operands[step.step().operands.first + i];
       const ir::Buffer& buffer = step.program().buffers[operand.buffer];
       if (operand.is_written != written || !is_floating(buffer.dtype)) continue;
       const auto look = buffer.dtype == DType::float32 ? scan_elements<float> : scan_elements<double>;

@@ -30,16 +30,16 @@ struct Inspected : Composite<OperandOf<const X&>> {
 
 template <class X, class Watcher>
 struct Structure<Inspected<X, Watcher>> : Structure<OperandOf<const X&>> {
-  static constexpr void lower(const auto&... /*unused*/) {}
+  static constexpr void record(const auto&... /*unused*/) {}
 };
 
 template <class X, class Watcher>
 auto inspect([[maybe_unused]] const X& x, [[maybe_unused]] Watcher watcher) {
-  static_assert(!has_pieces<OperandOf<const X&>>, "an expression that holds an AnyExpr cannot be inspected");
+  static_assert(!has_subgraphs<OperandOf<const X&>>, "an expression that holds an AnyExpr cannot be inspected");
   if constexpr (requires { operand(x).watcher; }) {
     refuse_inner_inspection<X>();
     return Invalid{};
-  } else if constexpr (has_pieces<OperandOf<const X&>>) {
+  } else if constexpr (has_subgraphs<OperandOf<const X&>>) {
     return Invalid{};
   } else {
     return Inspected<X, Watcher>(x, std::move(watcher));
@@ -82,7 +82,7 @@ struct WatchedStep {
   int index;
 
   [[nodiscard]] const AnnotatedProgram& program() const { return static_cast<const AnnotatedProgram&>(run.program()); }
-  [[nodiscard]] const ir::Step& step() const { return program().steps[index]; }
+  [[nodiscard]] const ir::PlanStep& step() const { return program().steps[index]; }
 
   /// What the step computes, or the one `ahead` of it.
   [[nodiscard]] std::span<const Site> sites(int ahead = 0) const {

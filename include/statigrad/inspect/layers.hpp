@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include <statigrad/expr/model.hpp>
 #include <statigrad/inspect/spelling.hpp>
+#include <statigrad/model/model.hpp>
 
 namespace statigrad {
 namespace detail {

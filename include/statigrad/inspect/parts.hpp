@@ -4,7 +4,7 @@
 #include <string>
 #include <type_traits>
 
-#include <statigrad/expr/evaluation.hpp>
+#include <statigrad/eval/evaluation.hpp>
 #include <statigrad/inspect/layers.hpp>
 
 // The layers and leaves of the models in an expression, as a table that the compiler works out from types.

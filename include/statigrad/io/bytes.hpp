@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include <statigrad/tensor/error.hpp>
+#include <statigrad/support/error.hpp>
 
 namespace statigrad::detail::io {
 

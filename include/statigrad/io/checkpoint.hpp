@@ -28,7 +28,7 @@ class Checkpoint {
 
   [[gnu::cold]] void save(const Path& path) {
     concerning(path.string(), [&] {
-      for (const auto& [name, ledger] : optimizers_) add_accounts(name, *ledger);
+      for (const auto& [name, state] : optimizers_) add_state(name, *state);
     });
     for (const auto& [name, sampler] : loaders_) add_position(name, *sampler);
     save_state(state_, path, metadata_);
@@ -37,10 +37,10 @@ class Checkpoint {
   /// Nothing changes until the whole file has been checked. The parts must not be const.
   [[gnu::cold]] void load(const Safetensors& file) {
     check_metadata(file.metadata);
-    std::vector<Ledger> ledgers;
-    ledgers.reserve(optimizers_.size());
-    for (const auto& [name, ledger] : optimizers_) {
-      add_accounts(name, ledgers.emplace_back(ledger_for(name, *ledger, file)));
+    std::vector<OptimizerState> states;
+    states.reserve(optimizers_.size());
+    for (const auto& [name, state] : optimizers_) {
+      add_state(name, states.emplace_back(state_like(name, *state, file)));
     }
     std::vector<Handle> positions;
     positions.reserve(loaders_.size());
@@ -56,8 +56,8 @@ class Checkpoint {
 
     (void)loader.commit();
     for (std::size_t i = 0; i < optimizers_.size(); ++i) {
-      std::ranges::sort(ledgers[i].accounts(), {}, [&](const Account& account) { return ranks_.at(&*account.steps); });
-      const_cast<Ledger&>(*optimizers_[i].second) = std::move(ledgers[i]);
+      std::ranges::sort(states[i].weights(), {}, [&](const WeightState& entry) { return ranks_.at(&*entry.steps); });
+      const_cast<OptimizerState&>(*optimizers_[i].second) = std::move(states[i]);
     }
     for (std::size_t i = 0; i < loaders_.size(); ++i) {
       const std::span<const Index> position = integers(*positions[i]);
@@ -147,32 +147,33 @@ class Checkpoint {
     counters_.push_back({name, add_view(name, DType::int64, counts.data(), {&size, 1}, &stride)});
   }
 
-  [[gnu::cold]] void add_accounts(const std::string& optimizer, const Ledger& ledger) {
-    add_counters(optimizer + ".steps", ledger.steps());
-    for (Index rank = 0; const Account& account : ledger.accounts()) {
-      if (account.is_orphan()) continue;
-      const auto weight = weight_names_.find(&*account.weight);
+  [[gnu::cold]] void add_state(const std::string& optimizer, const OptimizerState& state) {
+    add_counters(optimizer + ".steps", state.steps());
+    for (Index rank = 0; const WeightState& entry : state.weights()) {
+      if (entry.is_orphan()) continue;
+      const auto weight = weight_names_.find(&*entry.weight);
       if (weight == weight_names_.end()) {
-        fail("an optimizer trains a weight of shape ", account.weight->shape(), " that is in none of the given models");
+        fail("an optimizer trains a weight of shape ", entry.weight->shape(), " that is in none of the given models");
       }
       const std::string name = optimizer + '.' + weight->second;
-      const Index shape[] = {ledger.rows(), account.weight->size};
-      add_view(name + ".state", account.state->dtype, account.state->data, {shape, 2}, account.state->strides);
-      add_counters(name + ".steps", integers(*account.steps));
+      const Index shape[] = {state.rows(), entry.weight->size};
+      add_view(name + ".state", entry.state->dtype, entry.state->data, {shape, 2}, entry.state->strides);
+      add_counters(name + ".steps", integers(*entry.steps));
       // Sums over all gradients round differently in another order of the weights.
-      add_number(name + ".order", ranks_[&*account.steps] = rank++);
+      add_number(name + ".order", ranks_[&*entry.steps] = rank++);
     }
   }
 
-  /// An empty ledger like `old`, with an account for each weight that the file has one for.
-  [[gnu::cold]] Ledger ledger_for(const std::string& optimizer, const Ledger& old, const Safetensors& file) const {
+  /// An empty state like `old`, with an entry for each weight that the file has one for.
+  [[gnu::cold]] OptimizerState state_like(const std::string& optimizer, const OptimizerState& old,
+                                          const Safetensors& file) const {
     std::set<std::string_view> offered;
     for (const NamedArray& tensor : file.tensors) offered.insert(tensor.name);
-    Ledger ledger(static_cast<int>(old.steps().size()), old.rows());
+    OptimizerState state(static_cast<int>(old.steps().size()), old.rows());
     for (const auto& [weight, name] : weight_names_) {
-      if (offered.contains((optimizer + '.').append(name).append(".steps"))) ledger.account_of(*weight);
+      if (offered.contains((optimizer + '.').append(name).append(".steps"))) state.state_of(*weight);
     }
-    return ledger;
+    return state;
   }
 
   [[gnu::cold]] Handle add_position(const std::string& name, const Sampler& sampler) {
@@ -209,7 +210,7 @@ class Checkpoint {
   std::map<std::string, int> parts_;
   std::map<Block*, std::string> weight_names_;
   std::map<const Block*, Index> ranks_;
-  std::vector<std::pair<std::string, const Ledger*>> optimizers_;
+  std::vector<std::pair<std::string, const OptimizerState*>> optimizers_;
   std::vector<std::pair<std::string, const Sampler*>> loaders_;
 };
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include <statigrad/tensor/error.hpp>
+#include <statigrad/support/error.hpp>
 
 // Throughout io/, functions that run once for a file or a name are marked cold. That keeps the optimizer from inlining
 // strings and maps into them, which would cost every program that reads a file seconds of compile time.

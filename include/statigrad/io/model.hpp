@@ -9,9 +9,9 @@
 #include <type_traits>
 #include <vector>
 
-#include <statigrad/expr/members.hpp>
 #include <statigrad/io/convert.hpp>
 #include <statigrad/io/safetensors.hpp>
+#include <statigrad/model/members.hpp>
 
 namespace statigrad {
 

@@ -5,8 +5,8 @@
 
 #include <mpi.h>
 
+#include <statigrad/support/error.hpp>
 #include <statigrad/tensor/dtype.hpp>
-#include <statigrad/tensor/error.hpp>
 
 namespace statigrad::detail {
 

@@ -55,10 +55,10 @@ class DataParallel {
   }
 
   void apply(Gradients& gradients) {
-    const detail::Place& place = detail::Access::handle(gradients);
-    take_census(place.ledger);
-    average(place, floats_);
-    average(place, doubles_);
+    const detail::PluginSlot& slot = detail::Access::handle(gradients);
+    take_census(slot.optimizer);
+    average(slot, floats_);
+    average(slot, doubles_);
   }
 
  private:
@@ -83,12 +83,11 @@ class DataParallel {
 
   /// Finds how many samples there are in all, and on how many ranks each weight has a gradient. As branches may differ
   /// between the ranks, only this tells them what the messages hold.
-  void take_census(detail::Ledger& ledger) {
+  void take_census(detail::OptimizerState& optimizer) {
     census_.assign(weights_.size() + 2, 0);
-    Index strangers =
-        std::ranges::count_if(ledger.accounts(), [](auto& account) { return account.gradient != nullptr; });
+    Index strangers = std::ranges::count_if(optimizer.weights(), [](auto& entry) { return entry.gradient != nullptr; });
     for (std::size_t i = 0; i < weights_.size(); ++i) {
-      if (!ledger.knows(*weights_[i]) || ledger.account_of(*weights_[i]).gradient == nullptr) continue;
+      if (!optimizer.knows(*weights_[i]) || optimizer.state_of(*weights_[i]).gradient == nullptr) continue;
       census_[i] = samples_.item() > 0 ? 1 : 0;
       --strangers;
     }
@@ -102,18 +101,18 @@ class DataParallel {
 
   /// Averages the gradients of element type T in one message.
   template <class T>
-  void average(const detail::Place& place, std::vector<T>& message) const {
+  void average(const detail::PluginSlot& slot, std::vector<T>& message) const {
     const auto for_each_gradient = [&](auto visit) {
       for (std::size_t i = 0; i < weights_.size(); ++i) {
         detail::Block& weight = *weights_[i];
-        if (weight.dtype != detail::dtype_of<T> || (census_[i] == 0 && !place.ledger.knows(weight))) continue;
-        detail::Account& account = place.ledger.account_of(weight);
+        if (weight.dtype != detail::dtype_of<T> || (census_[i] == 0 && !slot.optimizer.knows(weight))) continue;
+        detail::WeightState& entry = slot.optimizer.state_of(weight);
         if (census_[i] == 0) {
-          account.gradient = nullptr;  // Only a rank without samples can have had one.
+          entry.gradient = nullptr;  // Only a rank without samples can have had one.
           continue;
         }
-        place.supply(account);
-        visit(static_cast<T*>(account.gradient), weight.size);
+        slot.supply(entry);
+        visit(static_cast<T*>(entry.gradient), weight.size);
       }
     };
     const T share = static_cast<T>(samples_.item()) / static_cast<T>(census_.back());

@@ -5,8 +5,8 @@
 #include <statigrad/expr/layer.hpp>
 #include <statigrad/ops/activation.hpp>
 #include <statigrad/ops/matmul.hpp>
-#include <statigrad/ops/scan.hpp>
 #include <statigrad/ops/slice.hpp>
+#include <statigrad/transforms/scan.hpp>
 
 namespace statigrad {
 namespace detail {

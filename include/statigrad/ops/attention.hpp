@@ -3,7 +3,7 @@
 #include <limits>
 #include <utility>
 
-#include <statigrad/cpu/attention.hpp>
+#include <statigrad/backend/cpu/attention.hpp>
 #include <statigrad/graph/derivative.hpp>
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/power.hpp>
@@ -57,8 +57,9 @@ struct Scores {
   }
 };
 
-/// The kernels of cpu/attention.hpp. Their inputs share a batch of up to two axes, and the attribute is `is_causal`.
-/// Backward, the output's gradient stands before the bias, and the result holds the three gradients in a row.
+/// The kernels of backend/cpu/attention.hpp. Their inputs share a batch of up to two axes, and the attribute is
+/// `is_causal`. Backward, the output's gradient stands before the bias, and the result holds the three gradients in a
+/// row.
 template <bool IsBackward, bool HasBias>
 struct AttentionKernel {
   static constexpr const char* name = IsBackward ? "attention_backward" : "attention";

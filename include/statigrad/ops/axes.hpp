@@ -1,7 +1,7 @@
 #pragma once
 
 #include <statigrad/expr/expr.hpp>
-#include <statigrad/graph/lowering.hpp>
+#include <statigrad/plan/lowering.hpp>
 
 // Axes as ops take them: a negative one counts from the last.
 namespace statigrad::detail::ir {

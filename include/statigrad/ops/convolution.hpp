@@ -1,6 +1,6 @@
 #pragma once
 
-#include <statigrad/cpu/convolution.hpp>
+#include <statigrad/backend/cpu/conv/convolution.hpp>
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/window.hpp>
 

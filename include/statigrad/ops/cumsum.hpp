@@ -1,7 +1,7 @@
 #pragma once
 
-#include <statigrad/cpu/launch.hpp>
-#include <statigrad/cpu/running_sum.hpp>
+#include <statigrad/backend/cpu/running_sum.hpp>
+#include <statigrad/backend/launch.hpp>
 #include <statigrad/ops/pointwise.hpp>
 #include <statigrad/ops/slice.hpp>
 

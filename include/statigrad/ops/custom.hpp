@@ -28,7 +28,7 @@ constexpr ir::Value pick([[maybe_unused]] const Result& result, [[maybe_unused]]
   if constexpr (!Result::is_valid) {
     return {};
   } else if constexpr (mp::mp_size<typename Structure<Result>::Types>::value == Count) {
-    const ir::Values values = lower_all(result, graph);
+    const ir::Values values = record_all(result, graph);
     return values[position];
   } else {
     graph.require(false, "its value must be one array, and its derivative must have one for each operand");

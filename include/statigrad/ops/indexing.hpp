@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include <statigrad/cpu/launch.hpp>
+#include <statigrad/backend/launch.hpp>
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/strided.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <statigrad/cpu/launch.hpp>
-#include <statigrad/cpu/matmul.hpp>
+#include <statigrad/backend/cpu/matmul/matmul.hpp>
+#include <statigrad/backend/launch.hpp>
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/permute.hpp>
 

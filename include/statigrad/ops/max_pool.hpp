@@ -1,7 +1,7 @@
 #pragma once
 
-#include <statigrad/cpu/launch.hpp>
-#include <statigrad/cpu/pooling.hpp>
+#include <statigrad/backend/cpu/pooling.hpp>
+#include <statigrad/backend/launch.hpp>
 #include <statigrad/ops/window.hpp>
 
 namespace statigrad {

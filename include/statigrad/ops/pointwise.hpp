@@ -1,6 +1,6 @@
 #pragma once
 
-#include <statigrad/cpu/vector_math.hpp>
+#include <statigrad/backend/cpu/simd/vector_math.hpp>
 #include <statigrad/ops/broadcast.hpp>
 
 // What all pointwise ops share: broadcasting, and the choice of an element type.
@@ -128,7 +128,7 @@ constexpr Value where(Value condition, double yes, Value no) { return where(cond
 struct StopGradient {
   static constexpr const char* name = "stop_gradient";
   static constexpr Form form = Form::alias;
-  static constexpr bool is_barrier = true;
+  static constexpr bool stops_gradient = true;
 };
 
 constexpr Value stop_gradient(Value x) { return record<StopGradient>(x.dims(), {x.node}); }

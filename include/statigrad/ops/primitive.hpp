@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <statigrad/cpu/launch.hpp>
+#include <statigrad/backend/launch.hpp>
 #include <statigrad/ops/custom.hpp>
 #include <statigrad/ops/shape_rule.hpp>
 

@@ -3,8 +3,8 @@
 #include <numbers>
 #include <utility>
 
-#include <statigrad/cpu/launch.hpp>
-#include <statigrad/cpu/random.hpp>
+#include <statigrad/backend/cpu/random.hpp>
+#include <statigrad/backend/launch.hpp>
 #include <statigrad/expr/state.hpp>
 #include <statigrad/ops/compare.hpp>
 #include <statigrad/ops/exponential.hpp>
@@ -45,7 +45,7 @@ constexpr Value rand_like(Value x, Value generator) {
     return x;
   }
   Inputs keys{generator.node};
-  if (graph.ticket != nullptr) keys.push(graph.ticket);
+  if (graph.call_id != nullptr) keys.push(graph.call_id);
   for (int scope = graph.scope; scope != 0; scope = graph.scopes[scope].parent) {
     if (graph.scopes[scope].guard != scope) keys.push(graph.scopes[scope].counter);
   }
@@ -64,7 +64,7 @@ constexpr Value randn_like(Value x, Value generator) {
 struct DropoutScale {
   static constexpr const char* name = "dropout_scale";
   static constexpr Form form = Form::kernel;
-  static constexpr bool is_barrier = true;
+  static constexpr bool stops_gradient = true;
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
     lowering.emit<DropoutScale>(node.dtype, {lowering.place(node.inputs[0])}, lowering.allocate(node), {});

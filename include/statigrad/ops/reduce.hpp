@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include <statigrad/ops/counting.hpp>
+#include <statigrad/ops/iota.hpp>
 #include <statigrad/ops/piecewise.hpp>
 
 namespace statigrad {

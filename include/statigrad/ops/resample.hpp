@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include <statigrad/cpu/launch.hpp>
-#include <statigrad/cpu/resample.hpp>
+#include <statigrad/backend/cpu/resample.hpp>
+#include <statigrad/backend/launch.hpp>
 #include <statigrad/ops/reduce.hpp>
 #include <statigrad/ops/window.hpp>
 

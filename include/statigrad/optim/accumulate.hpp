@@ -17,19 +17,19 @@ class Accumulate {
 
   bool apply(std::same_as<Gradients> auto& gradients) {
     detail::require_setting(batches > 0, "Accumulate: the number of batches must be positive");
-    const auto& place = detail::Access::handle(gradients);
+    const auto& slot = detail::Access::handle(gradients);
     // Sums are dropped only now that the update which used them is known to have succeeded.
     if (std::exchange(next_round_, -1) == gradients.count()) {
       round_ = gradients.count();
-      for (detail::Account& account : place.ledger.accounts()) account.steps_of(place.plugin) = 0;
+      for (detail::WeightState& entry : slot.optimizer.weights()) entry.steps_of(slot.plugin) = 0;
     }
     const Index gathered = gradients.count() + 1 - round_;
     if (gathered < batches) {
       gradients.for_each([](auto parameter) { add(parameter, parameter.state, 1); });
       return false;
     }
-    for (detail::Account& account : place.ledger.accounts()) {
-      if (account.steps_of(place.plugin) > 0 && !account.weight->frozen) place.supply(account);
+    for (detail::WeightState& entry : slot.optimizer.weights()) {
+      if (entry.steps_of(slot.plugin) > 0 && !entry.weight->frozen) slot.supply(entry);
     }
     gradients.for_each([&](auto parameter) { add(parameter, parameter.gradient, 1 / static_cast<double>(gathered)); });
     next_round_ = gradients.count() + 1;

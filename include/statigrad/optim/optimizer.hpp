@@ -10,8 +10,8 @@
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/mp11/algorithm.hpp>
 
+#include <statigrad/backend/cpu/sweep.hpp>
 #include <statigrad/optim/schedules.hpp>
-#include <statigrad/optim/sweep.hpp>
 
 namespace statigrad {
 
@@ -109,8 +109,8 @@ class Optimizer {
 
   template <int Position>
   bool apply() {
-    auto gradients =
-        detail::Access::make<Gradients>(detail::Place{handle_, Position, first_row(Position), state_sizes[Position]});
+    auto gradients = detail::Access::make<Gradients>(
+        detail::PluginSlot{handle_, Position, first_row(Position), state_sizes[Position]});
     if constexpr (std::is_void_v<decltype(get<Position>().apply(gradients))>) {
       get<Position>().apply(gradients);
       return true;
@@ -120,17 +120,17 @@ class Optimizer {
   }
 
   template <int First, int Position>
-  [[nodiscard]] auto stage(const detail::Account& account) const {
-    const auto rule = get<Position>().elementwise(Step{handle_.steps()[Position], account.steps_of(Position)});
+  [[nodiscard]] auto stage(const detail::WeightState& entry) const {
+    const auto rule = get<Position>().elementwise(Step{handle_.steps()[Position], entry.steps_of(Position)});
     return detail::Stage<Position, decltype(rule), first_row(Position) - first_row(First)>{rule};
   }
 
   template <int First, int... I>
   void sweep(std::integer_sequence<int, I...> /*offsets*/) {
     constexpr int end = First + int{sizeof...(I)};
-    const std::span<const detail::Account> accounts = handle_.accounts();
-    for (auto next = accounts.begin(); next != accounts.end();) {
-      const detail::Account& first = *next;
+    const std::span<const detail::WeightState> entries = handle_.weights();
+    for (auto next = entries.begin(); next != entries.end();) {
+      const detail::WeightState& first = *next;
       if (first.gradient == nullptr) {
         ++next;
         continue;
@@ -138,14 +138,14 @@ class Optimizer {
       // Weights that have taken equally many steps share their rules. Mostly, all of them have.
       const detail::Sweep<end == length, first_row(end) - first_row(First), decltype(stage<First, First + I>(first))...>
           rules{stage<First, First + I>(first)...};
-      for (; next != accounts.end() && ((next->steps_of(First + I) == first.steps_of(First + I)) && ...); ++next) {
+      for (; next != entries.end() && ((next->steps_of(First + I) == first.steps_of(First + I)) && ...); ++next) {
         if (next->gradient != nullptr) rules(*next, first_row(First));
       }
     }
   }
 
   boost::hana::basic_tuple<P...> plugins_;
-  detail::Ledger handle_{length, first_row(length)};
+  detail::OptimizerState handle_{length, first_row(length)};
 };
 
 namespace detail {
@@ -169,7 +169,7 @@ struct Links {
 
   template <class... Next>
   auto operator+(Optimizer<Next...> next) && {
-    if (!Access::handle(next).accounts().empty()) fail("chain: an optimizer that has trained would lose its state");
+    if (!Access::handle(next).weights().empty()) fail("chain: an optimizer that has trained would lose its state");
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       return (std::move(*this) + ... + std::move(next.template get<I>()));
     }(std::index_sequence_for<Next...>{});

@@ -7,8 +7,8 @@
 #include <type_traits>
 #include <utility>
 
-#include <statigrad/optim/lanes.hpp>
-#include <statigrad/optim/ledger.hpp>
+#include <statigrad/backend/cpu/simd/lanes.hpp>
+#include <statigrad/optim/state.hpp>
 
 // What a plugin is, and what it is given.
 namespace statigrad {
@@ -34,41 +34,41 @@ struct WeightView {
 namespace detail {
 
 /// Where a plugin stands in its optimizer.
-struct Place {
-  Ledger& ledger;
+struct PluginSlot {
+  OptimizerState& optimizer;
   int plugin;
   int first_row;
   int rows;
 
-  [[nodiscard]] Index count() const { return ledger.steps()[static_cast<std::size_t>(plugin)]; }
+  [[nodiscard]] Index count() const { return optimizer.steps()[static_cast<std::size_t>(plugin)]; }
 
   /// Calls `visit(WeightView<T>)`, for the weight's element type.
-  void with_parameter(const Account& account, auto&& visit) const {
-    if (account.weight->dtype == DType::float32) {
-      visit(parameter<float>(account));
+  void with_parameter(const WeightState& entry, auto&& visit) const {
+    if (entry.weight->dtype == DType::float32) {
+      visit(parameter<float>(entry));
     } else {
-      visit(parameter<double>(account));
+      visit(parameter<double>(entry));
     }
   }
 
   /// Makes sure that a weight has a gradient for the later plugins: zeros, if the loss did not reach it.
-  void supply(Account& account) const {
-    if (account.gradient != nullptr) return;
-    if (!account.spare) account.spare = Handle::allocate(account.weight->dtype, account.weight->shape());
-    account.gradient = std::memset(account.spare->data, 0, account.spare->bytes());
-    account.first_plugin = plugin + 1;
+  void supply(WeightState& entry) const {
+    if (entry.gradient != nullptr) return;
+    if (!entry.spare) entry.spare = Handle::allocate(entry.weight->dtype, entry.weight->shape());
+    entry.gradient = std::memset(entry.spare->data, 0, entry.spare->bytes());
+    entry.first_plugin = plugin + 1;
   }
 
  private:
   template <class T>
-  [[nodiscard]] WeightView<T> parameter(const Account& account) const {
-    const Block& weight = *account.weight;
+  [[nodiscard]] WeightView<T> parameter(const WeightState& entry) const {
+    const Block& weight = *entry.weight;
     const auto size = static_cast<std::size_t>(weight.size);
     return {{weight.extents, static_cast<std::size_t>(weight.rank)},
             {static_cast<const T*>(weight.data), size},
-            {static_cast<T*>(account.gradient), size},
-            {static_cast<T*>(account.row(first_row)), rows > 0 ? size : 0},
-            {count(), account.steps_of(plugin)}};
+            {static_cast<T*>(entry.gradient), size},
+            {static_cast<T*>(entry.row(first_row)), rows > 0 ? size : 0},
+            {count(), entry.steps_of(plugin)}};
   }
 };
 
@@ -79,8 +79,8 @@ class Gradients {
  public:
   /// Calls `visit` with a `WeightView<float>` or a `WeightView<double>` for each weight that has a gradient.
   void for_each(auto&& visit) const {
-    for (const detail::Account& account : handle_.ledger.accounts()) {
-      if (account.gradient != nullptr) handle_.with_parameter(account, visit);
+    for (const detail::WeightState& entry : handle_.optimizer.weights()) {
+      if (entry.gradient != nullptr) handle_.with_parameter(entry, visit);
     }
   }
 
@@ -90,9 +90,9 @@ class Gradients {
  private:
   friend detail::Access;
 
-  explicit Gradients(detail::Place place) : handle_(place) {}
+  explicit Gradients(detail::PluginSlot slot) : handle_(slot) {}
 
-  detail::Place handle_;
+  detail::PluginSlot handle_;
 };
 
 namespace detail {

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 
+#include <statigrad/support/error.hpp>
+#include <statigrad/support/index.hpp>
 #include <statigrad/tensor/dtype.hpp>
-#include <statigrad/tensor/error.hpp>
-#include <statigrad/tensor/index.hpp>
 
 namespace statigrad {
 

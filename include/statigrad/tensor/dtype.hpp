@@ -6,7 +6,7 @@
 
 #include <boost/mp11/algorithm.hpp>
 
-#include <statigrad/tensor/index.hpp>
+#include <statigrad/support/index.hpp>
 
 namespace statigrad::detail {
 

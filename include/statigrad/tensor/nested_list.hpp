@@ -2,7 +2,7 @@
 
 #include <initializer_list>
 
-#include <statigrad/tensor/error.hpp>
+#include <statigrad/support/error.hpp>
 
 namespace statigrad::detail {
 

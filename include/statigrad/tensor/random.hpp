@@ -5,7 +5,7 @@
 #include <limits>
 #include <numbers>
 
-#include <statigrad/tensor/error.hpp>
+#include <statigrad/support/error.hpp>
 
 namespace statigrad {
 namespace detail {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <type_traits>
 
-#include <statigrad/tensor/index.hpp>
-#include <statigrad/tensor/text.hpp>
+#include <statigrad/support/index.hpp>
+#include <statigrad/support/text.hpp>
 
 namespace statigrad {
 namespace detail {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <statigrad/tensor/index.hpp>
+#include <statigrad/support/index.hpp>
 
 namespace statigrad {
 

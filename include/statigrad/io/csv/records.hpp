@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include <statigrad/tensor/index.hpp>
+#include <statigrad/support/index.hpp>
 
 // Splits text into rows of cells.
 namespace statigrad::detail::io::csv {

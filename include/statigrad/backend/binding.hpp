@@ -1,0 +1,165 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include <statigrad/backend/cpu/build.hpp>
+#include <statigrad/plan/memory.hpp>
+#include <statigrad/tensor/block.hpp>
+
+namespace statigrad::detail::cpu {
+
+/// A leaf of an expression at run time: a block, or else a number's bits.
+struct Argument {
+  Block* block;
+  Index bits;
+
+  [[nodiscard]] void* data() { return block == nullptr ? &bits : block->data; }
+  bool operator==(const Argument&) const = default;
+};
+
+/// A program's sizes and offsets for one set of run-time extents. They are worked out again when an extent changes.
+class Binding {
+ public:
+  const Executable& program;
+  List<Index> sizes;
+  List<Index> buffer_offsets;   ///< In bytes, like the next two.
+  List<Index> operand_offsets;  ///< From the start of the operand's buffer.
+  Index workspace_bytes = 0;
+
+  /// An operand that lies where an output will: the output itself, or a value that it overwrites.
+  struct OutputOperand {
+    int result;
+    int operand;
+  };
+  List<OutputOperand> output_operands;
+
+  // What a Run keeps here, so that it need not allocate.
+  std::byte* workspace = nullptr;  ///< What `pointers` were worked out for.
+  List<void*> bases;
+  List<void*> pointers;
+  List<bool> unwanted_results;
+  List<bool> live_steps;
+  List<bool> needed_buffers;
+  List<bool> read_buffers;
+  bool knows_live_steps = false;
+  bool is_redirected = false;  ///< Whether some pointers lead to the memory of a caller.
+  bool is_busy = false;
+
+  [[gnu::cold, gnu::noinline]] explicit Binding(const Executable& executable)
+      : program(executable),
+        sizes(program.sizes.size),
+        buffer_offsets(program.buffers.size),
+        operand_offsets(program.operands.size),
+        bases(program.buffers.size),
+        pointers(program.operands.size),
+        unwanted_results(program.results.size),
+        live_steps(program.steps.size),
+        needed_buffers(program.buffers.size),
+        read_buffers(program.buffers.size),
+        extents_(program.leaf_axes.size),
+        symbols_(program.symbols.size),
+        bytes_(program.buffers.size),
+        sorted_(program.buffers.size) {
+    for (int result = 0; result < program.results.size; ++result) {
+      if (program.results[result].purpose != ir::Purpose::output) continue;
+      for (int i = 0; i < program.operands.size; ++i) {
+        if (space_of(program.operands[i].buffer) == space_of(program.results[result].buffer))
+          output_operands.push({result, i});
+      }
+    }
+  }
+  Binding(const Binding&) = delete;
+  Binding& operator=(const Binding&) = delete;
+  [[gnu::cold, gnu::noinline]] ~Binding() = default;
+
+  /// Throws if the arguments' extents break a rule.
+  void bind(const Argument* arguments) {
+    for (int i = 0; i < extents_.size; ++i) {
+      const ir::LeafAxis& axis = program.leaf_axes[i];
+      const Index extent = measure(*arguments[axis.leaf].block, axis.axis, axis.is_stride);
+      is_current_ = is_current_ && extents_[i] == extent;
+      extents_[i] = extent;
+    }
+    if (!is_current_) work_out(arguments);
+  }
+
+  [[nodiscard]] Index bytes_of(int buffer) const { return bytes_[buffer]; }
+
+ private:
+  static Index measure(const Block& block, int axis, bool stride) {
+    return stride ? block.strides[axis] : block.extents[axis];
+  }
+
+  /// The first of the buffers that overwrite one another.
+  [[nodiscard]] int space_of(int buffer) const {
+    return program.buffers[buffer].overwrites >= 0 ? program.buffers[buffer].overwrites : buffer;
+  }
+
+  [[gnu::noinline]] Index evaluate(ir::Extent extent) const {
+    for (int i = 0; extent.symbols != 1; ++i) {
+      for (const Index prime = program.symbols[i].prime; extent.symbols % prime == 0; extent.symbols /= prime) {
+        extent.factor *= symbols_[i];
+      }
+    }
+    return extent.factor;
+  }
+
+  [[gnu::cold, gnu::noinline]] void work_out(const Argument* arguments) {
+    for (int i = 0; i < symbols_.size; ++i) {
+      const ir::Symbol& symbol = program.symbols[i];
+      const bool is_stride = symbol.formula == ir::Formula::leaf_stride;
+      const bool is_given = is_stride || symbol.formula == ir::Formula::leaf_axis;
+      const Index left =
+          is_given ? measure(*arguments[symbol.leaf].block, symbol.axis, is_stride) : evaluate(symbol.left);
+      symbols_[i] = ir::apply_formula(symbol.formula, left, evaluate(symbol.right));
+    }
+    for (int i = 0; i < sizes.size; ++i) sizes[i] = evaluate(program.sizes[i]);
+    check_names(arguments);
+    check_rules();
+
+    for (int i = 0; i < bytes_.size; ++i)
+      bytes_[i] = evaluate(program.buffers[i].size) * size_of(program.buffers[i].dtype);
+    workspace_bytes =
+        ir::assign_offsets(program.buffers.items, bytes_.size, bytes_.items, buffer_offsets.items, sorted_.items);
+    for (int i = 0; i < operand_offsets.size; ++i) {
+      const ir::BufferRef& operand = program.operands[i];
+      operand_offsets[i] = evaluate(operand.offset) * size_of(program.buffers[operand.buffer].dtype);
+    }
+    workspace = nullptr;
+    is_current_ = true;
+  }
+
+  void check_names(const Argument* arguments) const {
+    for (int i = 0; i < extents_.size; ++i) {
+      const ir::LeafAxis& axis = program.leaf_axes[i];
+      if (evaluate(axis.extent) == extents_[i]) continue;
+      const ir::Symbol* first = program.symbols.begin();
+      while (axis.extent.symbols % first->prime != 0) ++first;
+      fail("the extent \"", first->name.data(), "\" must be the same in every operand; got ",
+           arguments[first->leaf].block->shape(), " (axis ", first->axis, ") and ", arguments[axis.leaf].block->shape(),
+           " (axis ", axis.axis, ")");
+    }
+  }
+
+  void check_rules() const {
+    for (const ir::Check& check : program.checks) {
+      const Index excess = evaluate(check.left) - evaluate(check.right);
+      if (excess == 0 || (excess > 0 && check.allows_greater)) continue;
+      std::string shapes;
+      for (int i = 0; i < check.shapes.size; ++i) {
+        append_to(shapes, i == 0 ? "; got " : i + 1 == check.shapes.size ? " and " : ", ");
+        append_to(shapes, Extents{sizes.items + check.shapes[i].first, check.shapes[i].count});
+      }
+      fail(check.op, ": ", check.rule, shapes);
+    }
+  }
+
+  List<Index> extents_;
+  List<Index> symbols_;
+  List<Index> bytes_;
+  List<int> sorted_;
+  bool is_current_ = false;
+};
+
+}  // namespace statigrad::detail::cpu

@@ -1,0 +1,294 @@
+// A dense 3x3 correlation of stride 1, and its weight gradient, in a quarter of the multiplications.
+//
+// The target is cut into *squares* of 4x4 pixels. A block of squares is transformed into 36 *planes*, one for each
+// point, which are matrices of squares by channels; each plane takes one product; the results are transformed back.
+// The transforms would smear an infinity or a NaN over its square, so whatever meets one is left to the direct method.
+#pragma once
+
+#include <statigrad/backend/cpu/conv/correlate.hpp>
+#include <statigrad/backend/cpu/conv/correlation.hpp>
+#include <statigrad/backend/cpu/conv/winograd_transform.hpp>
+#include <statigrad/backend/cpu/kernel.hpp>
+#include <statigrad/backend/cpu/matmul/product.hpp>
+#include <statigrad/backend/cpu/scratch.hpp>
+#include <statigrad/backend/cpu/threads.hpp>
+#include <statigrad/backend/cpu/transpose.hpp>
+
+namespace statigrad::detail::cpu::winograd {
+
+inline constexpr int taps = filter_side * filter_side;
+
+/// Whether the channels fill vectors, are enough to repay the transforms, and so few that the transformed filters,
+/// which are four times the size of the weights, stay near the cache.
+template <class T>
+constexpr bool suits_channels(Index sources, Index targets) {
+  constexpr Index fewest = 16;
+  constexpr Index most_pairs = Index{256} * 256;
+  return sources % lanes<T> == 0 && targets % lanes<T> == 0 && lesser(sources, targets) >= fewest &&
+         sources * targets <= most_pairs;
+}
+
+/// The squares of a correlation, numbered row by row through the whole batch, and threads' shares of those rows.
+class Squares {
+ public:
+  explicit Squares(const Correlation& shape)
+      : shape_(shape),
+        down_(divide_up(shape.down.target, target_side)),
+        across_(divide_up(shape.across.target, target_side)),
+        threads_(threads_for(shape.flops())) {}
+
+  /// Whether this method is the faster. Squares overhang small images, and few of them do not repay the filters'
+  /// transform and its traffic, which each thread bears.
+  [[nodiscard]] bool repay() const {
+    constexpr Index pixels_per_square = 6;  // What the direct method computes in the same time.
+    constexpr Index squares_per_filters = 24;
+    const Index squares = divide_up(rows(), threads_) * across_ + squares_per_filters;
+    return shape_.down.source * shape_.across.source > 0 &&
+           squares * pixels_per_square * threads_ < shape_.cell_rows() * shape_.across.target;
+  }
+
+  [[nodiscard]] int shares() const { return static_cast<int>(lesser(threads_, rows())); }
+  [[nodiscard]] Index rows() const { return shape_.batch * down_; }
+  [[nodiscard]] Interval in_rows(Index begin, Index end) const { return {begin * across_, end * across_}; }
+
+  /// The first row of pixels, through the whole batch, of the row that holds a square.
+  [[nodiscard]] Index pixel_row(Index square) const {
+    const Index row = square / across_;
+    return row / down_ * shape_.down.target + row % down_ * target_side;
+  }
+
+  /// The next block's worth of the source or the target, which has `size` elements, spread over the tiles of half of
+  /// this block's products.
+  template <class T>
+  [[nodiscard]] Lookahead<T> look_ahead(const T* images, Index size, Interval block, Index product_rows) const {
+    const Index per_square = size / (rows() * across_);
+    const Index begin = lesser(size, (block.end + across_) * per_square);
+    const Index tiles = points / 2 * tiles_in<T>(product_rows, shape_.targets);
+    return {tiles, images + begin, lesser(size - begin, block.size() * per_square)};
+  }
+
+  /// Calls `visit(patch, i)` for the `i`-th square of a block: with its window in the source if `Side` is
+  /// `source_side`, or else with its pixels in the target. Rows outside the image lie in `outside`.
+  template <int Side, class T, class Visit>
+  void for_each_patch(Interval block, T* images, T* outside, Visit visit) const {
+    constexpr bool in_source = Side == source_side;
+    const Index height = in_source ? shape_.down.source : shape_.down.target;
+    const Index width = in_source ? shape_.across.source : shape_.across.target;
+    const Index channels = in_source ? shape_.sources : shape_.targets;
+    const Index first_top = in_source ? shape_.down.window().begin : 0;
+    const Index first_left = in_source ? shape_.across.window().begin : 0;
+    for (Index square = block.begin; square < block.end;) {
+      const Index row = square / across_;
+      const Index top = first_top + row % down_ * target_side;
+      T* const image = images + row / down_ * height * width * channels;
+      for (; square < lesser(block.end, (row + 1) * across_); ++square) {
+        const Index left = first_left + (square - row * across_) * target_side;
+        Patch<T, Side> patch{{}, {greater(0, -left), lesser(Side, width - left)}, channels, channels};
+        const Index x = greater(0, lesser(left, width));
+#pragma GCC unroll 6
+        for (int i = 0; i < Side; ++i) {
+          patch.rows[i] = top + i >= 0 && top + i < height ? image + ((top + i) * width + x) * channels : outside;
+        }
+        visit(patch, square - block.begin);
+      }
+    }
+  }
+
+ private:
+  Correlation shape_;
+  Index down_, across_;
+  int threads_;
+};
+
+/// Transforms a block of squares of the source or the target into planes.
+template <int Side, class T>
+[[gnu::noinline]] void expand_squares(const Squares& squares, Interval block, const T* images, const T* zeros,
+                                      T* planes, Index plane_size) {
+  squares.for_each_patch<Side>(block, images, zeros, [=](const Patch<const T, Side>& patch, Index i) {
+    expand_patch(patch, planes + i * patch.channels, plane_size);
+  });
+}
+
+/// Lays the transformed filters out as `[point][panel][source][target within the panel]`, which needs no packing.
+template <class T>
+[[gnu::noinline]] void expand_filters(const Correlation& shape, const T* weights, T* planes, Index plane_size) {
+  constexpr Index work_per_weight = 32;
+  const auto expand_sources = [&](Index begin, Index end, int) __attribute__((noinline)) {
+    alignas(64) T filters[taps * panel_width<T>];
+    for (Index first = 0; first < shape.targets; first += panel_width<T>) {
+      const Index width = lesser(panel_width<T>, shape.targets - first);
+      const Index pitch = shape.backwards() ? -width : width;  // The adjoint's filter is rotated by half a turn.
+      const T* const corner = filters + (shape.backwards() ? (taps - 1) * width : 0);
+      const Patch<const T, filter_side> patch{
+          {corner, corner + filter_side * pitch, corner + 2 * filter_side * pitch}, {0, filter_side}, pitch, width};
+      for (Index source = begin; source < end; ++source) {
+        transpose_block(weights + shape.weight_offset(0, source, first), shape.weight_offset(0, 0, 1), width, taps,
+                        filters, width);
+        expand_patch(patch, planes + first * shape.sources + source * width, plane_size);
+      }
+    }
+  };
+  parallel_for(shape.sources, threads_for(work_per_weight * shape.weight_size()), expand_sources);
+}
+
+/// What the products of all blocks share: offsets into the planes, and a row of zeros for the padding.
+template <class T>
+class Tables {
+ public:
+  [[gnu::noinline]] Tables(const Correlation& shape, Index block_size)
+      : widest_(greater(shape.sources, shape.targets)),
+        length_(greater(block_size, shape.sources)),
+        offsets_(3 * length_),
+        zeros_(source_side * widest_) {
+    fill_offsets(offsets_.data(), length_, 0, 1);
+    fill_offsets(offsets_.data() + length_, length_, 0, shape.sources);
+    fill_offsets(offsets_.data() + 2 * length_, length_, 0, shape.targets);
+    clear(zeros_.data(), source_side * widest_);
+  }
+
+  [[nodiscard]] const Index* by_one() const { return offsets_.data(); }
+  [[nodiscard]] const Index* by_sources() const { return offsets_.data() + length_; }
+  [[nodiscard]] const Index* by_targets() const { return offsets_.data() + 2 * length_; }
+  [[nodiscard]] const T* zeros() const { return zeros_.data(); }
+
+ private:
+  Index widest_, length_;
+  Scratch<Index> offsets_;
+  Scratch<T> zeros_;
+};
+
+/// Multiplies one plane of `count` squares by its filters.
+template <class T>
+void apply_filters(const Correlation& shape, const Tables<T>& tables, Index count, const T* sources, const T* filters,
+                   T* targets, Lookahead<T>& lookahead) {
+  for (Index column = 0; column < shape.targets; column += panel_width<T>) {
+    const Index width = lesser(panel_width<T>, shape.targets - column);
+    multiply_panel<T, Pairing::broadcast>({.rows = count,
+                                           .columns = width,
+                                           .depth = shape.sources,
+                                           .a = sources,
+                                           .a_rows = tables.by_sources(),
+                                           .a_depths = tables.by_one(),
+                                           .b = filters + column * shape.sources,
+                                           .b_row = width,
+                                           .b_column = 1,
+                                           .c = targets + column,
+                                           .c_rows = tables.by_targets(),
+                                           .accumulate = false,
+                                           .lookahead = &lookahead});
+  }
+}
+
+/// `cpu::correlate`, with the `direct` method in reserve.
+template <class T>
+[[gnu::noinline]] void correlate(const Correlation& shape, const Method<T>& direct, const T* source, const T* weights,
+                                 T* target, Finish finish) {
+  constexpr Index block_size = 24;
+  const Squares squares(shape);
+  const Tables<T> tables(shape, block_size);
+  const Index filter_plane_size = odd_lines<T>(shape.sources * shape.targets);
+  const Scratch<T> filters(points * filter_plane_size);
+  expand_filters(shape, weights, filters.data(), filter_plane_size);
+
+  // Each product overwrites the plane that the one before it has just read, which is still in cache.
+  const Index plane_size = odd_lines<T>(block_size * greater(shape.sources, shape.targets));
+  const Index room_size = (points + 1) * plane_size;
+  const Scratch<T> rooms(squares.shares() * room_size);
+  const Scratch<Interval> unfinished(squares.shares());
+  const Index target_row_size = shape.across.target * shape.targets;
+
+  parallel_for(squares.rows(), squares.shares(), [&](Index begin, Index end, int share) __attribute__((noinline)) {
+    T* const planes = rooms.data() + share * room_size;
+    const Interval own = squares.in_rows(begin, end);
+    Interval rows{squares.pixel_row(own.begin), squares.pixel_row(own.end)};
+    for (Index first = own.begin; first < own.end; first += block_size) {
+      const Interval block{first, lesser(first + block_size, own.end)};
+      expand_squares<source_side>(squares, block, source, tables.zeros(), planes + plane_size, plane_size);
+      Lookahead<T> ahead[]{squares.look_ahead(source, shape.source_size(), block, block.size()),
+                           squares.look_ahead(target, shape.target_size(), block, block.size())};
+      for (Index point = 0; point < points; ++point) {
+        apply_filters(shape, tables, block.size(), planes + (point + 1) * plane_size,
+                      filters.data() + point * filter_plane_size, planes + point * plane_size, ahead[point % 2]);
+      }
+      Vector<T> total{};
+      T* const discarded = planes + points * plane_size;
+      squares.for_each_patch<target_side>(block, target, discarded, [&](const Patch<T, target_side>& patch, Index i) {
+        total += contract_patch(planes + i * shape.targets, plane_size, patch);
+      });
+      if (!__builtin_isfinite(sum_lanes(total))) {
+        break;
+      }
+      const Index complete = squares.pixel_row(block.end);
+      finish(rows.begin * target_row_size, complete * target_row_size);
+      rows.begin = complete;
+    }
+    unfinished.data()[share] = rows;
+  });
+  for (int share = 0; share < squares.shares(); ++share) {
+    correlate_rows(shape, direct, unfinished.data()[share], source, weights, target, finish);
+  }
+}
+
+/// `correlate_weight_gradient` of a forward correlation. Returns whether the result is finite, and so of use.
+template <class T>
+[[gnu::noinline]] bool try_weight_gradient(const Correlation& shape, const T* source, const T* target_gradient,
+                                           T* weight_gradient) {
+  constexpr Index block_size = 48;
+  const Squares squares(shape);
+  const Tables<T> tables(shape, block_size);
+  const Index source_plane_size = odd_lines<T>(block_size * shape.sources);
+  const Index target_plane_size = odd_lines<T>(block_size * shape.targets);
+  const Index filter_plane_size = odd_lines<T>(shape.sources * shape.targets);
+  const Index room_size = points * (source_plane_size + target_plane_size + filter_plane_size);
+  const Scratch<T> rooms(squares.shares() * room_size);
+  const Scratch<T> sums(squares.shares() * shape.weight_size());
+  const Scratch<T> totals(squares.shares());
+
+  parallel_for(squares.rows(), squares.shares(), [&](Index begin, Index end, int share) __attribute__((noinline)) {
+    T* const sources = rooms.data() + share * room_size;
+    T* const targets = sources + points * source_plane_size;
+    T* const filters = targets + points * target_plane_size;
+    const Interval own = squares.in_rows(begin, end);
+    for (Index first = own.begin; first < own.end; first += block_size) {
+      const Interval block{first, lesser(first + block_size, own.end)};
+      expand_squares<source_side>(squares, block, source, tables.zeros(), sources, source_plane_size);
+      expand_squares<target_side>(squares, block, target_gradient, tables.zeros(), targets, target_plane_size);
+      Lookahead<T> ahead[]{squares.look_ahead(source, shape.source_size(), block, shape.sources),
+                           squares.look_ahead(target_gradient, shape.target_size(), block, shape.sources)};
+      for (Index point = 0; point < points; ++point) {
+        multiply<T, Pairing::broadcast>({.rows = shape.sources,
+                                         .columns = shape.targets,
+                                         .depth = block.size(),
+                                         .a = sources + point * source_plane_size,
+                                         .a_rows = tables.by_one(),
+                                         .a_depths = tables.by_sources(),
+                                         .b = targets + point * target_plane_size,
+                                         .b_row = shape.targets,
+                                         .b_column = 1,
+                                         .c = filters + point * filter_plane_size,
+                                         .c_rows = tables.by_targets(),
+                                         .accumulate = first > own.begin,
+                                         .lookahead = &ahead[point % 2]});
+      }
+    }
+    Vector<T> total{};
+    const Index row_size = filter_side * shape.targets;
+    for (Index channel = 0; channel < shape.sources; ++channel) {
+      T* const corner = sums.data() + share * shape.weight_size() + channel * filter_side * row_size;
+      const Patch<T, filter_side> patch{
+          {corner, corner + row_size, corner + 2 * row_size}, {0, filter_side}, shape.targets, shape.targets};
+      total += contract_patch(filters + channel * shape.targets, filter_plane_size, patch);
+    }
+    totals.data()[share] = sum_lanes(total);
+  });
+  for (int share = 0; share < squares.shares(); ++share) {
+    if (!__builtin_isfinite(totals.data()[share])) {
+      return false;
+    }
+  }
+  add_into_first(sums.data(), squares.shares(), shape.weight_size());
+  unpack_weights(shape, sums.data(), weight_gradient);
+  return true;
+}
+
+}  // namespace statigrad::detail::cpu::winograd

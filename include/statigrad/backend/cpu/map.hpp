@@ -1,0 +1,215 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include <statigrad/backend/cpu/map_driver.hpp>
+#include <statigrad/backend/cpu/simd/registers.hpp>
+#include <statigrad/backend/cpu/transpose.hpp>
+#include <statigrad/graph/kind.hpp>
+#include <statigrad/plan/plan.hpp>
+
+// The fused loop: any pointwise ops and reductions over strided operands, vectorised along the innermost axis.
+namespace statigrad::detail::cpu {
+
+/// An ir::Instruction as a type.
+template <class Operation, class T, Index Payload, int... Inputs>
+struct Instruction {
+  using Op = Operation;
+  using Element = T;
+  static constexpr Index payload = Payload;
+};
+
+template <int Number, class V>
+struct Register {
+  V value;
+};
+template <int Number, class V>
+[[gnu::always_inline]] inline V& value_of(Register<Number, V>& slot) {
+  return slot.value;
+}
+
+/// What a reduction does with whole arrays.
+template <class Op, class T>
+struct Reducer {
+  using L = InRegister<T, lanes<std::conditional_t<sizeof(T) == 8, double, float>>>;
+  static constexpr Index width = lane_count<typename L::Register>;
+
+  static void reset(void* values, Index count) {
+    for (Index i = 0; i < count; ++i) static_cast<T*>(values)[i] = Op::template identity<T>;
+  }
+  static void merge(void* into, const void* from, Index count) {
+    auto* target = static_cast<typename L::Stored*>(into);
+    const auto* source = static_cast<const typename L::Stored*>(from);
+    for (Index i = 0; i < count; i += width) {
+      const Index n = lesser(width, count - i);
+      L::template write<1>(target + i, 1, n,
+                           Op::apply(L::template read<1>(target + i, 1, n), L::template read<1>(source + i, 1, n)));
+    }
+  }
+};
+
+/// Does a copy in register blocks, and says so, if it turns packed matrices into their packed transposes, as a copy
+/// between channels first and channels last does.
+template <class T>
+bool copy_by_transposing(const Launch& launch, int rank) {
+  const Index* extents = launch.sizes + rank;  // each of the three points behind its last axis
+  const Index* from = extents + rank;
+  const Index* to = from + rank;
+  const TransposeShape shape{rank == 3 ? extents[-3] : 1, extents[-1], extents[-2]};
+  const Index size = shape.rows * shape.columns;
+  const bool fits = from[-1] == shape.columns && to[-1] == 1 && to[-2] == shape.rows && shape.rows >= lanes<T> &&
+                    (rank == 2 || (from[-3] == size && to[-3] == size));
+  if (fits) transpose_matrices(shape, launch.operand<T>(0), launch.operand<T>(1));
+  return fits;
+}
+
+/// One operand's position in the current row.
+struct Cursor {
+  void* row;
+  Index stride;
+};
+
+/// Runs one instruction on the `count` elements from `column` on. `Stride` is its operand's, if that is a constant.
+template <int Number, int Count, Index Stride, class Op, class T, Index Payload, int... Inputs>
+[[gnu::always_inline]] inline void execute(Instruction<Op, T, Payload, Inputs...> /*instruction*/, auto& registers,
+                                           const Cursor* cursors, Index column, Index count) {
+  using L = InRegister<T, Count>;
+  auto& own = value_of<Number>(registers);
+  if constexpr (Op::form == ir::Form::constant) {
+    own = L::constant(Payload);
+  } else if constexpr (requires { Op::apply_to_first(count, value_of<Inputs>(registers)...); }) {
+    own = Op::apply_to_first(count, value_of<Inputs>(registers)...);
+  } else if constexpr (Op::form == ir::Form::pointwise) {
+    own = __builtin_convertvector(Op::apply(value_of<Inputs>(registers)...), typename L::Register);
+  } else if constexpr (Op::form == ir::Form::reduction && Stride == 0) {
+    own = Op::apply(own, L::first(value_of<Inputs>(registers)..., count, splat<T, Count>(Op::template identity<T>)));
+  } else {
+    const Index stride = known_or<Stride>(cursors[Payload].stride);
+    auto* address = static_cast<typename L::Stored*>(cursors[Payload].row) + column * stride;
+    if constexpr (!std::is_same_v<Op, ir::Store>) own = L::template read<Stride>(address, stride, count);
+    if constexpr (std::is_same_v<Op, ir::Store>) {
+      L::template write<Stride>(address, stride, count, value_of<Inputs>(registers)...);
+    } else if constexpr (std::is_same_v<Op, ir::Accumulate>) {
+      L::template write<Stride>(address, stride, count, (own + ... + value_of<Inputs>(registers)));
+    } else if constexpr (Op::form == ir::Form::reduction) {
+      L::template write<Stride>(address, stride, count, Op::apply(own, value_of<Inputs>(registers)...));
+    }
+  }
+}
+
+template <int Rank, bool IsSerial, class Sizes, class Numbers, class... Code>
+struct Map;
+
+/// `Known` are the step's sizes, or `unknown` in their place.
+template <int Rank, bool IsSerial, Index... Known, int... Number, class... Code>
+struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_sequence<int, Number...>, Code...> {
+  static void run(const Launch& launch) {
+    if constexpr (may_transpose) {
+      if (copy_by_transposing<typename boost::mp11::mp_front<boost::mp11::mp_list<Code...>>::Element>(launch, Rank))
+        return;
+    }
+    MapDriver(loop, launch).run();
+  }
+
+  [[gnu::noinline]] static void rows(void* const* operands, const Index* sizes, Index begin, Index end) {
+    rows(operands, sizes, begin, end, std::make_integer_sequence<int, sizeof...(Known)>{});
+  }
+
+ private:
+  static constexpr Index known[sizeof...(Known)] = {Known...};
+  static constexpr int operand_count = sizeof...(Known) / Rank - 1;
+  static constexpr int width = lanes<std::conditional_t<((sizeof(typename Code::Element) == 8) || ...), double, float>>;
+
+  static constexpr bool may_transpose =
+      std::is_same_v<boost::mp11::mp_list<typename Code::Op...>, boost::mp11::mp_list<ir::Load, ir::Store>> &&
+      (std::is_floating_point_v<typename Code::Element> && ...) && (Rank == 2 || Rank == 3) && known[2 * Rank - 2] == 1;
+
+  template <class I>
+  static constexpr bool reduces = I::Op::form == ir::Form::reduction;
+  template <class I>
+  static constexpr bool has_operand = reduces<I> || I::Op::form == ir::Form::input;
+  template <class I>
+  static constexpr Index inner_stride = has_operand<I> ? known[(has_operand<I> ? I::payload + 2 : 1) * Rank - 1] : 0;
+
+  struct Registers : Register<Number, typename InRegister<typename Code::Element, width>::Register>... {};
+
+  template <class I>
+  static constexpr void note_reduction(Reduced*& next) {
+    if constexpr (reduces<I>) {
+      using R = Reducer<typename I::Op, typename I::Element>;
+      *next++ = {I::payload, sizeof(typename I::Element), R::reset, R::merge};
+    }
+  }
+  static constexpr int reduced_count = (int{reduces<Code>} + ...);
+  struct Reductions {
+    Reduced items[std::size_t{reduced_count} + 1];
+    constexpr Reductions() {
+      [[maybe_unused]] Reduced* next = items;
+      if constexpr (reduced_count > 0) (note_reduction<Code>(next), ...);
+    }
+  };
+  static constexpr Reductions reductions{};
+  static constexpr MapLoop loop{rows, Rank, operand_count, sizeof...(Code), IsSerial, reductions.items, reduced_count};
+
+  template <int... I>
+  [[gnu::always_inline]] static void rows(void* const* operands, const Index* actual, Index begin, Index end,
+                                          std::integer_sequence<int, I...> /*sizes*/) {
+    // Local copies, which no store of the loop can change, so that they stay in registers.
+    const Index sizes[] = {known_or<Known>(actual[I])...};
+    Cursor cursors[std::size_t{operand_count}];
+#pragma GCC unroll 128
+    for (int i = 0; i < operand_count; ++i) cursors[i] = {operands[i], sizes[(i + 2) * Rank - 1]};
+    nest<0>(cursors, sizes, begin, end);
+  }
+
+  template <class I, int Axis>
+  [[gnu::always_inline]] static void move_to(Cursor* inner, const Cursor* outer, const Index* sizes, Index position) {
+    if constexpr (has_operand<I>) {
+      const Index offset = position * sizes[(I::payload + 1) * Rank + Axis];
+      inner[I::payload] = {static_cast<typename I::Element*>(outer[I::payload].row) + offset, outer[I::payload].stride};
+    }
+  }
+
+  template <int Axis>
+  [[gnu::always_inline]] static void nest(const Cursor* cursors, const Index* sizes, Index begin, Index end) {
+    if constexpr (Axis + 1 < Rank) {
+#pragma GCC unroll 1
+      for (Index position = begin; position < end; ++position) {
+        Cursor inner[std::size_t{operand_count}];
+        (move_to<Code, Axis>(inner, cursors, sizes, position), ...);
+        nest<Axis + 1>(inner, sizes, 0, sizes[Axis + 1]);
+      }
+    } else {
+      constexpr bool has_tail = known[Axis] == unknown || known[Axis] % width != 0;
+      Registers registers;
+      if constexpr (reduced_count > 0) (start_row<Number, Code>(registers), ...);
+      // One body serves whole vectors and the tail: a second copy would double the time to compile it.
+#pragma GCC unroll 1
+      for (Index column = begin; column < end; column += width) {
+        const Index count = has_tail && __builtin_expect(end - column < width, 0) ? end - column : width;
+        (execute<Number, width, inner_stride<Code>>(Code{}, registers, cursors, column, count), ...);
+      }
+      if constexpr (reduced_count > 0) (end_row<Number, Code>(registers, cursors), ...);
+    }
+  }
+
+  // A reduction along the row keeps its running value in its register.
+  template <int N, class I, class T = typename I::Element>
+  [[gnu::always_inline]] static void start_row([[maybe_unused]] Registers& registers) {
+    if constexpr (reduces<I> && inner_stride<I> == 0)
+      value_of<N>(registers) = splat<T, width>(I::Op::template identity<T>);
+  }
+  template <int N, class I, class T = typename I::Element>
+  [[gnu::always_inline]] static void end_row([[maybe_unused]] Registers& registers,
+                                             [[maybe_unused]] const Cursor* cursors) {
+    if constexpr (reduces<I> && inner_stride<I> == 0) {
+      T& total = *static_cast<T*>(cursors[I::payload].row);
+      const auto row = InRegister<T, width>::template fold<typename I::Op>(value_of<N>(registers));
+      total = I::Op::apply(splat<T, width>(total), row)[0];
+    }
+  }
+};
+
+}  // namespace statigrad::detail::cpu

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <statigrad/backend/cpu/simd/vector.hpp>
+
+namespace statigrad::detail {
+
+/// What an elementwise plugin computes with: one register of elements, which behaves like one number.
+template <class T>
+struct Lanes {
+  using Vector = cpu::Vector<T>;
+  Vector values{};
+
+  Lanes() = default;
+  Lanes(Vector vector) : values(vector) {}
+  Lanes(double number) : values(cpu::splat(static_cast<T>(number))) {}
+
+  friend Lanes operator-(Lanes x) { return -x.values; }
+  friend Lanes operator+(Lanes a, Lanes b) { return a.values + b.values; }
+  friend Lanes operator-(Lanes a, Lanes b) { return a.values - b.values; }
+  friend Lanes operator*(Lanes a, Lanes b) { return a.values * b.values; }
+  friend Lanes operator/(Lanes a, Lanes b) { return a.values / b.values; }
+  Lanes& operator+=(Lanes other) { return *this = *this + other; }
+  Lanes& operator-=(Lanes other) { return *this = *this - other; }
+  Lanes& operator*=(Lanes other) { return *this = *this * other; }
+  Lanes& operator/=(Lanes other) { return *this = *this / other; }
+
+  // As in the standard library, a NaN in `a` is passed on.
+  friend Lanes min(Lanes a, Lanes b) { return b.values < a.values ? b.values : a.values; }
+  friend Lanes max(Lanes a, Lanes b) { return a.values < b.values ? b.values : a.values; }
+  friend Lanes abs(Lanes x) { return max(x, -x); }
+  friend Lanes sign(Lanes x) { return x.values > 0 ? Lanes(1).values : x.values < 0 ? Lanes(-1).values : x.values; }
+  friend Lanes sqrt(Lanes x) { return cpu::square_root(x.values); }
+};
+
+}  // namespace statigrad::detail

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <span>
+
+#include <statigrad/eval/predict.hpp>
+#include <statigrad/model/model.hpp>
+
+namespace statigrad {
+namespace detail {
+
+/// A weight and its summed gradient, which is packed, aligned, and the optimizer's to change.
+struct WeightGradient {
+  Block* weight = nullptr;
+  void* gradient = nullptr;
+};
+
+/// An optimizer counts itself in the `trainers` of each weight that it has updated, for as long as it lives.
+template <class O>
+concept Trainer = requires(O& optimizer, const Block& weight, std::span<const WeightGradient> gradients) {
+  { Access::trains(optimizer, weight) } -> std::same_as<bool>;
+  Access::update(optimizer, gradients);
+};
+
+/// Gathers one gradient for each weight that was wanted and that a branch which ran has read. Returns how many.
+[[gnu::noinline]] std::size_t gather_gradients(const auto& evaluation, WeightGradient* gathered) {
+  std::size_t count = 0;
+  for (int result = 0; result < evaluation.result_count(); ++result) {
+    Block* weight = evaluation.differentiated(result);
+    if (weight == nullptr || !evaluation.is_wanted(result) || !evaluation.was_reached(result)) continue;
+    std::size_t earlier = 0;
+    while (earlier < count && gathered[earlier].weight != weight) ++earlier;
+    if (earlier < count) {
+      evaluation.add_to(gathered[earlier].gradient, result, weight->size);
+    } else {
+      gathered[count++] = {weight, evaluation.data(result)};
+    }
+  }
+  return count;
+}
+
+/// Asks for the gradients of the weights that are to be trained.
+template <class O, class... Parts>
+void choose_weights(auto& evaluation, O& optimizer, const Parts&... parts) {
+  const auto chosen = blocks_of(parts...);
+  for (int result = 0; result < evaluation.result_count(); ++result) {
+    const Block* weight = evaluation.differentiated(result);
+    if (weight == nullptr) continue;
+    evaluation.want(result, !weight->frozen && (sizeof...(Parts) == 0 || contains(chosen, weight)));
+    if (sizeof...(Parts) > 0 || weight->frozen || weight->trainers == 0) continue;
+    if (weight->trainers > 1 || !Access::trains(optimizer, *weight)) {
+      fail("train: the loss reaches a weight of shape ", weight->shape(),
+           " that another optimizer trains; name the parts to update, as in train(loss, optimizer, model), or destroy "
+           "the other optimizer");
+    }
+  }
+}
+
+}  // namespace detail
+
+/// Updates each weight in `loss` once, or only those of the given layers and weights, from the gradient of the sum of
+/// `loss`. Returns its value from before the update. If anything throws, no weight has changed.
+template <Differentiable X, class O, detail::Model... Parts>
+  requires detail::Trainer<std::remove_reference_t<O>>
+auto train(X&& loss, O&& optimizer, const Parts&... parts) {
+  using E = detail::OperandOf<X>;
+  if constexpr (detail::Evaluable<E>) {
+    const auto& expression = detail::operand(loss);
+    detail::Evaluator<E> evaluator(detail::Training{}, expression);
+    auto& evaluation = evaluator.evaluation;
+    detail::choose_weights(evaluation, optimizer, parts...);
+    evaluation.execute();
+    auto value = detail::outputs_of<E>(evaluation);
+
+    const detail::cpu::Scratch<detail::WeightGradient> gradients(evaluation.result_count());
+    const std::size_t count = detail::gather_gradients(evaluation, gradients.data());
+    detail::Access::update(optimizer, std::span<const detail::WeightGradient>(gradients.data(), count));
+    evaluation.commit_updates();
+    return value;
+  } else {
+    return detail::refuse<E>();
+  }
+}
+
+}  // namespace statigrad

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include <statigrad/model/members.hpp>
+
+// What can be done with a whole model.
+namespace statigrad {
+namespace detail {
+
+template <class T>
+concept Model = Leaf<T> || Listed<T> || FixedArray<T>;
+
+/// The blocks of these models' leaves, in order.
+template <class... M>
+auto blocks_of(const M&... models) {
+  std::array<Block*, (0 + ... + leaf_count<M>)> blocks{};
+  [[maybe_unused]] Block** next = blocks.data();
+  [[maybe_unused]] const auto add = [&](const auto& leaf) { *next++ = &*Access::handle(leaf); };
+  (for_each_leaf(models, add), ...);
+  return blocks;
+}
+
+/// The same with null for each leaf that is no weight, or is tied to an earlier one.
+template <class M>
+auto weights_of(const M& model) {
+  std::array<Block*, leaf_count<M>> blocks{};
+  Block** next = blocks.data();
+  for_each_leaf(model, [&]<class L>(const L& leaf) {
+    Block* block = &*Access::handle(leaf);
+    if (role_of<L> == Role::weight && std::find(blocks.data(), next, block) == next) *next = block;
+    ++next;
+  });
+  return blocks;
+}
+
+inline bool contains(std::span<Block* const> blocks, const Block* block) {
+  return std::find(blocks.begin(), blocks.end(), block) != blocks.end();
+}
+
+/// A model of the same type whose leaves are `copy(handle)`. Leaves that were one block still are.
+template <class M>
+M map_leaves(const M& model, auto copy) {
+  const auto sources = blocks_of(model);
+  std::array<Handle, leaf_count<M>> copies;
+  M result{};
+  std::size_t position = 0;
+  for_each_leaf(result, [&](auto& leaf) {
+    const auto first =
+        static_cast<std::size_t>(std::find(sources.begin(), sources.end(), sources[position]) - sources.begin());
+    if (first == position++) copies[first] = copy(Handle::share(sources[first]));
+    Access::handle(leaf) = copies[first];
+  });
+  return result;
+}
+
+/// Exact at both ends: a fraction of 1 copies.
+template <class T>
+void interpolate(T* target, const void* source, Index size, double fraction) {
+  const auto kept = static_cast<T>(1 - fraction);
+  const auto taken = static_cast<T>(fraction);
+  for (Index i = 0; i < size; ++i) target[i] = kept * target[i] + taken * static_cast<const T*>(source)[i];
+}
+
+}  // namespace detail
+
+/// Gives each weight its first values, by the rule that it was made with, and seeds each Generator.
+template <detail::Model M>
+void initialize(M& model, std::uint64_t seed) {
+  Random random(seed);
+  detail::for_each_leaf(model, [&]<class L>(L& leaf) {
+    if constexpr (detail::role_of<L> == detail::Role::generator) leaf.seed(random());
+    detail::Block& block = *detail::Access::handle(leaf);
+    if (detail::role_of<L> == detail::Role::weight && block.filling.fill != nullptr) {
+      block.filling.fill(block, random, block.filling.first, block.filling.second);
+    }
+  });
+}
+
+/// A deep copy of a model, a weight or a tensor. No optimizer knows the copy, and weights that were tied still are.
+template <detail::Model M>
+M clone(const M& model) {
+  return detail::map_leaves(model, [](const detail::Handle& source) {
+    detail::Handle copy = source.clone();
+    copy->filling = source->filling;
+    copy->frozen = source->frozen;
+    return copy;
+  });
+}
+
+/// Calls `visit(name, weight)` for each weight, with PyTorch's dotted names. A tied weight comes once.
+template <detail::Model M>
+void for_each_weight(M& model, auto&& visit) {
+  const auto weights = detail::weights_of(model);
+  std::size_t position = 0;
+  detail::for_each_named_leaf(model, [&]<class L>(const std::string& name, L& leaf) {
+    if constexpr (detail::role_of<L> == detail::Role::weight) {
+      if (weights[position] != nullptr) visit(name, leaf);
+    }
+    ++position;
+  });
+}
+
+/// From now on no optimizer moves these weights, and `train` skips the kernels of their gradients. `false` undoes that.
+template <detail::Model M>
+void freeze(M& model, bool frozen = true) {
+  for (detail::Block* weight : detail::weights_of(model)) {
+    if (weight != nullptr) weight->frozen = frozen;
+  }
+}
+
+/// Moves each weight of `target` by the fraction `tau` towards that of `source`, which keeps a moving average.
+/// Running statistics and other tensors are copied.
+template <detail::Model M>
+void soft_update(M& target, const M& source, double tau) {
+  if (!(tau >= 0 && tau <= 1)) detail::fail("soft_update: tau must be between 0 and 1");
+  const auto weights = detail::weights_of(target);
+  const auto sources = detail::blocks_of(source);
+  std::size_t position = 0;
+  detail::for_each_leaf(target, [&]<class L>(L& leaf) {
+    detail::Block* from = sources[position];
+    if constexpr (detail::role_of<L> == detail::Role::weight) {
+      if (weights[position] != nullptr) detail::interpolate(leaf.data(), from->data, L::size(), tau);
+    } else if constexpr (detail::role_of<L> == detail::Role::tensor && requires { *leaf.data() = {}; }) {
+      leaf.copy_from(detail::Access::wrap<L>(detail::Handle::share(from)));
+    }
+    ++position;
+  });
+}
+
+}  // namespace statigrad

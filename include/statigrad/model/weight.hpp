@@ -1,0 +1,88 @@
+#pragma once
+
+#include <concepts>
+#include <iosfwd>
+#include <type_traits>
+
+#include <statigrad/model/initializer.hpp>
+#include <statigrad/tensor/tensor.hpp>
+
+namespace statigrad {
+
+/// An array that `train` updates, packed in C order. It cannot be copied: share it with `tie_weights`, or `clone` it.
+template <class T, auto... E>
+class Weight {
+  static_assert(std::same_as<T, float> || std::same_as<T, double>, "a weight holds float or double");
+  static_assert((std::integral<decltype(E)> && ...), "a weight's extents are constants");
+
+ public:
+  using value_type = T;
+  using Shape = detail::NormalShape<E...>;
+
+  /// Zeros. `initialize` gives a weight of rank 2 or more the random values of a linear layer, and leaves others alone.
+  constexpr Weight() : Weight(Tensor<T, E...>()) {
+    if (!std::is_constant_evaluated() && Shape::rank >= 2) handle_->filling = detail::layer_default(0).filling_;
+  }
+
+  /// From nested braces, or at rank 0 from a number. `initialize` leaves such a weight alone.
+  constexpr Weight(detail::NestedList<T, sizeof...(E)> values) : Weight(Tensor<T, E...>(values)) {}
+
+  constexpr Weight(const Initializer& initializer) : Weight(Tensor<T, E...>()) {
+    if (!std::is_constant_evaluated()) *this = initializer;
+  }
+
+  Weight(const Weight&) = delete;  // use statigrad::clone(model) for a deep copy
+  Weight& operator=(const Weight&) = delete;
+  constexpr Weight(Weight&&) noexcept = default;
+  constexpr Weight& operator=(Weight&&) noexcept = default;
+  constexpr ~Weight() = default;
+
+  /// Follows another rule, in place: at once, and again in `initialize`.
+  Weight& operator=(const Initializer& initializer) {
+    const detail::Filling& filling = initializer.filling_;
+    filling.fill(*handle_, detail::unseeded_random(), filling.first, filling.second);
+    handle_->filling = filling;
+    return *this;
+  }
+
+  /// Sets a weight of rank 0 in place, so that expressions and optimizers go on seeing it.
+  Weight& operator=(T number)
+    requires(sizeof...(E) == 0)
+  {
+    *data() = number;
+    return *this;
+  }
+
+  [[nodiscard]] T* data() { return static_cast<T*>(handle_->data); }
+  [[nodiscard]] const T* data() const { return static_cast<const T*>(handle_->data); }
+  [[nodiscard]] static constexpr Index size() { return (Index{1} * ... * static_cast<Index>(E)); }
+  [[nodiscard]] T item() const { return value().item(); }
+  T& operator()(std::integral auto... index) { return value()(index...); }
+  const T& operator()(std::integral auto... index) const { return value()(index...); }
+
+  /// A tensor that shares the elements. In an expression it is data, and gets no gradient.
+  [[nodiscard]] constexpr auto value() { return detail::Access::wrap<detail::TensorOf<T, Shape>>(handle_); }
+  [[nodiscard]] constexpr auto value() const { return detail::Access::wrap<detail::TensorOf<const T, Shape>>(handle_); }
+
+  template <class Traits>
+  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Weight& weight) {
+    return stream << weight.value();
+  }
+
+ private:
+  friend detail::Access;
+
+  constexpr explicit Weight(const Tensor<T, E...>& storage) : handle_(detail::Access::handle(storage)) {}
+
+  detail::Handle handle_;
+};
+
+/// Makes `weight` the same weight as `source`: one storage, and one update from the sum of their gradients.
+template <class T, auto... E, auto... F>
+void tie_weights(Weight<T, E...>& weight, Weight<T, F...>& source) {
+  static_assert(std::same_as<detail::NormalShape<E...>, detail::NormalShape<F...>>,
+                "tie_weights: the shapes must be equal");
+  detail::Access::handle(weight) = detail::Access::handle(source);
+}
+
+}  // namespace statigrad

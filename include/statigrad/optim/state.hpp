@@ -1,0 +1,132 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <statigrad/eval/train.hpp>
+
+namespace statigrad::detail {
+
+/// All that an optimizer knows of one weight. Holding it keeps its address from being reused.
+struct WeightState {
+  Handle weight;
+  Handle state;  ///< For each number that the plugins keep per element, one aligned row.
+  Handle steps;  ///< For each plugin, how often it has seen this weight.
+
+  Handle spare{};            ///< Room for a gradient that a plugin supplies.
+  void* gradient = nullptr;  ///< During an update, if the weight takes part.
+  int first_plugin = 0;      ///< The first plugin to see that gradient.
+
+  [[nodiscard]] void* row(int index) const {
+    return static_cast<std::byte*>(state->data) + index * state->strides[0] * size_of(state->dtype);
+  }
+  /// Whether nobody else holds the weight any more.
+  [[nodiscard]] bool is_orphan() const { return __atomic_load_n(&weight->references, __ATOMIC_ACQUIRE) == 1; }
+  [[nodiscard]] Index& steps_of(int plugin) const { return static_cast<Index*>(steps->data)[plugin]; }
+};
+
+/// The state of an optimizer, in a form that does not depend on its plugins' types.
+class OptimizerState {
+ public:
+  OptimizerState(int plugins, int rows) : steps_(static_cast<std::size_t>(plugins)), rows_(rows) {}
+  OptimizerState(const OptimizerState&) = delete;
+  OptimizerState(OptimizerState&&) noexcept = default;
+  OptimizerState& operator=(const OptimizerState&) = delete;
+  OptimizerState& operator=(OptimizerState&& other) noexcept {
+    close_from(0);
+    weights_ = std::exchange(other.weights_, {});
+    steps_.swap(other.steps_);
+    rows_ = other.rows_;
+    return *this;
+  }
+  ~OptimizerState() { close_from(0); }
+
+  [[nodiscard]] std::span<WeightState> weights() { return weights_; }
+  [[nodiscard]] std::span<const WeightState> weights() const { return weights_; }
+
+  /// For each plugin, how often it has run.
+  [[nodiscard]] std::span<Index> steps() { return steps_; }
+  [[nodiscard]] std::span<const Index> steps() const { return steps_; }
+  [[nodiscard]] int rows() const { return rows_; }
+
+  [[nodiscard]] bool knows(const Block& weight) const { return position_of(weight) < weights_.size(); }
+
+  /// The weight's entry, which is opened if there is none.
+  WeightState& state_of(Block& weight) {
+    const std::size_t position = position_of(weight);
+    return position < weights_.size() ? weights_[position] : open(weight);
+  }
+
+  /// Hands out the gradients, calls `run(context)`, which says how many plugins ran, and counts their steps.
+  [[gnu::noinline]] void update(std::span<const WeightGradient> gradients, int (*run)(void*), void* context) {
+    if (steps_.empty()) fail("an optimizer was used after it had been moved from");
+    Rollback rollback{*this, weights_.size()};
+    for (WeightState& entry : weights_) {
+      entry.gradient = nullptr;
+      entry.first_plugin = 0;
+    }
+    for (const auto& [weight, gradient] : gradients) state_of(*weight).gradient = gradient;
+    count_steps(run(context));
+    if (rollback.kept < weights_.size()) forget_orphans();
+    rollback.kept = weights_.size();
+  }
+
+ private:
+  /// A failed update claims no weight.
+  struct Rollback {
+    OptimizerState& optimizer;
+    std::size_t kept;
+    ~Rollback() {
+      if (kept < optimizer.weights_.size()) optimizer.close_from(kept);
+    }
+  };
+
+  // What runs once is marked cold, which spares every program the time of optimising it.
+  [[gnu::cold, gnu::noinline]] WeightState& open(Block& weight) {
+    constexpr Index alignment = cache_line / sizeof(float);
+    const Index state[] = {rows_, (weight.size + alignment - 1) / alignment * alignment};
+    const auto plugins = static_cast<Index>(steps_.size());
+    weights_.push_back(
+        {Handle::share(&weight), Handle::zeros(weight.dtype, {state, 2}), Handle::zeros(DType::int64, {&plugins, 1})});
+    ++weight.trainers;
+    return weights_.back();
+  }
+
+  /// Weights come in the same order at every step, so the search starts where the last one ended.
+  [[gnu::noinline]] std::size_t position_of(const Block& weight) const {
+    for (std::size_t tried = 0; tried < weights_.size(); ++tried) {
+      if (++cursor_ >= weights_.size()) cursor_ = 0;
+      if (&*weights_[cursor_].weight == &weight) return cursor_;
+    }
+    return weights_.size();
+  }
+
+  void count_steps(int plugins) {
+    for (Index& count : steps().first(static_cast<std::size_t>(plugins))) ++count;
+    for (const WeightState& entry : weights_) {
+      if (entry.gradient == nullptr) continue;
+      for (int plugin = entry.first_plugin; plugin < plugins; ++plugin) ++entry.steps_of(plugin);
+    }
+  }
+
+  [[gnu::cold, gnu::noinline]] void forget_orphans() {
+    std::size_t kept = 0;
+    for (WeightState& entry : weights_) {
+      if (!entry.is_orphan()) std::swap(weights_[kept++], entry);
+    }
+    close_from(kept);
+  }
+
+  [[gnu::noinline]] void close_from(std::size_t first) noexcept {
+    for (; weights_.size() > first; weights_.pop_back()) --weights_.back().weight->trainers;
+  }
+
+  std::vector<WeightState> weights_;
+  std::vector<Index> steps_;
+  int rows_;
+  mutable std::size_t cursor_ = 0;
+};
+
+}  // namespace statigrad::detail

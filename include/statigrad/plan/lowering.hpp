@@ -1,0 +1,263 @@
+#pragma once
+
+#include <statigrad/plan/fuse.hpp>
+#include <statigrad/plan/map_builder.hpp>
+
+namespace statigrad::detail::ir {
+
+using Places = Small<Place, max_inputs + 1>;
+
+/// Turns nodes into steps, one at a time, and chooses their layouts. An op's `lower` works through this class.
+/// A pointwise loop stays open for as long as the next nodes can join it.
+class Lowering {
+ public:
+  constexpr Lowering(Graph& graph, Plan& plan, const List<int>& uses, const List<Fusion>& fusion)
+      : graph_(graph), plan_(plan), fusion_(fusion), states_(graph.nodes.size), map_(plan) {
+    for (int id = 0; id < uses.size; ++id) states_.items[id].unread = uses.items[id];
+  }
+
+  [[nodiscard]] constexpr Symbols& symbols() const { return graph_.symbols; }
+
+  [[nodiscard]] constexpr Place place(const Node* node) const { return places_.items[states_.items[node->id].place]; }
+
+  constexpr void set_place(const Node& node, const Place& where) {
+    states_[node.id].place = places_.size;
+    places_.push(where);
+  }
+
+  constexpr Place new_buffer(DType dtype, const Dims& dims, const AxisOrder& order) {
+    plan_.buffers.push({product(dims), dtype});
+    return {plan_.buffers.size - 1, 0, packed_strides(dims, order)};
+  }
+
+  /// Gives the node a buffer of its own.
+  constexpr Place allocate(const Node& node, const AxisOrder& order) {
+    const Place where = new_buffer(node.dtype, *node.dims, order);
+    set_place(node, where);
+    return where;
+  }
+  constexpr Place allocate(const Node& node) { return allocate(node, c_order(node.dims->size)); }
+
+  /// Where a leaf lies if it is not packed first. `known` has its strides, or `unknown` for those that may vary.
+  constexpr Place strided_leaf(const Node* leaf, const Attributes& known) {
+    Place where = place(leaf);
+    plan_.buffers[where.buffer].keeps_strides = true;
+    // From the last axis on, because later symbols count as longer strides.
+    for (int axis = known.size - 1; axis >= 0; --axis) {
+      const bool varies = known[axis].factor == unknown;
+      where.strides[axis] = varies ? symbols().stride_of(where.buffer, axis) : known[axis];
+      if (varies) plan_.leaf_axes.push({where.buffer, axis, where.strides[axis], true});
+    }
+    return where;
+  }
+
+  /// The node's elements without gaps, in this order of axes. It is copied only if it must be, and then only once.
+  constexpr Place packed(const Node* node, const AxisOrder& order) {
+    const Place own = place(node);
+    if (is_packed(*node->dims, own.strides, order)) return own;
+    for (const Copy& known : copies_) {
+      if (known.node == node && is_packed(*node->dims, known.place.strides, order)) return known.place;
+    }
+    const Place target = new_buffer(node->dtype, *node->dims, order);
+    copy(node->dtype, node->dims, own, target);
+    copies_.push({node, target});
+    return target;
+  }
+  constexpr Place packed(const Node* node) { return packed(node, c_order(node->dims->size)); }
+
+  /// Emits `Op::run<T, sizes...>(launch)`, whose operands are the inputs and then the output. If the kernel reports
+  /// finished rows of its output, `row` is their length.
+  template <class Op>
+  constexpr void emit(DType dtype, const Places& inputs, const Place& output, const Attributes& sizes, Extent row = 0) {
+    emit({StepForm::kernel, Op::name, {}, {}}, {kind_of<Op>(), dtype, {}}, inputs, output, sizes);
+    last_row_ = row;
+  }
+
+  constexpr void emit(PlanStep step, const KernelSpec& spec, const Places& inputs, const Place& output,
+                      const Attributes& sizes) {
+    close_map();
+    step.operands = {plan_.operands.size, inputs.size + 1};
+    for (const Place& input : inputs) plan_.operands.push({input.buffer, input.offset});
+    plan_.operands.push({output.buffer, output.offset, true});
+    step.sizes = plan_.add_sizes(sizes);
+    plan_.steps.push(step);
+    plan_.specs.push(spec);
+    last_row_ = 0;
+  }
+
+  constexpr void copy(DType dtype, const Dims* dims, const Place& from, const Place& to) {
+    move(kind_of<Store>(), dtype, dims, from, to, 0);
+  }
+  /// `clashing` has a bit for each axis along which two positions of `to` may be one element.
+  constexpr void accumulate(DType dtype, const Dims* dims, const Place& from, const Place& to, unsigned clashing = 0) {
+    move(kind_of<Accumulate>(), dtype, dims, from, to, clashing);
+  }
+
+  /// Sets a whole buffer to zero.
+  constexpr void clear(const Place& target) {
+    close_map();
+    const Buffer buffer = plan_.buffers[target.buffer];
+    const Dims* dims = graph_.intern({buffer.size});
+    map_.start(dims, {0}, "clear");
+    map_.write(kind_of<Store>(), buffer.dtype, map_.add({kind_of<Constant>(), buffer.dtype}), *dims,
+               {target.buffer, 0, {1}});
+    map_.finish();
+  }
+
+  /// Lowers a stored pointwise op, reduction or constant, together with all that is fused into it.
+  constexpr void map(const Node* root) {
+    const Dims* domain = domain_of(root);
+    Survey survey;
+    ++walk_;
+    for (const Node* input : root->inputs) examine(input, *domain, survey);
+    if (map_.domain() != domain || survey.needs_finished_map || map_.length() > max_fused_ops ||
+        (survey.has_order && !(survey.order == map_.order()))) {
+      close_map();
+      if (!survey.has_order) survey.order = order_of(*domain, packed_strides(*domain, c_order(domain->size)));
+      map_.start(domain, survey.order, root->kind->name);
+      first_map_buffer_ = plan_.buffers.size;
+    }
+    const Place target = allocate(*root, map_.order());
+    if (root->kind->form == Form::reduction) {
+      map_.write(root->kind, root->dtype, read(root->inputs[0], true), *root->dims, target);
+    } else {
+      compute(root);
+      members_.push(root);
+    }
+  }
+
+  /// Ends the open pointwise loop, if there is one. Values that only the loop itself reads are not stored after all.
+  constexpr void close_map() {
+    if (map_.domain() == nullptr) return;
+    for (const Node* node : members_) {
+      const State& state = states_[node->id];
+      if (state.unread > 0) map_.write(kind_of<Store>(), node->dtype, state.slot, *node->dims, place(node));
+    }
+    members_.size = 0;
+    ++map_number_;
+    map_.finish();
+    attach_epilogue();
+  }
+
+  /// Copies made inside a loop are gone after it: `forget_copies` takes the count from before the loop.
+  [[nodiscard]] constexpr int copy_count() const { return copies_.size; }
+  constexpr void forget_copies(int count) { copies_.size = count; }
+
+ private:
+  struct State {
+    int place;
+    int unread;  // uses that have not been served from a register
+    int walk;
+    int map;  // the loop in which `slot` is its register
+    int slot;
+  };
+  struct Copy {
+    const Node* node = nullptr;
+    Place place;
+  };
+  struct Survey {
+    bool needs_finished_map = false;
+    bool has_order = false;
+    AxisOrder order;
+  };
+
+  [[nodiscard]] constexpr bool is_loaded(const Node* node) const {
+    return fusion_.items[node->id] == Fusion::stored && node->kind->form != Form::constant;
+  }
+
+  /// Looks at what a loop will load. It follows the layout of a full-sized operand, and any layout beats C order,
+  /// which keeps channels last from one convolution to the next.
+  constexpr void examine(const Node* node, const Dims& domain, Survey& survey) {
+    State& state = states_.items[node->id];
+    if (state.walk == walk_) return;
+    state.walk = walk_;
+    if (!is_loaded(node)) {
+      for (const Node* input : node->inputs) examine(input, domain, survey);
+      return;
+    }
+    const Place& source = places_.items[state.place];
+    if (source.buffer >= first_map_buffer_ && state.map != map_number_) survey.needs_finished_map = true;
+    if (node->dims->size != domain.size) return;
+    for (int axis = 0; axis < domain.size; ++axis) {
+      const bool is_repeated = source.strides.items[axis].factor == 0 || is_one(node->dims->items[axis]);
+      if (is_repeated && !is_one(domain.items[axis])) return;
+    }
+    bool is_settled = false;
+    for (int i = 1; i < survey.order.size; ++i)
+      is_settled = is_settled || survey.order.items[i - 1] > survey.order.items[i];
+    if (!is_settled) survey.order = order_of(domain, source.strides);
+    survey.has_order = true;
+  }
+
+  /// The register that holds the node. A reader that other loops compute too does not use the node up.
+  constexpr int read(const Node* node, bool uses_up) {
+    State& state = states_.items[node->id];
+    if (state.map != map_number_) {
+      if (!is_loaded(node)) return compute(node);
+      state.slot = map_.load(node->dtype, *node->dims, places_.items[state.place]);
+      state.map = map_number_;
+    }
+    if (uses_up && is_member(node)) --state.unread;
+    return state.slot;
+  }
+
+  [[nodiscard]] constexpr bool is_member(const Node* node) const {
+    return is_loaded(node) && places_.items[states_.items[node->id].place].buffer >= first_map_buffer_;
+  }
+
+  constexpr int compute(const Node* node) {
+    Instruction instruction{node->kind, node->dtype, 0, node->inputs.size};
+    for (int i = 0; i < node->inputs.size; ++i) {
+      instruction.registers[i] = read(node->inputs.items[i], fusion_.items[node->id] != Fusion::repeated);
+    }
+    State& state = states_.items[node->id];
+    state.slot = node->kind->form == Form::constant ? map_.constant(*node) : map_.add(instruction);
+    state.map = map_number_;
+    return state.slot;
+  }
+
+  constexpr void move(const Kind* how, DType dtype, const Dims* dims, const Place& from, const Place& to,
+                      unsigned clashing) {
+    close_map();
+    map_.start(dims, order_of(*dims, to.strides), "copy");
+    map_.write(how, dtype, map_.load(dtype, *dims, from), *dims, to);
+    map_.finish(clashing);
+  }
+
+  /// Makes the map that has just ended the epilogue of the kernel before it, if it can follow that kernel row by row.
+  constexpr void attach_epilogue() {
+    const int index = plan_.steps.size - 1;
+    if (index == 0 || last_row_.factor == 0 || plan_.steps[index - 1].form != StepForm::kernel) return;
+    const PlanStep& step = plan_.steps[index];
+    const int rank = plan_.specs[index].rank;
+    if (rank > 2 || (rank == 2 && !plan_.sizes[step.sizes.first + 1].divides(last_row_))) return;
+    const int output = plan_.operands[step.operands.first - 1].buffer;
+    bool reads_output = false;
+    for (int i = 0; i < step.operands.count; ++i) {
+      const BufferRef& operand = plan_.operands[step.operands.first + i];
+      if ((operand.is_written || operand.buffer == output) && !operand.is_whole) return;
+      reads_output = reads_output || operand.buffer == output;
+    }
+    const Range& code = plan_.specs[index].instructions;
+    for (int i = 0; i < code.count; ++i) {
+      if (plan_.instructions[code.first + i].kind->form == Form::reduction) return;
+    }
+    plan_.steps[index - 1].has_epilogue = reads_output;
+  }
+
+  Graph& graph_;
+  Plan& plan_;
+  const List<Fusion>& fusion_;
+  List<State> states_;
+  List<Place> places_;
+  List<Copy> copies_;
+  Extent last_row_;
+
+  MapBuilder map_;
+  List<const Node*> members_;  // the stored values of the open loop
+  int map_number_ = 1;
+  int first_map_buffer_ = 0;
+  int walk_ = 0;
+};
+
+}  // namespace statigrad::detail::ir

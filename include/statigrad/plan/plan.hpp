@@ -1,0 +1,137 @@
+#pragma once
+
+#include <statigrad/graph/graph.hpp>
+
+// What the passes hand to a back end: steps over buffers. Each record points into the plan's flat arrays.
+namespace statigrad::detail::ir {
+
+struct Range {
+  int first = 0;
+  int count = 0;
+};
+
+/// The first buffers are the expression's leaves. The others are parts of the workspace.
+struct Buffer {
+  Extent size;
+  DType dtype = DType::float32;
+  int first_step = -1;  ///< Stays -1 if the buffer takes no space.
+  int last_step = -1;
+  int overwrites = -1;         ///< A buffer whose space it takes over, element by element.
+  bool keeps_strides = false;  ///< A leaf that is read where it lies, whatever its strides.
+};
+
+struct BufferRef {
+  int buffer = 0;
+  Extent offset;
+  bool is_written = false;
+  bool is_whole = false;  ///< A map visits each element of the buffer once, in the order of memory.
+};
+
+enum class StepForm : std::uint8_t {
+  kernel,
+  map,         ///< A fused loop. Sizes: the extents, outermost first, and then each operand's strides.
+  loop_begin,  ///< Operands, as of loop_end: the count, the counter.
+  loop_end,
+  read_row,  ///< Operands, as of write_row: the source, the counter, the target. Size: a row's bytes.
+  write_row,
+};
+
+struct PlanStep {
+  StepForm form = StepForm::kernel;
+  const char* name = "";
+  Range operands;
+  Range sizes;
+  int partner = 0;            ///< The other end of a loop.
+  bool is_reversed = false;   ///< The loop counts down.
+  bool has_epilogue = false;  ///< The next step is a map that runs on each part of the output as it is finished.
+};
+
+/// One operation of a fused loop. Its result is the register with its own number.
+struct Instruction {
+  const Kind* kind = nullptr;
+  DType dtype = DType::float32;
+  Index payload = 0;  ///< The operand that it reads or writes, or the bits of a constant.
+  int arity = 0;
+  int registers[3]{};
+};
+
+/// What only the compiler needs to know of a step, to instantiate its kernel.
+struct KernelSpec {
+  const Kind* kind = nullptr;  ///< Of a kernel.
+  DType dtype = DType::float32;
+  Range instructions;  ///< Of a map, like the rest.
+  int rank = 0;
+  bool is_serial = false;  ///< Different rows write the same element.
+};
+
+enum class Purpose : std::uint8_t { output, gradient, update_keep, update_add };
+
+/// A packed array that the caller reads after the run. No two share a buffer.
+struct Result {
+  Purpose purpose = Purpose::output;
+  int leaf = -1;  ///< Whose gradient or update it is.
+  int call = -1;  ///< The call id of the layer call that asked for the update.
+  int buffer = 0;
+  Range extents;
+};
+
+/// An extent or a stride of a leaf that is not a constant, and what it must equal.
+struct LeafAxis {
+  int leaf = 0;
+  int axis = 0;
+  Extent extent;
+  bool is_stride = false;
+};
+
+/// A Condition, with the shapes to quote among the plan's sizes.
+struct Check {
+  Extent left;
+  Extent right;
+  bool allows_greater = false;
+  const char* op = "";
+  const char* rule = "";
+  Small<Range, max_inputs> shapes;
+};
+
+struct Plan {
+  List<PlanStep> steps;
+  List<KernelSpec> specs;  ///< One for each step.
+  List<Instruction> instructions;
+  List<BufferRef> operands;
+  List<Extent> sizes;
+  List<Buffer> buffers;
+  List<Result> results;
+  List<Check> checks;
+  List<LeafAxis> leaf_axes;
+  List<Symbol> symbols;
+  bool has_guards = false;
+  int leaf_count = 0;
+
+  constexpr Range add_sizes(const auto& extents) {
+    for (int i = 0; i < extents.size; ++i) sizes.push(extents.items[i]);
+    return {sizes.size - extents.size, extents.size};
+  }
+};
+
+/// A node that the plan must compute, and why.
+struct Request {
+  Node* node = nullptr;
+  Result result;
+};
+
+// The instructions that move data. The others are pointwise ops, reductions and constants.
+struct Load {
+  static constexpr const char* name = "load";
+  static constexpr Form form = Form::input;
+};
+struct Store {
+  static constexpr const char* name = "store";
+  static constexpr Form form = Form::input;
+};
+/// Adds to what the memory holds.
+struct Accumulate {
+  static constexpr const char* name = "accumulate";
+  static constexpr Form form = Form::input;
+};
+
+}  // namespace statigrad::detail::ir

@@ -1,0 +1,210 @@
+#pragma once
+
+#include <statigrad/graph/loop.hpp>
+#include <statigrad/graph/simplify.hpp>
+#include <statigrad/plan/lowering.hpp>
+#include <statigrad/plan/memory.hpp>
+
+// Runs the passes, and puts the live nodes in the order in which they run.
+namespace statigrad::detail::ir {
+
+class Scheduler {
+ public:
+  constexpr Scheduler(Graph& graph, Plan& plan, const List<Node*>& results)
+      : graph_(graph),
+        plan_(plan),
+        uses_(count_uses(graph, results)),
+        fusion_(decide_fusion(graph, results, uses_)),
+        lowering_(graph, plan, uses_, fusion_),
+        orders_(graph.nodes.size) {}
+
+  constexpr void lower_scope(int scope) {
+    for (const Node* node : graph_.nodes) {
+      const Form form = node->kind->form;
+      if (form == Form::input) {
+        // Every leaf has a buffer, dead or not, and the leaves come first.
+        if (scope == 0) lowering_.allocate(*node);
+      } else if (node->scope != scope || uses_.items[node->id] == 0 || fusion_.items[node->id] != Fusion::stored ||
+                 orders_.items[node->id].is_done) {
+        continue;
+      } else if (form != Form::loop) {
+        if (form == Form::kernel) clear_way_after(node);
+        lower(node);
+      } else if (is<Row>(node)) {
+        const Places from{lowering_.packed(node->inputs[0]), lowering_.place(node->inputs[1])};
+        emit(StepForm::read_row, from, lowering_.allocate(*node), {row_bytes(node)});
+      } else if (is<LoopEnd>(node)) {
+        lower_loop(Loop(graph_, node->inputs[0]->scope));
+      }
+    }
+    lowering_.close_map();
+  }
+
+  /// The caller may change a result, so each is a whole buffer of the workspace, and no two are the same.
+  constexpr void add_result(const Node* node, Result result) {
+    Place place = lowering_.packed(node);
+    bool is_own = place.buffer >= plan_.leaf_count && place.offset == 0 &&
+                  plan_.buffers[place.buffer].size == product(*node->dims);
+    for (int i = 0; is_own && i < plan_.results.size; ++i) is_own = plan_.results.items[i].buffer != place.buffer;
+    if (!is_own) place = copy_of(node);
+    result.buffer = place.buffer;
+    result.extents = plan_.add_sizes(*node->dims);
+    plan_.results.push(result);
+  }
+
+ private:
+  struct Order {
+    int follows;  // the latest kernel that it is known to depend on
+    bool is_done;
+  };
+
+  constexpr void lower(const Node* node) {
+    const int first_step = plan_.steps.size;
+    if (node->kind->form == Form::view || node->kind->form == Form::kernel) {
+      node->kind->lower(lowering_, *node);
+    } else {
+      lowering_.map(node);
+    }
+    orders_.items[node->id].is_done = true;
+    if (graph_.observer != nullptr) graph_.observer->lowered(*node, first_step, lowering_, plan_);
+  }
+
+  /// Lowers the loops that stand between a kernel and the first loop that needs its result, ahead of the kernel. That
+  /// loop can then become its epilogue, as batch normalisation does once its scale and shift are known.
+  constexpr void clear_way_after(const Node* kernel) {
+    const int mark = orders_.items[kernel->id].follows = kernel->id + 1;
+    for (int id = mark; id < graph_.nodes.size; ++id) {
+      if (uses_.items[id] == 0) continue;
+      const Node* node = graph_.nodes.items[id];
+      const Form form = node->kind->form;
+      if (form == Form::kernel || form == Form::loop) return;
+      for (const Node* input : node->inputs) {
+        if (orders_.items[input->id].follows == mark) orders_.items[id].follows = mark;
+      }
+      if (node->scope != kernel->scope || fusion_.items[id] != Fusion::stored) continue;
+      if (orders_.items[id].follows != mark) {
+        lower(node);
+      } else if (form != Form::view) {
+        return;
+      }
+    }
+  }
+
+  static constexpr Extent row_bytes(const Node* row) { return product(*row->dims) * size_of(row->dtype); }
+
+  constexpr Place copy_of(const Node* node) {
+    const Place copy = lowering_.new_buffer(node->dtype, *node->dims, c_order(node->dims->size));
+    lowering_.copy(node->dtype, node->dims, lowering_.place(node), copy);
+    return copy;
+  }
+
+  constexpr int emit(StepForm form, const Places& inputs, const Place& output, const Attributes& sizes = {}) {
+    lowering_.emit({form, "loop", {}, {}}, {}, inputs, output, sizes);
+    return plan_.steps.size - 1;
+  }
+
+  constexpr void lower_loop(const Loop& loop) {
+    List<const Node*> carries;
+    List<const Node*> exits;
+    for (const Node* node : graph_.nodes) {
+      if (node->kind->form != Form::loop || uses_[node->id] == 0) continue;
+      if (leaves_loop(node, loop.scope())) {
+        exits.push(node);
+        prepare_exit(node);
+      } else if (node->scope == loop.id() && is<Carry>(node)) {
+        carries.push(node);
+        lowering_.set_place(*node, copy_of(node->inputs[0]));
+      } else if (node->scope == loop.id() && is<Row>(node)) {
+        lowering_.packed(node->inputs[0]);  // once, and not at every iteration
+      }
+    }
+
+    const Places count{lowering_.place(loop.scope().counter->inputs[0])};
+    const Place counter = lowering_.allocate(*loop.scope().counter);
+    const int begin = emit(StepForm::loop_begin, count, counter);
+    const int copies = lowering_.copy_count();
+    lower_scope(loop.id());
+    for (const Node* exit : exits) feed_exit(exit, counter);
+    advance(carries);
+    lowering_.forget_copies(copies);
+    const int end = emit(StepForm::loop_end, count, counter);
+
+    plan_.steps[begin].partner = end;
+    plan_.steps[end].partner = begin;
+    plan_.steps[begin].is_reversed = plan_.steps[end].is_reversed = loop.scope().is_reversed;
+  }
+
+  constexpr void prepare_exit(const Node* exit) {
+    if (is<Final>(exit)) {
+      lowering_.set_place(*exit, lowering_.place(exit->inputs[0]));
+    } else if (const Place place = lowering_.allocate(*exit); is<Summed>(exit)) {
+      lowering_.clear(place);
+    }
+  }
+
+  constexpr void feed_exit(const Node* exit, const Place& counter) {
+    const Node* inner = exit->inputs[0];
+    if (is<Summed>(exit))
+      lowering_.accumulate(inner->dtype, inner->dims, lowering_.place(inner), lowering_.place(exit));
+    if (is<Stacked>(exit)) {
+      emit(StepForm::write_row, {lowering_.packed(inner), counter}, lowering_.place(exit), {row_bytes(inner)});
+    }
+  }
+
+  constexpr void advance(const List<const Node*>& carries) {
+    // A next value that is a view of some carry is set aside before any carry changes.
+    List<Place> sources;
+    for (const Node* carry : carries) {
+      const Place next = lowering_.place(carry->inputs[2]);
+      bool is_carried = false;
+      for (const Node* other : carries) is_carried = is_carried || lowering_.place(other).buffer == next.buffer;
+      sources.push(is_carried ? copy_of(carry->inputs[2]) : next);
+    }
+    for (int i = 0; i < carries.size; ++i) {
+      lowering_.copy(carries[i]->dtype, carries[i]->dims, sources[i], lowering_.place(carries[i]));
+    }
+  }
+
+  Graph& graph_;
+  Plan& plan_;
+  List<int> uses_;
+  List<Fusion> fusion_;
+  Lowering lowering_;
+  List<Order> orders_;
+};
+
+/// Records what must be worked out and checked when the program meets its operands.
+constexpr void add_checks(const Graph& graph, Plan& plan) {
+  plan.symbols = graph.symbols.table;
+  for (int leaf = 0; leaf < plan.leaf_count; ++leaf) {
+    const Dims& dims = *graph.nodes[leaf]->dims;
+    for (int axis = 0; axis < dims.size; ++axis) {
+      if (!dims.items[axis].is_static()) plan.leaf_axes.push({leaf, axis, dims[axis]});
+    }
+  }
+  for (const Condition& condition : graph.conditions) {
+    Check check{condition.left, condition.right, condition.allows_greater, condition.context.op, condition.rule, {}};
+    for (const Node* operand : condition.context.operands) check.shapes.push(plan.add_sizes(*operand->dims));
+    plan.checks.push(check);
+  }
+}
+
+/// The plan that computes what is requested. The graph's inputs are its first nodes.
+constexpr Plan make_plan(Graph& graph, const List<Request>& requests) {
+  Plan plan;
+  while (plan.leaf_count < graph.nodes.size && is<Input>(graph.nodes[plan.leaf_count])) ++plan.leaf_count;
+  for (const Scope& scope : graph.scopes) plan.has_guards = plan.has_guards || scope.guard != 0;
+  List<Node*> results;
+  for (const Request& request : requests) results.push(request.node);
+
+  remove_aliases(graph, results);
+  Scheduler scheduler(graph, plan, results);
+  scheduler.lower_scope(0);
+  for (int i = 0; i < results.size; ++i) scheduler.add_result(results[i], requests[i].result);
+  find_lifetimes(plan);
+  overwrite_inputs(plan);
+  add_checks(graph, plan);
+  return plan;
+}
+
+}  // namespace statigrad::detail::ir

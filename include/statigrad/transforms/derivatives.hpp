@@ -1,0 +1,178 @@
+#pragma once
+
+#include <tuple>
+#include <utility>
+
+#include <statigrad/graph/derivative.hpp>
+#include <statigrad/ops/compare.hpp>
+#include <statigrad/ops/iota.hpp>
+#include <statigrad/transforms/structure.hpp>
+
+// Derivatives as expressions, which can stand in a loss and be differentiated again. Each takes a function or a layer,
+// differentiates it for its first argument, which may be a tuple, and passes further operands on to it.
+namespace statigrad {
+namespace detail {
+namespace ir {
+
+constexpr Value checked_variable(Value x) {
+  x.graph().require(is_floating(x.dtype()), "only float and double have derivatives");
+  return variable(x);
+}
+
+/// `differentiate`, with zeros where no gradient arrives.
+constexpr Values pull_back(const Values& outputs, const Values& seeds, const Values& variables) {
+  Values gradients = differentiate(outputs, seeds, variables);
+  for (int i = 0; i < variables.size; ++i) {
+    if (!gradients[i]) gradients[i] = full_like(variables[i], 0);
+  }
+  return gradients;
+}
+
+constexpr Values gradient_of_sum(const Values& outputs, const Values& variables) {
+  Values ones;
+  for (const Value output : outputs) ones.push(full_like(output, 1));
+  return pull_back(outputs, ones, variables);
+}
+
+/// A pullback is linear in its seeds, so pulling back through it transposes it, and no op needs a forward-mode rule.
+/// The result does not depend on the seeds, and the first pullback is dropped as dead.
+constexpr Values push_forward(const Values& outputs, const Values& variables, const Values& tangents) {
+  Values seeds;
+  for (const Value output : outputs) seeds.push(variable(full_like(output, 0)));
+  return pull_back(pull_back(outputs, seeds, variables), tangents, seeds);
+}
+
+constexpr Value shape_of_jacobian(Value y, Value x) {
+  if (!y.graph().require(y.rank() + x.rank() <= max_rank && x.rank() < max_rank,
+                         "the result would have more than 8 axes"))
+    return y;
+  return constant(y.graph(), x.dtype(), 0, join(y.dims(), x.dims()));
+}
+
+/// One pullback for each element of `y`, in a loop.
+constexpr Value jacobian(Value y, Value x) {
+  Graph& graph = y.graph();
+  const Extent rows = product(y.dims());
+  const Value numbers = reshape(positions(graph, DType::int64, rows, 0, 1), y.dims());
+  const Loop loop = Loop::open(value_of(graph, DType::int64, rows), rows);
+  const Value row = pull_back({y}, {cast(equal(numbers, loop.counter()), y.dtype())}, {x})[0];
+  loop.close();
+  return reshape(loop.stacked(row), join(y.dims(), x.dims()));
+}
+
+}  // namespace ir
+
+/// Traces the function on variables that stand for `x`, and returns `Rule::derive(graph, variables, results,
+/// vector...)`.
+template <Text Name, class Rule>
+constexpr auto with_variables(ir::Graph& graph, const auto& x, const auto& evaluate, const auto&... vector) {
+  const auto variables =
+      map_arrays(graph, x, [](auto array, auto) { return apply<Op<Name, ir::checked_variable>>(array); });
+  if constexpr (all_valid<decltype(variables)>) {
+    const auto results = evaluate(variables);
+    if constexpr (all_valid<decltype(results)>) {
+      return Rule::derive(graph, variables, results, vector...);
+    } else {
+      return Invalid{};
+    }
+  } else {
+    return Invalid{};
+  }
+}
+
+/// The transform for a rule that needs nothing but the function's argument.
+template <Text Name, class Rule>
+struct AtPoint {
+  static constexpr auto invoke(ir::Graph& graph, const auto& function, const auto& x, const auto&... operands) {
+    return with_variables<Name, Rule>(graph, x, [&](const auto& v) { return function.invoke(graph, v, operands...); });
+  }
+};
+
+/// The transform for a rule that also multiplies by a vector.
+template <Text Name, class Rule>
+struct AlongVector {
+  static constexpr auto invoke(ir::Graph& graph, const auto& function, const auto& x, const auto& vector,
+                               const auto&... operands) {
+    return with_variables<Name, Rule>(
+        graph, x, [&](const auto& v) { return function.invoke(graph, v, operands...); }, vector);
+  }
+};
+
+struct GradientRule {
+  static constexpr auto derive(ir::Graph& graph, const auto& x, const auto& y) {
+    return unflatten(graph, x, ir::gradient_of_sum(flat(graph, y), flat(graph, x)));
+  }
+};
+
+struct ValueAndGradientRule {
+  static constexpr auto derive(ir::Graph& graph, const auto& x, const auto& y) {
+    return AsTuple::make(y, GradientRule::derive(graph, x, y));
+  }
+};
+
+struct JacobianRule {
+  static constexpr auto derive(ir::Graph& /*graph*/, const auto& x, const auto& y) {
+    static_assert(Array<decltype(x)> && Array<decltype(y)>,
+                  "jacobian: the function must take one array and return one");
+    return retarget(apply<Op<"jacobian", ir::shape_of_jacobian>>(y, x), ir::jacobian({y.node}, {x.node}));
+  }
+};
+
+struct VjpRule {
+  static constexpr auto derive(ir::Graph& graph, const auto& x, const auto& y, const auto& vector) {
+    const auto checked =
+        alike<"vjp", "the vector must have the shape and element type of the output">(graph, y, vector);
+    return AsTuple::make(checked,
+                         unflatten(graph, x, ir::pull_back(flat(graph, y), flat(graph, vector), flat(graph, x))));
+  }
+};
+
+struct JvpRule {
+  static constexpr auto derive(ir::Graph& graph, const auto& x, const auto& y, const auto& vector) {
+    const auto checked = alike<"jvp", "the vector must have the shape and element type of the input">(graph, x, vector);
+    if constexpr (all_valid<decltype(checked)>) {
+      return AsTuple::make(y,
+                           unflatten(graph, y, ir::push_forward(flat(graph, y), flat(graph, x), flat(graph, vector))));
+    } else {
+      return std::tuple<Invalid, Invalid>();
+    }
+  }
+};
+
+}  // namespace detail
+
+/// The function that gives the gradient of the sum of `function(x, operands...)` for `x`. It can be passed here again.
+template <class F>
+constexpr auto grad_of(F&& function) {
+  return detail::bind<detail::AtPoint<"grad_of", detail::GradientRule>>(std::forward<F>(function));
+}
+
+/// The tuple of `function(x, operands...)` and the product of `vector`, shaped like that output, with the Jacobian.
+template <class F, Differentiable X, Differentiable V, class... More>
+constexpr auto vjp(F&& function, X&& x, V&& vector, More&&... operands) {
+  return detail::bind<detail::AlongVector<"vjp", detail::VjpRule>>(std::forward<F>(function))(
+      std::forward<X>(x), std::forward<V>(vector), std::forward<More>(operands)...);
+}
+
+/// The tuple of `function(x, operands...)` and its derivative along `vector`, shaped like `x`.
+template <class F, Differentiable X, Differentiable V, class... More>
+constexpr auto jvp(F&& function, X&& x, V&& vector, More&&... operands) {
+  return detail::bind<detail::AlongVector<"jvp", detail::JvpRule>>(std::forward<F>(function))(
+      std::forward<X>(x), std::forward<V>(vector), std::forward<More>(operands)...);
+}
+
+/// The derivative of each element of the output for each of `x`. It has the output's axes and then those of `x`.
+template <class F, detail::Array X, class... More>
+constexpr auto jacobian(F&& function, X&& x, More&&... operands) {
+  return detail::bind<detail::AtPoint<"jacobian", detail::JacobianRule>>(std::forward<F>(function))(
+      std::forward<X>(x), std::forward<More>(operands)...);
+}
+
+/// The second derivatives of the sum of the output. It has the axes of `x` twice.
+template <class F, detail::Array X, class... More>
+constexpr auto hessian(F&& function, X&& x, More&&... operands) {
+  return statigrad::jacobian(statigrad::grad_of(std::forward<F>(function)), std::forward<X>(x),
+                             std::forward<More>(operands)...);
+}
+
+}  // namespace statigrad
