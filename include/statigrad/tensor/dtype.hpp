@@ -25,6 +25,23 @@ inline constexpr auto dtype_of = static_cast<DType>(boost::mp11::mp_find<Element
 template <DType D>
 using TypeOf = boost::mp11::mp_at_c<ElementTypes, static_cast<std::size_t>(D)>;
 
+/// Calls `visit(std::type_identity<T>{})` with the element type that `dtype` stands for. The switch has no default, so
+/// the compiler points here when a dtype is added.
+template <class Visit>
+constexpr decltype(auto) visit_dtype(DType dtype, Visit&& visit) {
+  switch (dtype) {
+    case DType::boolean: return visit(std::type_identity<bool>{});
+    case DType::uint8: return visit(std::type_identity<std::uint8_t>{});
+    case DType::int8: return visit(std::type_identity<std::int8_t>{});
+    case DType::int16: return visit(std::type_identity<std::int16_t>{});
+    case DType::int32: return visit(std::type_identity<std::int32_t>{});
+    case DType::int64: return visit(std::type_identity<std::int64_t>{});
+    case DType::float32: return visit(std::type_identity<float>{});
+    case DType::float64: return visit(std::type_identity<double>{});
+  }
+  __builtin_unreachable();
+}
+
 constexpr bool is_floating(DType dtype) { return dtype >= DType::float32; }
 
 constexpr Index size_of(DType dtype) {
