@@ -54,6 +54,7 @@
 #include <statigrad/ops/custom.hpp>
 #include <statigrad/ops/custom_pointwise.hpp>
 #include <statigrad/ops/exponential.hpp>
+#include <statigrad/ops/full_like.hpp>
 #include <statigrad/ops/im2col.hpp>
 #include <statigrad/ops/indexing.hpp>
 #include <statigrad/ops/iota.hpp>
@@ -61,6 +62,7 @@
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/max_pool.hpp>
 #include <statigrad/ops/named.hpp>
+#include <statigrad/ops/norm.hpp>
 #include <statigrad/ops/pad.hpp>
 #include <statigrad/ops/permute.hpp>
 #include <statigrad/ops/piecewise.hpp>

@@ -14,8 +14,8 @@ sg::Index workspace_of(const X& x) {
   namespace detail = sg::detail;
   detail::Arguments<X> arguments(x);
   detail::Handle workspace;
-  const detail::Evaluation run(detail::choose_binding<X, detail::Prediction>(arguments.data()), arguments.data(),
-                               &workspace);
+  const detail::Evaluation<> run({}, detail::choose_binding<X, detail::Prediction>(arguments.data()), arguments.data(),
+                                 &workspace);
   return workspace->size;
 }
 

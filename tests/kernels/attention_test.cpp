@@ -114,7 +114,8 @@ void check(Random& random, const AttentionShape& s) {
   cpu::attend(s, inputs, output.data());
   require_equal(output, expected.output, tolerance);
   Buffer<T> gradients(expected.gradients.size());
-  cpu::attend_backward(s, inputs, incoming.data(), gradients.data());
+  T* const of_key = gradients.data() + s.heads() * s.queries * s.features;
+  cpu::attend_backward(s, inputs, incoming.data(), gradients.data(), of_key, of_key + s.heads() * s.keys * s.features);
   require_equal(gradients, expected.gradients, tolerance);
 }
 

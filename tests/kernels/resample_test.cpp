@@ -19,10 +19,10 @@ double dot(const Buffer<T>& a, const Buffer<T>& b) {
 
 cpu::ResampleAxis random_axis(Random& random, cpu::Resampling method) {
   const Index kernel = random.between(1, 4);
-  cpu::ResampleAxis axis{random.between(kernel, 30), random.between(1, 30), kernel, random.between(1, 3),
-                         random.between(0, kernel / 2)};
+  cpu::ResampleAxis axis{random.between(kernel, 30),    random.between(1, 30),         kernel, random.between(1, 3),
+                         random.between(0, kernel / 2), random.between(0, kernel / 2), 1};
   if (method <= cpu::Resampling::window_without_padding)
-    axis.out = (axis.in + 2 * axis.padding - kernel) / axis.stride + 1;
+    axis.out = (axis.in + axis.padding_before + axis.padding_after - kernel) / axis.stride + 1;
   return axis;
 }
 

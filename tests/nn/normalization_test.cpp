@@ -83,8 +83,8 @@ TEST_CASE("a directional derivative of normalisation has gradients too") {
 TEST_CASE("in predict, batch norm is the epilogue of the convolution before it") {
   using Model = sg::Sequential<sg::Conv2d<3, 8, 3>, sg::BatchNorm2d<8>, sg::ReLU<>, sg::Conv2d<8, 8, 3>>;
   using Expression = decltype(Model{}(sg::Tensor<float, 2, 3, 8, 8>{}));
-  sg::detail::ir::Graph graph;
-  const auto plan = make_plan(graph, sg::detail::trace<Expression, sg::detail::Prediction>(graph));
+  const auto& plan =
+      sg::detail::ir::tables_of<sg::detail::plan_of<Expression, sg::detail::Prediction, sg::detail::Guess::none>>;
   int step = 0;
   while (plan.steps[step].name != std::string_view("conv2d")) ++step;
   CHECK(plan.steps[step].has_epilogue);

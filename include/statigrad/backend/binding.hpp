@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <string>
 
-#include <statigrad/backend/cpu/build.hpp>
 #include <statigrad/plan/memory.hpp>
+#include <statigrad/plan/tables.hpp>
 #include <statigrad/tensor/block.hpp>
 
-namespace statigrad::detail::cpu {
+namespace statigrad::detail {
 
 /// A leaf of an expression at run time: a block, or else a number's bits.
 struct Argument {
@@ -21,7 +21,7 @@ struct Argument {
 /// A program's sizes and offsets for one set of run-time extents. They are worked out again when an extent changes.
 class Binding {
  public:
-  const Executable& program;
+  const ir::Tables& program;
   List<Index> sizes;
   List<Index> buffer_offsets;   ///< In bytes, like the next two.
   List<Index> operand_offsets;  ///< From the start of the operand's buffer.
@@ -46,8 +46,8 @@ class Binding {
   bool is_redirected = false;  ///< Whether some pointers lead to the memory of a caller.
   bool is_busy = false;
 
-  [[gnu::cold, gnu::noinline]] explicit Binding(const Executable& executable)
-      : program(executable),
+  [[gnu::cold, gnu::noinline]] explicit Binding(const ir::Tables& tables)
+      : program(tables),
         sizes(program.sizes.size),
         buffer_offsets(program.buffers.size),
         operand_offsets(program.operands.size),
@@ -162,4 +162,4 @@ class Binding {
   bool is_current_ = false;
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail

@@ -1,43 +1,47 @@
 #pragma once
 
-#include <statigrad/backend/cpu/kernel.hpp>
+#include <statigrad/support/index.hpp>
 
-namespace statigrad::detail::cpu {
+namespace statigrad::detail {
+
+/// The constant `Known` if there is one, so that the compiler can fold it in.
+template <Index Known>
+[[gnu::always_inline]] constexpr Index known_or(Index actual) {
+  return Known == unknown ? actual : Known;
+}
 
 /// What a step's kernel is called with.
 struct Launch {
   void* const* operands;
   const Index* sizes;
-  Finish finish;
 
   template <class T>
   [[nodiscard]] T* operand(int i) const {
     return static_cast<T*>(operands[i]);
   }
 
-  /// The sizes as a struct of any fields that are as wide as they are.
-  template <class Shape>
-  [[nodiscard]] Shape copied_shape() const {
-    Shape shape;
-    __builtin_memcpy(&shape, sizes, sizeof shape);
-    return shape;
+  /// The sizes as the struct of plan/geometry.hpp that the step's op has filled in.
+  template <template <class> class Geometry>
+  [[nodiscard]] Geometry<Index> geometry() const {
+    Geometry<Index> fields;
+    __builtin_memcpy(&fields, sizes, sizeof fields);
+    return fields;
   }
 
-  /// The sizes as a struct of Index fields, with those that are `Known` as constants.
-  template <class Shape, Index... Known>
-  [[nodiscard]] Shape shape() const {
+  /// The same, with the fields that are `Known` as constants.
+  template <template <class> class Geometry, Index... Known>
+  [[nodiscard]] Geometry<Index> geometry_with() const {
     const Index* next = sizes;
-    return {known_or<Known>(*next++)...};
+    const Index fields[] = {known_or<Known>(*next++)...};
+    return __builtin_bit_cast(Geometry<Index>, fields);
   }
 };
 
-/// Runs a fused loop for part of its outermost axis.
-using Rows = void (*)(void* const* operands, const Index* sizes, Index begin, Index end);
+/// The geometry as the compiler knows it, with `unknown` for the other fields.
+template <template <class> class Geometry, Index... Known>
+constexpr Geometry<Index> known_geometry() {
+  const Index fields[] = {Known...};
+  return __builtin_bit_cast(Geometry<Index>, fields);
+}
 
-struct Kernel {
-  void (*run)(const Launch&) = nullptr;
-  Rows rows = nullptr;  ///< Only maps have it.
-  int rank = 0;
-};
-
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail

@@ -29,7 +29,7 @@ auto refuse() {
 }
 
 /// Copies the first results into the caller's tensors, once all of them are known to fit.
-void write_outputs(const auto& run, const cpu::Argument* targets, int count) {
+void write_outputs(const auto& run, const Argument* targets, int count) {
   for (int i = 0; i < count; ++i) {
     const Extents shape = run.shape(i);
     for (int axis = 0; axis < shape.count; ++axis) {
@@ -75,7 +75,7 @@ decltype(auto) writable(Out& out) {
 
 template <class E>
 struct NewTensors {
-  using Result = decltype(outputs_of<E>(std::declval<const Evaluation&>()));
+  using Result = decltype(outputs_of<E>(std::declval<const Evaluation<>&>()));
 
   static Result from(const auto& run) { return outputs_of<E>(run); }
 
@@ -130,13 +130,13 @@ typename End::Result predict_with(Arguments<E>& arguments, const End& end, Handl
   if constexpr (HasShortPrediction<E>) {
     if (arguments.are_packed()) return end.from(cpu::ShortRun<plan_of<E, Prediction, Guess::none>>(arguments.data()));
   }
-  Evaluation evaluation(choose_binding<E, Prediction>(arguments.data()), arguments.data(), kept);
+  Evaluation<> evaluation({}, choose_binding<E, Prediction>(arguments.data()), arguments.data(), kept);
   return end.through(evaluation);
 }
 
 template <class E>
 auto predict_operand(const E& expression, const auto& end) {
-  if constexpr (std::is_same_v<decltype(Evaluator<E>::evaluation), Evaluation>) {
+  if constexpr (requires { Evaluator<E>::is_plain; }) {
     Arguments<E> arguments(expression);
     return predict_with(arguments, end);
   } else {

@@ -37,7 +37,7 @@ class SubgraphHandle {
 };
 
 /// Finds the program that suits a subgraph's arguments.
-using Chooser = cpu::Binding& (*)(const cpu::Argument*);
+using Chooser = Binding& (*)(const Argument*);
 
 struct Subgraph {
   /// A leaf: an array, another subgraph, or else the bits of a number or the serial of a call id.
@@ -127,12 +127,9 @@ struct Handover {
 
   static constexpr void lower(ir::Lowering& lowering, const ir::Node& node) {
     const ir::Place value = lowering.packed(node.inputs[0]);
-    lowering.emit<Handover>(node.dtype, {value}, lowering.allocate(node), {ir::product(*node.dims)});
-  }
-
-  template <class T, Index... Known>
-  static void run(const cpu::Launch& launch) {
-    cpu::clear(launch.operand<T>(1), launch.sizes[0]);
+    const ir::Place gradient = lowering.allocate(node);
+    lowering.clear(gradient);
+    lowering.mark(name, {value}, gradient, {});
   }
 };
 

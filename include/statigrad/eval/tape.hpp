@@ -33,6 +33,7 @@ class Tape {
     }
   }
 
+  [[nodiscard]] static Host backend() { return {}; }
   [[nodiscard]] int result_count() const { return static_cast<int>(results_.size()); }
   [[nodiscard]] Block* differentiated(int result) const { return at(results_, result).variable; }
   void want(int result, bool wanted) { at(results_, result).is_wanted = wanted; }
@@ -77,7 +78,7 @@ class Tape {
     const Subgraph* subgraph = nullptr;
     int first_slot = 0;    // among the arguments and links
     Index first_call = 0;  // calls with a lower number belong to earlier subgraphs too
-    cpu::Binding* binding = nullptr;
+    Binding* binding = nullptr;
     Handle workspace{};
     Handle value{};
     void* gradient = nullptr;
@@ -100,7 +101,7 @@ class Tape {
     known.subgraphs.emplace(&subgraph, static_cast<int>(entries_.size()));
     entries_.push_back({&subgraph, static_cast<int>(links_.size()), static_cast<Index>(known.calls.size())});
     for (const Subgraph::Slot& slot : subgraph.slots) {
-      cpu::Argument& argument = arguments_.emplace_back(cpu::Argument{slot.array ? &*slot.array : nullptr, slot.bits});
+      Argument& argument = arguments_.emplace_back(Argument{slot.array ? &*slot.array : nullptr, slot.bits});
       Link& link = links_.emplace_back();
       if (slot.role == Role::subgraph) {
         link.entry = known.subgraphs.at(slot.subgraph.get());
@@ -114,7 +115,9 @@ class Tape {
     }
   }
 
-  Evaluation resume(Entry& entry) { return {*entry.binding, arguments_.data() + entry.first_slot, &entry.workspace}; }
+  Evaluation<> resume(Entry& entry) {
+    return {{}, *entry.binding, arguments_.data() + entry.first_slot, &entry.workspace};
+  }
 
   /// Calls `visit(result, leaf, link)` for each gradient that the subgraph's program can give.
   void for_each_gradient(const Entry& entry, const auto& visit) {
@@ -131,71 +134,73 @@ class Tape {
   }
 
   void run_forward(Entry& entry) {
-    cpu::Argument* arguments = arguments_.data() + entry.first_slot;
+    Argument* arguments = arguments_.data() + entry.first_slot;
     for (int slot = 0; slot < std::ssize(entry.subgraph->slots); ++slot) {
       const int used = at(links_, entry.first_slot + slot).entry;
       if (used >= 0) arguments[slot].block = &*at(entries_, used).value;
     }
     entry.binding = &(is_training_ ? entry.subgraph->training : entry.subgraph->prediction)(arguments);
-    Evaluation run = resume(entry);
-    entry.has_updates = run.has_updates();
+    Evaluation<> evaluation = resume(entry);
+    entry.has_updates = evaluation.has_updates();
     for_each_gradient(entry, [&](int result, int /*leaf*/, const Link& link) {
-      run.want(result, is_needed(link));
+      evaluation.want(result, is_needed(link));
       entry.needs_gradient = entry.needs_gradient || is_needed(link);
     });
 
     const bool is_root = &entry == &entries_.back();
-    const auto& steps = run.program().steps;
+    const auto& steps = evaluation.run.program().steps;
     while (entry.pause < steps.size && steps[entry.pause++].name != Handover::name) continue;
-    run.execute(0, entry.pause);
-    for_each_gradient(entry, [&](int /*result*/, int leaf, Link& link) { link.was_read = run.has_read(leaf); });
+    evaluation.run.execute(0, entry.pause);
+    for_each_gradient(entry,
+                      [&](int /*result*/, int leaf, Link& link) { link.was_read = evaluation.run.has_read(leaf); });
     if (is_root) {
-      for (int i = 0; i < output_count_; ++i) at(results_, i).value = run.copy_of(i);
-      pass_on_gradients(entry, run);
+      for (int i = 0; i < output_count_; ++i) at(results_, i).value = evaluation.copy_of(i);
+      pass_on_gradients(entry, evaluation);
     } else {
-      hand_over(entry, run);
+      hand_over(entry, evaluation);
     }
   }
 
-  static void hand_over(Entry& entry, const Evaluation& run) {
-    const Extents shape = run.shape(0);
+  static void hand_over(Entry& entry, const Evaluation<>& evaluation) {
+    const Extents shape = evaluation.shape(0);
     entry.subgraph->check_shape(shape);
     Index strides[max_rank]{};
     default_strides(shape.values, shape.count, Order::c, strides);
-    void* const* operands = run.binding().pointers.items + run.program().steps[entry.pause - 1].operands.first;
-    entry.value = Handle::view(run.dtype(0), operands[0], shape, strides, {});
+    void* const* operands =
+        evaluation.run.binding().pointers.items + evaluation.run.program().steps[entry.pause - 1].operands.first;
+    entry.value = Handle::view(evaluation.dtype(0), operands[0], shape, strides, {});
     entry.gradient = operands[1];
   }
 
   void run_backward(Entry& entry) {
     if (entry.was_reached || entry.has_updates) {
-      Evaluation run = resume(entry);
+      Evaluation<> evaluation = resume(entry);
       for_each_gradient(entry, [&](int result, int /*leaf*/, const Link& link) {
-        run.want(result, entry.was_reached && is_needed(link));
+        evaluation.want(result, entry.was_reached && is_needed(link));
       });
-      run.execute(entry.pause, run.program().steps.size);
-      pass_on_gradients(entry, run);
+      evaluation.run.execute(entry.pause, evaluation.run.program().steps.size);
+      pass_on_gradients(entry, evaluation);
     }
     if (!entry.has_updates) entry.workspace = {};
   }
 
-  void pass_on_gradients(const Entry& entry, const Evaluation& run) {
+  void pass_on_gradients(const Entry& entry, const Evaluation<>& evaluation) {
     for_each_gradient(entry, [&](int result, int /*leaf*/, const Link& link) {
-      if (!run.is_wanted(result) || !link.was_read) return;
+      if (!evaluation.is_wanted(result) || !link.was_read) return;
       if (link.entry >= 0) {
         Entry& used = at(entries_, link.entry);
-        run.add_to(used.gradient, result, used.value->size);
+        evaluation.add_to(used.gradient, result, used.value->size);
         used.was_reached = true;
       } else if (Handle& sum = at(results_, link.result).value; sum) {
-        run.add_to(sum->data, result, sum->size);
+        evaluation.add_to(sum->data, result, sum->size);
       } else {
-        sum = run.copy_of(result);
+        sum = evaluation.copy_of(result);
       }
     });
   }
 
   std::vector<Entry> entries_;  // each after those that it uses
-  std::vector<cpu::Argument> arguments_;
+  std::vector<Argument> arguments_;
   std::vector<Link> links_;
   std::vector<Result> results_;
   int output_count_;

@@ -18,7 +18,7 @@ struct WeightGradient {
 template <class O>
 concept Trainer = requires(O& optimizer, const Block& weight, std::span<const WeightGradient> gradients) {
   { Access::trains(optimizer, weight) } -> std::same_as<bool>;
-  Access::update(optimizer, gradients);
+  Access::update(optimizer, Host{}, gradients);
 };
 
 /// Gathers one gradient for each weight that was wanted and that a branch which ran has read. Returns how many.
@@ -45,9 +45,10 @@ void choose_weights(auto& evaluation, O& optimizer, const Parts&... parts) {
   for (int result = 0; result < evaluation.result_count(); ++result) {
     const Block* weight = evaluation.differentiated(result);
     if (weight == nullptr) continue;
-    evaluation.want(result, !weight->frozen && (sizeof...(Parts) == 0 || contains(chosen, weight)));
-    if (sizeof...(Parts) > 0 || weight->frozen || weight->trainers == 0) continue;
-    if (weight->trainers > 1 || !Access::trains(optimizer, *weight)) {
+    const WeightSettings& settings = settings_of(*weight);
+    evaluation.want(result, !settings.frozen && (sizeof...(Parts) == 0 || contains(chosen, weight)));
+    if (sizeof...(Parts) > 0 || settings.frozen || settings.trainers == 0) continue;
+    if (settings.trainers > 1 || !Access::trains(optimizer, *weight)) {
       fail("train: the loss reaches a weight of shape ", weight->shape(),
            " that another optimizer trains; name the parts to update, as in train(loss, optimizer, model), or destroy "
            "the other optimizer");
@@ -73,7 +74,8 @@ auto train(X&& loss, O&& optimizer, const Parts&... parts) {
 
     const detail::cpu::Scratch<detail::WeightGradient> gradients(evaluation.result_count());
     const std::size_t count = detail::gather_gradients(evaluation, gradients.data());
-    detail::Access::update(optimizer, std::span<const detail::WeightGradient>(gradients.data(), count));
+    detail::Access::update(optimizer, evaluation.backend(),
+                           std::span<const detail::WeightGradient>(gradients.data(), count));
     evaluation.commit_updates();
     return value;
   } else {

@@ -140,7 +140,7 @@ struct CallId : OperandBase {
   Handle memo;     ///< Its `node` is the position among the graph's calls.
 
   static constexpr CallId issue() {
-    if (std::is_constant_evaluated()) return {{}, 0, -1, -1, Handle::placeholder()};
+    if (std::is_constant_evaluated()) return {{}, 0, -1, -1, Handle::make_placeholder()};
     return {{}, next_serial(), -1, -1, {}};
   }
 
@@ -156,7 +156,7 @@ struct ScopeFinder {
   int scope = -1;
 
   constexpr void operator()(const Handle& handle) {
-    if (handle->node >= 0) scope = *handle->open_scope;
+    if (handle.placeholder().node >= 0) scope = *handle.placeholder().open_scope;
   }
   constexpr void operator()(const auto& /*slot*/) {}
 };
@@ -174,7 +174,7 @@ struct Call : Composite<CallId, F, A...> {
       const auto trace = [&](const auto&... x) { return record_all(operand(function.invoke(graph, x...)), graph); };
       // A call on weights alone, made inside a traced function, is no leaf: it is part of the call around it.
       if (call_id.node < 0) {
-        int& position = call_id.memo->node;
+        int& position = call_id.memo.placeholder().node;
         if (position < 0 || !graph.scopes[graph.calls[position].scope].is_open) {
           // It is traced at its first use, which may be in a loop. There it would draw anew at each iteration.
           const int scope_of_use = graph.scope;

@@ -148,7 +148,7 @@ struct Number : OperandBase {
 };
 
 constexpr ir::Value record_leaf(ir::Graph& graph, const Handle& handle, DType dtype) {
-  if (handle->node >= 0) return {graph.nodes[handle->node]};
+  if (handle.placeholder().node >= 0) return {graph.nodes[handle.placeholder().node]};
   graph.context = {"forward", {}};
   graph.require(false, "a traced function cannot make a Tensor, Weight or Scalar; make it a member or an operand");
   return ir::constant(graph, dtype, 0);

@@ -28,9 +28,9 @@ struct Numbering {
   const int* open_scope;
 
   constexpr void operator()(Handle& handle) {
-    handle = Handle::placeholder();
-    handle->node = static_cast<int>(*next++);
-    handle->open_scope = open_scope;
+    handle = Handle::make_placeholder();
+    handle.placeholder().node = static_cast<int>(*next++);
+    handle.placeholder().open_scope = open_scope;
   }
   constexpr void operator()(auto& slot) { slot.node = static_cast<int>(*next++); }
 };

@@ -2,6 +2,7 @@
 
 #include <statigrad/graph/kind.hpp>
 #include <statigrad/graph/loop.hpp>
+#include <statigrad/graph/results.hpp>
 
 // Reverse-mode differentiation. It adds ordinary nodes to the same program, so it can be applied to its own result.
 namespace statigrad::detail::ir {
@@ -10,7 +11,7 @@ namespace statigrad::detail::ir {
 struct GradientSum {
   static constexpr const char* name = "add";
   static constexpr Form form = Form::pointwise;
-  static auto apply(auto a, auto b) { return a + b; }
+  static auto apply(auto /*math*/, auto a, auto b) { return a + b; }
   static constexpr Value derive(const Derivation& d, int /*input*/) { return d.gradient; }
 };
 
@@ -52,8 +53,16 @@ class Pullback {
       Node* node = graph_.nodes.items[id];
       if (node->kind->form == Form::loop) {
         if (is<LoopEnd>(node) && owns(node)) reverse(Loop(graph_, node->inputs[0]->scope));
-      } else if (gradients_.items[id] != nullptr && owns(node)) {
-        derive(node);
+      } else if (gradients_.items[id] == nullptr || !owns(node)) {
+        continue;
+      } else if (node->kind->form == Form::projection) {
+        gradients_.items[node->inputs.items[0]->id] = node;  // only says that the kernel has some gradient
+      } else if (node->kind->result_count > 0) {
+        derive_several(node);
+      } else {
+        if (graph_.observer != nullptr) graph_.observer->deriving(node);
+        Derivation derivation{*node, gradient(node), primal(node), {}};
+        derive(derivation);
       }
     }
   }
@@ -63,10 +72,21 @@ class Pullback {
     return outer_ != nullptr ? node->scope == forward_.id() : graph_.scopes[node->scope].is_open;
   }
 
-  constexpr void derive(Node* node) {
+  constexpr void derive_several(const Node* node) {
     if (graph_.observer != nullptr) graph_.observer->deriving(node);
+    Values gradients;
+    Values outputs;
+    for (int i = 0; i < node->kind->result_count; ++i) {
+      gradients.push(gradient(projection_of(*node, i)));
+      outputs.push(primal(projection_of(*node, i)));
+    }
+    Derivation derivation{*node, {}, {}, {}, gradients.items, outputs.items};
+    derive(derivation);
+  }
+
+  constexpr void derive(Derivation& derivation) {
+    const Node* node = &derivation.node;
     const Inputs& inputs = node->inputs;
-    Derivation derivation{*node, gradient(node), primal(node), {}};
     for (int i = 0; i < inputs.size; ++i) derivation.input[i] = primal(inputs.items[i]);
     graph_.context = {node->kind->name, inputs};
     for (int i = 0; i < inputs.size; ++i) {
@@ -166,23 +186,28 @@ constexpr Values differentiate(const Values& outputs, const Values& seeds, const
   return gradients;
 }
 
-/// Inputs: a value as a kernel computes it, and as ops with derivatives do. The second stays dead unless it is
-/// differentiated.
-struct Equivalent {
-  static constexpr const char* name = "equivalent";
-  static constexpr Form form = Form::alias;
-  static constexpr Value derive(const Derivation& d, int input) { return input == 1 ? d.gradient : Value{}; }
-};
-
 struct Variable {
   static constexpr const char* name = "variable";
   static constexpr Form form = Form::alias;
+  using Attributes = Serial;
   static constexpr Value derive(const Derivation& d, int /*input*/) { return d.gradient; }
 };
 
 /// The same value as a node of its own, so that an inner derivative sees this use of it and no other.
 constexpr Value variable(Value value) {
   return record<Variable>(value.dims(), {value.node}, {value.graph().variables++});
+}
+
+/// A `derive` for a fused op with several results that needs no quicker one: that of its composite form.
+template <FusedOp Op>
+constexpr Value derive_composite(const Derivation& d, int input) {
+  Values inputs;
+  for (int i = 0; i < d.node.inputs.size; ++i) inputs.push(i == input ? variable(d.input[i]) : d.input[i]);
+  Values seeds;
+  for (int i = 0; i < Op::result_count; ++i) seeds.push(d.gradients[i]);
+  const Values gradients = differentiate(Op::composite(d.node, inputs.items), seeds, {inputs[input]});
+  if (d.node.graph->observer != nullptr) d.node.graph->observer->deriving(&d.node);
+  return gradients[0];
 }
 
 }  // namespace statigrad::detail::ir

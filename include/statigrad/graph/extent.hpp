@@ -17,13 +17,13 @@ struct Extent {
 
   [[nodiscard]] constexpr bool is_static() const { return symbols == 1; }
   /// Whether the quotient is whole for every value of the symbols.
-  [[nodiscard]] constexpr bool divides(Extent multiple) const {
-    return factor != 0 && multiple.factor % factor == 0 && multiple.symbols % symbols == 0;
+  friend constexpr bool divides(Extent divisor, Extent multiple) {
+    return divisor.factor != 0 && multiple.factor % divisor.factor == 0 && multiple.symbols % divisor.symbols == 0;
   }
 
   friend constexpr bool operator==(Extent a, Extent b) { return a.factor == b.factor && a.symbols == b.symbols; }
   friend constexpr Extent operator*(Extent a, Extent b) { return {a.factor * b.factor, a.symbols * b.symbols}; }
-  /// Needs `b.divides(a)`.
+  /// Needs `divides(b, a)`.
   friend constexpr Extent operator/(Extent a, Extent b) { return {a.factor / b.factor, a.symbols / b.symbols}; }
 };
 

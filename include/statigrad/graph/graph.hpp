@@ -6,6 +6,7 @@
 #include <statigrad/graph/node.hpp>
 #include <statigrad/graph/observer.hpp>
 #include <statigrad/graph/symbols.hpp>
+#include <statigrad/graph/target.hpp>
 
 namespace statigrad::detail::ir {
 
@@ -63,6 +64,7 @@ class Graph {
 
   int scope = 0;
   Context context;
+  Target target;
   Observer* observer = nullptr;
   bool is_training = false;
   /// True while the type of one op is inferred. A whole program knows which run-time extents are which, so there a
@@ -85,6 +87,7 @@ class Graph {
   Graph& operator=(const Graph&) = delete;
   constexpr ~Graph() {
     for (const Node* node : nodes) delete node;
+    for (const AnyAttributes* attributes : attributes_) attributes->destroy(attributes);
     for (const SharedDims* shared : dims_) {
       while (shared != nullptr) {
         const SharedDims* next = shared->next;
@@ -105,9 +108,15 @@ class Graph {
     return &dims_[hash]->dims;
   }
 
+  template <class Attributes>
+  constexpr const AnyAttributes* keep(const Attributes& attributes) {
+    attributes_.push(TypedAttributes<Attributes>::make(attributes));
+    return attributes_.items[attributes_.size - 1];
+  }
+
   /// Adds a node to the outermost loop that can hold it, so that what a loop does not change is computed before it.
   constexpr Value add(const Kind* kind, DType dtype, const Dims* dims, const Inputs& inputs,
-                      const Attributes& attributes = {}, double number = 0) {
+                      const AnyAttributes* attributes = nullptr) {
     int home = 0;
     if (scopes.size > 1 && inputs.size > 0) {
       home = scopes[scope].guard;
@@ -116,12 +125,16 @@ class Graph {
         if (scopes[input->scope].depth > scopes[home].depth) home = input->scope;
       }
     }
-    return add_to(home, kind, dtype, dims, inputs, attributes, number);
+    return add_to(home, kind, dtype, dims, inputs, attributes);
   }
 
   constexpr Value add_to(int home, const Kind* kind, DType dtype, const Dims* dims, const Inputs& inputs,
-                         const Attributes& attributes = {}, double number = 0) {
-    Node* node = new Node{kind, dtype, dims, inputs, attributes, number, this, nodes.size, home};
+                         const AnyAttributes* attributes = nullptr) {
+    return insert(new Node{kind, dtype, dims, inputs, attributes, 0, 0, this, nodes.size, home});
+  }
+
+  /// Takes over a new node whose id is the next one.
+  constexpr Value insert(Node* node) {
     Node* known = merge(node);
     if (known == node) {
       nodes.push(node);
@@ -142,8 +155,9 @@ class Graph {
     Node*& last = newest != nullptr ? newest->last_user : last_source_;
     for (Node* other = last; other != nullptr; other = other->previous_user) {
       if (other->dims == node->dims && other->dtype == node->dtype && other->scope == node->scope &&
-          same(other->kind, node->kind) && other->inputs == node->inputs && other->attributes == node->attributes &&
-          std::bit_cast<std::uint64_t>(other->number) == std::bit_cast<std::uint64_t>(node->number)) {
+          same(other->kind, node->kind) && other->inputs == node->inputs && other->integer == node->integer &&
+          std::bit_cast<std::uint64_t>(other->number) == std::bit_cast<std::uint64_t>(node->number) &&
+          (node->attributes == nullptr || node->attributes->equals(*node->attributes, *other->attributes))) {
         return other;
       }
     }
@@ -203,6 +217,7 @@ class Graph {
   }
 
   const SharedDims* dims_[buckets]{};
+  List<const AnyAttributes*> attributes_;
   Node* last_source_ = nullptr;
 };
 

@@ -6,11 +6,14 @@
 namespace statigrad::detail::ir {
 
 template <class Op>
+concept FusedOp = requires { &Op::composite; };
+
+template <class Op>
 constexpr Value derive_op(const Derivation& derivation, int input) {
   if constexpr (requires { Op::derive(derivation, input); }) {
     return Op::derive(derivation, input);
   } else {
-    derivation.output.graph().require(false, "it has no derivative rule, and a gradient must pass through it");
+    derivation.node.graph->require(false, "it has no derivative rule, and a gradient must pass through it");
     return {};
   }
 }
@@ -19,7 +22,7 @@ constexpr void lower_nothing(Lowering& /*lowering*/, const Node& /*node*/) {}
 
 template <class Op>
 constexpr auto lowering_of() {
-  if constexpr (Op::form == Form::view || Op::form == Form::kernel) {
+  if constexpr (requires { &Op::lower; }) {
     return &Op::lower;
   } else {
     return &lower_nothing;
@@ -32,7 +35,14 @@ template <class Op>
 concept StopsGradient = Op::stops_gradient;
 
 template <class Op>
-inline constexpr Kind kind_value{Op::name, Op::form, CheapOp<Op>, StopsGradient<Op>, derive_op<Op>, lowering_of<Op>()};
+inline constexpr int result_count = 0;
+template <class Op>
+  requires(Op::result_count > 0)
+inline constexpr int result_count<Op> = Op::result_count;
+
+template <class Op>
+inline constexpr Kind kind_value{Op::name,         Op::form,      CheapOp<Op>,      StopsGradient<Op>,
+                                 result_count<Op>, derive_op<Op>, lowering_of<Op>()};
 
 // The way back is a friend function, declared for an address and defined for its op. A list of all ops would do too,
 // but users could not add to it.
@@ -65,41 +75,77 @@ constexpr bool is(const Node* node) {
   return same(node->kind, kind_of<Op>());
 }
 
-/// Adds a node of this op, with the element type of its first input unless another is given.
 template <class Op>
-constexpr Value record(const Dims& dims, const Inputs& inputs, const Attributes& attributes = {}) {
-  Graph& graph = *inputs.items[0]->graph;
-  return graph.add(kind_of<Op>(), inputs.items[0]->dtype, graph.intern(dims), inputs, attributes);
-}
-template <class Op>
-constexpr Value record(DType dtype, const Dims& dims, const Inputs& inputs, const Attributes& attributes = {}) {
-  Graph& graph = *inputs.items[0]->graph;
-  return graph.add(kind_of<Op>(), dtype, graph.intern(dims), inputs, attributes);
+constexpr const typename Op::Attributes& attributes_of(const Node& node) {
+  return TypedAttributes<typename Op::Attributes>::of(*node.attributes);
 }
 
-/// A leaf of the expression. Its attribute is the leaf's position.
+constexpr Values inputs_of(const Node& node) {
+  Values inputs;
+  for (Node* input : node.inputs) inputs.push({input});
+  return inputs;
+}
+
+/// The node, or if the target has no kernel for it, its composite form. The node then stays behind, dead.
+template <FusedOp Op>
+constexpr Value runnable(Value fused) {
+  if (fused.graph().failure.happened || fused.graph().target.has_kernel(*fused.node)) return fused;
+  const Values inputs = inputs_of(*fused.node);
+  return Op::composite(*fused.node, inputs.items);
+}
+
+/// Adds a node of this op, with the element type of its first input unless another is given.
+template <class Op>
+constexpr Value record(DType dtype, const Dims& dims, const Inputs& inputs) {
+  static_assert(!requires { typename Op::Attributes; }, "this op must be given its attributes");
+  Graph& graph = *inputs.items[0]->graph;
+  const Value value = graph.add(kind_of<Op>(), dtype, graph.intern(dims), inputs);
+  if constexpr (FusedOp<Op>) return runnable<Op>(value);
+  return value;
+}
+
+template <class Op>
+constexpr Value record(DType dtype, const Dims& dims, const Inputs& inputs, const typename Op::Attributes& attributes) {
+  Graph& graph = *inputs.items[0]->graph;
+  const Value value = graph.add(kind_of<Op>(), dtype, graph.intern(dims), inputs, graph.keep(attributes));
+  if constexpr (FusedOp<Op>) return runnable<Op>(value);
+  return value;
+}
+
+template <class Op>
+constexpr Value record(const Dims& dims, const Inputs& inputs) {
+  return record<Op>(inputs.items[0]->dtype, dims, inputs);
+}
+
+template <class Op>
+constexpr Value record(const Dims& dims, const Inputs& inputs, const typename Op::Attributes& attributes) {
+  return record<Op>(inputs.items[0]->dtype, dims, inputs, attributes);
+}
+
+/// A leaf of the expression. The leaves are the first nodes, in their order.
 struct Input {
   static constexpr const char* name = "input";
   static constexpr Form form = Form::input;
 };
 
-/// A floating-point constant is the node's `number`; any other is its attribute.
 struct Constant {
   static constexpr const char* name = "constant";
   static constexpr Form form = Form::constant;
 };
 
-constexpr Value input(Graph& graph, DType dtype, const Dims& dims, int leaf) {
-  return graph.add(kind_of<Input>(), dtype, graph.intern(dims), {}, {leaf});
+constexpr Value input(Graph& graph, DType dtype, const Dims& dims) {
+  return graph.add(kind_of<Input>(), dtype, graph.intern(dims), {});
 }
 
 template <class Number>
 constexpr Value constant(Graph& graph, DType dtype, Number number, const Dims& dims = {}) {
+  Node* node = new Node{kind_of<Constant>(), dtype, graph.intern(dims), {}, nullptr, 0, 0, &graph, graph.nodes.size};
   if (is_floating(dtype)) {
-    return graph.add(kind_of<Constant>(), dtype, graph.intern(dims), {}, {}, static_cast<double>(number));
+    node->number = static_cast<double>(number);
+  } else {
+    node->integer = dtype == DType::boolean ? Index{number != Number{}} : static_cast<Index>(number);
   }
-  const Index whole = dtype == DType::boolean ? Index{number != Number{}} : static_cast<Index>(number);
-  return graph.add(kind_of<Constant>(), dtype, graph.intern(dims), {}, {whole});
+  return graph.insert(node);
 }
 
 constexpr Value full_like(Value like, double number) {
@@ -111,7 +157,7 @@ constexpr bool is_constant(Value value) { return value.node->kind->form == Form:
 /// A constant with another element type or shape.
 constexpr Value recast(Value value, DType dtype, const Dims& dims) {
   if (is_floating(value.dtype())) return constant(value.graph(), dtype, value.node->number, dims);
-  return constant(value.graph(), dtype, value.node->attribute(0), dims);
+  return constant(value.graph(), dtype, value.node->integer, dims);
 }
 
 }  // namespace statigrad::detail::ir

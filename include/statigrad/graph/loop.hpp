@@ -23,6 +23,7 @@ struct Row : LoopPart {
 /// Inputs: the value at the first iteration, the counter, the value at the next iteration.
 struct Carry : LoopPart {
   static constexpr const char* name = "carry";
+  using Attributes = Serial;
 };
 /// Marks the place where the loop runs. Input: the counter.
 struct LoopEnd : LoopPart {
@@ -73,7 +74,7 @@ class Loop {
   }
 
   [[nodiscard]] constexpr Value carry(Value first) const {
-    const Attributes unique{graph_->nodes.size};
+    const AnyAttributes* unique = graph_->keep(Serial{graph_->nodes.size});
     return graph_->add_to(scope_, kind_of<Carry>(), first.dtype(), &first.dims(), {first.node, scope().counter},
                           unique);
   }

@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include <statigrad/graph/extent.hpp>
+#include <statigrad/graph/attributes.hpp>
 #include <statigrad/tensor/dtype.hpp>
 
 namespace statigrad::detail::ir {
@@ -16,22 +16,25 @@ struct Value;
 /// All that the passes know about an op.
 enum class Form : std::uint8_t {
   input,
-  constant,   ///< One number at every position.
-  alias,      ///< Its first input, with another derivative.
-  pointwise,  ///< Has `apply` on vectors. Its inputs broadcast.
-  reduction,  ///< Has `apply` and `identity`. It keeps the reduced axes, with extent 1.
-  view,       ///< Has `lower`, which finds other strides for its input's memory.
-  kernel,     ///< Has `lower`, which emits steps.
-  loop,       ///< A part of a loop: see loop.hpp.
+  constant,    ///< One number at every position.
+  alias,       ///< Its first input, with another derivative.
+  pointwise,   ///< Has `apply(math, inputs...)`: see ops/pointwise.hpp. Its inputs broadcast.
+  reduction,   ///< Has `apply` and `identity`. It keeps the reduced axes, with extent 1.
+  view,        ///< Has `lower`, which finds other strides for its input's memory.
+  kernel,      ///< Has `lower`, which emits steps.
+  projection,  ///< One result of a kernel that has several: see results.hpp.
+  loop,        ///< A part of a loop: see loop.hpp.
 };
 
 /// An op as a value. An op is a struct with a `name`, a `form`, what that form asks for, and the rule
-/// `derive(derivation, i)`, which gives the gradient of input i, or no Value if that is zero.
+/// `derive(derivation, i)`, which gives the gradient of input i, or no Value if that is zero. A fused op also has
+/// `composite(node, inputs)`, which records the same value with simpler ops.
 struct Kind {
   const char* name;
   Form form;
   bool is_cheap;        ///< Quicker to compute again than to store and load.
   bool stops_gradient;  ///< Gradients stop here.
+  int result_count;     ///< How many projections follow its node; 0 if the node is itself the result.
   Value (*derive)(const Derivation&, int input);
   void (*lower)(Lowering&, const Node&);
 };
@@ -43,15 +46,15 @@ constexpr bool same(const Kind* a, const Kind* b) {
 
 inline constexpr int max_inputs = 8;
 using Inputs = Small<Node*, max_inputs>;
-using Attributes = Small<Extent, 3 * max_rank>;
 
 struct Node {
   const Kind* kind = nullptr;
   DType dtype = DType::float32;
   const Dims* dims = nullptr;  ///< Equal shapes have one address.
   Inputs inputs;
-  Attributes attributes;
-  double number = 0;  ///< The value of a constant.
+  const AnyAttributes* attributes = nullptr;
+  double number = 0;  ///< The value of a floating-point constant.
+  Index integer = 0;  ///< The value of any other.
 
   Graph* graph = nullptr;
   int id = 0;
@@ -60,8 +63,6 @@ struct Node {
   // Nodes whose newest input is the same form a chain, in which to look for an equal node.
   Node* last_user = nullptr;
   Node* previous_user = nullptr;
-
-  [[nodiscard]] constexpr Index attribute(int i) const { return attributes.items[i].factor; }
 };
 
 /// A node in the hands of an op's rules.
@@ -86,6 +87,9 @@ struct Derivation {
   Value gradient;    ///< Of the output.
   Value output;
   Value input[max_inputs];
+  // In place of `gradient` and `output`, for an op with several results:
+  const Value* gradients = nullptr;  ///< No Value for a result that has none.
+  const Value* outputs = nullptr;
 };
 
 }  // namespace statigrad::detail::ir

@@ -53,7 +53,7 @@ class Symbols {
   }
   constexpr Extent subtract(Extent a, Extent b) { return add(a, b * -1); }
   /// Rounds down.
-  constexpr Extent divide(Extent a, Extent b) { return b.divides(a) ? a / b : derive(Formula::quotient, a, b); }
+  constexpr Extent divide(Extent a, Extent b) { return divides(b, a) ? a / b : derive(Formula::quotient, a, b); }
   constexpr Extent minimum(Extent a, Extent b) { return a == b ? a : derive(Formula::minimum, a, b); }
   constexpr Extent maximum(Extent a, Extent b) { return a == b ? a : derive(Formula::maximum, a, b); }
 

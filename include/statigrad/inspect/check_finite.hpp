@@ -47,17 +47,17 @@ class FiniteCheck {
 
   /// Looks through the buffers that the step writes, or through those that it reads.
   static Found scan(const WatchedStep& step, bool written) {
-    const cpu::Binding& binding = step.run.binding();
+    const Binding& binding = step.run.binding();
     Found found;
     for (int i = 0; i < step.step().operands.count; ++i) {
       const ir::BufferRef& operand = step.program().operands[step.step().operands.first + i];
       const ir::Buffer& buffer = step.program().buffers[operand.buffer];
       if (operand.is_written != written || !is_floating(buffer.dtype)) continue;
-      const auto look = buffer.dtype == DType::float32 ? scan_elements<float> : scan_elements<double>;
       Block whole;
       whole.data = binding.bases[operand.buffer];
       whole.size = binding.bytes_of(operand.buffer) / size_of(buffer.dtype);
-      look(buffer.keeps_strides ? *step.run.argument(operand.buffer).block : whole, found);
+      const Block& block = buffer.keeps_strides ? *step.run.argument(operand.buffer).block : whole;
+      visit_floating(buffer.dtype, [&]<class T>(std::type_identity<T>) { scan_elements<T>(block, found); });
     }
     return found;
   }

@@ -48,37 +48,37 @@ auto inspect([[maybe_unused]] const X& x, [[maybe_unused]] Watcher watcher) {
 
 template <class E, class G, Guess Level, Inspection How>
 struct Annotation {
-  static constexpr cpu::FrozenPlan plan() {
+  static constexpr ir::FrozenPlan plan() {
     Recorder<E> recorder(How);
-    return compile_plan(trace<E, G, Level>, &recorder);
+    return compile_plan(trace<E, G, Level>, Host::target, &recorder);
   }
   static constexpr List<Site> sites() {
     Recorder<E> recorder(How);
-    compile_plan(trace<E, G, Level>, &recorder);
+    compile_plan(trace<E, G, Level>, Host::target, &recorder);
     return recorder.sites;
   }
 };
 
 template <class X, class W, class G, Guess Level>
 inline constexpr auto plan_of<Inspected<X, W>, G, Level> =
-    cpu::trim_plan<Annotation<OperandOf<const X&>, G, Level, W::inspection>::plan>();
+    ir::trim_plan<Annotation<OperandOf<const X&>, G, Level, W::inspection>::plan>();
 
-struct AnnotatedProgram : cpu::Executable {
-  cpu::Table<Site> sites;
-  cpu::Table<Part> parts;
+struct AnnotatedProgram : Executable<Host> {
+  Table<Site> sites;
+  Table<Part> parts;
 };
 
 template <class X, class W, class G, Guess Level, class E = OperandOf<const X&>>
-inline constexpr AnnotatedProgram annotated_program{cpu::executable_of<plan_of<Inspected<X, W>, G, Level>>,
+inline constexpr AnnotatedProgram annotated_program{executable_of<Host, plan_of<Inspected<X, W>, G, Level>>,
                                                     table_from<Site, Annotation<E, G, Level, W::inspection>::sites>,
                                                     part_table<E>};
 
 template <class X, class W, class G, Guess Level>
-inline constexpr const cpu::Executable& program_of<Inspected<X, W>, G, Level> = annotated_program<X, W, G, Level>;
+inline constexpr const ir::Tables& program_of<Inspected<X, W>, G, Level> = annotated_program<X, W, G, Level>;
 
 /// A step that is about to run.
 struct WatchedStep {
-  cpu::Run& run;
+  Run<Host>& run;
   int index;
 
   [[nodiscard]] const AnnotatedProgram& program() const { return static_cast<const AnnotatedProgram&>(run.program()); }
@@ -97,13 +97,13 @@ struct WatchedStep {
 };
 
 template <class Watcher>
-class WatchedEvaluation : public Evaluation {
+class WatchedEvaluation : public Evaluation<> {
  public:
-  WatchedEvaluation(auto goal, auto& arguments, const Watcher& watcher)
-      : Evaluation(goal, arguments), watcher_(watcher) {}
+  WatchedEvaluation(Binding& binding, Argument* arguments, const Watcher& watcher)
+      : Evaluation({}, binding, arguments), watcher_(watcher) {}
 
   void execute() {
-    Run::execute(0, program().steps.size, [this](int index) { return watcher_(WatchedStep{*this, index}); });
+    run.execute(0, run.program().steps.size, [this](int index) { return watcher_(WatchedStep{run, index}); });
   }
 
  private:
@@ -115,8 +115,10 @@ struct Evaluator<Inspected<X, Watcher>> {
   Arguments<Inspected<X, Watcher>> arguments;
   WatchedEvaluation<Watcher> evaluation;
 
-  Evaluator(auto goal, const Inspected<X, Watcher>& expression)
-      : arguments(expression), evaluation(goal, arguments, expression.watcher) {}
+  template <class G>
+  Evaluator(G /*goal*/, const Inspected<X, Watcher>& expression)
+      : arguments(expression),
+        evaluation(choose_binding<Inspected<X, Watcher>, G>(arguments.data()), arguments.data(), expression.watcher) {}
 };
 
 }  // namespace detail

@@ -35,7 +35,7 @@ struct ValueLog {
  private:
   void log(const WatchedStep& step) const {
     const Origin& origin = step.sites().front().origin;
-    const cpu::Binding& binding = step.run.binding();
+    const Binding& binding = step.run.binding();
     const auto [first_size, rank] = step.step().sizes;
     const std::string layer = origin.layer >= 0 ? step.program().parts[origin.layer].name.data() : "";
     ValueReport report{layer.empty() ? origin.op : layer + '.' + origin.op,
@@ -46,8 +46,8 @@ struct ValueLog {
     for (const Index extent : report.shape) size *= extent;
     const int operand = step.step().operands.first;
     const DType dtype = step.program().buffers[step.program().operands[operand].buffer].dtype;
-    mp::mp_with_index<mp::mp_size<ElementTypes>>(static_cast<std::size_t>(dtype), [&]<class I>(I) {
-      const auto* first = static_cast<const mp::mp_at<ElementTypes, I>*>(binding.pointers[operand]);
+    visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
+      const auto* first = static_cast<const T*>(binding.pointers[operand]);
       const std::vector<double> elements(first, first + size);
       report.figures = figures_of(std::span(elements));
     });

@@ -93,13 +93,13 @@ inline constexpr auto trimmed_list = trim<T, Make>();
 
 /// The list that `Make()` gives, as it lies in the binary.
 template <class T, auto Make>
-inline constexpr cpu::Table<T> table_from = cpu::table_of(trimmed_list<T, Make>);
+inline constexpr Table<T> table_from = trimmed_list<T, Make>;
 
 template <class E>
-inline constexpr cpu::Table<Part> part_table = table_from<Part, list_parts<E>>;
+inline constexpr Table<Part> part_table = table_from<Part, list_parts<E>>;
 
 /// "blocks.0.conv (Conv2d<8, 8, 3>)", the type alone for a whole model, and nothing for what is in no layer.
-inline std::string label_of(cpu::Table<Part> parts, int layer) {
+inline std::string label_of(Table<Part> parts, int layer) {
   if (layer < 0) return {};
   const Part& part = parts[layer];
   return part.name.size() == 0 ? std::string(part.type) : std::string(part.name.data()) + " (" + part.type + ")";

@@ -23,8 +23,7 @@ class Lister {
  public:
   List<Line> lines;
 
-  constexpr Lister(ir::Graph& graph, const List<ir::Request>& requests, const List<Origin>& origins,
-                   cpu::Table<Part> parts)
+  constexpr Lister(ir::Graph& graph, const List<ir::Request>& requests, const List<Origin>& origins, Table<Part> parts)
       : parts_(parts), numbers_(graph.nodes.size) {
     List<ir::Node*> results;
     for (const ir::Request& request : requests) results.push(request.node);
@@ -53,7 +52,7 @@ class Lister {
     auto& text = line.statement.append("%").append_number(line.value).append(" = ").append(node.kind->name).append("(");
     if (node.kind->form == ir::Form::input) append_leaf(line, node.id);
     if (node.kind->form == ir::Form::constant) {
-      append_real(text, is_floating(node.dtype) ? node.number : static_cast<double>(node.attribute(0)));
+      append_real(text, is_floating(node.dtype) ? node.number : static_cast<double>(node.integer));
     }
     for (const ir::Node* input : node.inputs) {
       text.append(line.operands.size > 0 ? ", %" : "%").append_number(numbers_[input->id]);
@@ -61,12 +60,14 @@ class Lister {
     }
     if (ir::is<Marker>(&node)) {
       text.append(origin.is_backward ? "; gradient of " : "; ").append(origin.op);
-    } else if (node.inputs.size > 0 && node.kind->form != ir::Form::loop) {
-      for (int i = 0; i < node.attributes.size; ++i) {
-        append_axis(text.append(i == 0 ? "; " : ", "), node.graph->symbols.spell(node.attributes[i]));
+    } else if (node.attributes != nullptr && node.inputs.size > 0 && node.kind->form != ir::Form::loop) {
+      const ir::Numbers numbers = node.attributes->numbers(*node.attributes);
+      for (int i = 0; i < numbers.size; ++i) {
+        append_axis(text.append(i == 0 ? "; " : ", "), node.graph->symbols.spell(numbers[i]));
       }
     }
-    ir::append_type(text.append(") : "), node);
+    text.append(")");
+    if (node.kind->result_count == 0) ir::append_type(text.append(" : "), node);
     lines.push(line);
   }
 
@@ -79,7 +80,7 @@ class Lister {
     lines.push(line);
   }
 
-  cpu::Table<Part> parts_;
+  Table<Part> parts_;
   List<int> numbers_;
 };
 
@@ -87,6 +88,7 @@ template <class E, class G, Guess Level>
 constexpr List<Line> list_lines() {
   Recorder<E> recorder(Inspection::named_values);
   ir::Graph graph;
+  graph.target = Host::target;
   graph.observer = &recorder;
   const List<ir::Request> requests = trace<E, G, Level>(graph);
   graph.observer = nullptr;
@@ -99,8 +101,8 @@ constexpr List<Line> list_lines() {
 template <class E>
 struct ToList : Composite<E> {};
 
-struct ListedProgram : cpu::Executable {
-  cpu::Table<Line> lines;
+struct ListedProgram : ir::Tables {
+  Table<Line> lines;
 };
 
 template <class E, class G, Guess Level>
@@ -110,11 +112,11 @@ template <class E, class G, Guess Level>
 inline constexpr auto plan_of<ToList<E>, G, Level> = plan_of<E, G, Level>;
 
 template <class E, class G, Guess Level>
-inline constexpr const cpu::Executable& program_of<ToList<E>, G, Level> = listed_program<E, G, Level>;
+inline constexpr const ir::Tables& program_of<ToList<E>, G, Level> = listed_program<E, G, Level>;
 
 template <class G, class E>
-cpu::Table<Line> lines_of(const E& expression) {
-  const cpu::Binding& binding = choose_binding<ToList<E>, G>(Arguments<E>(expression).data());
+Table<Line> lines_of(const E& expression) {
+  const Binding& binding = choose_binding<ToList<E>, G>(Arguments<E>(expression).data());
   return static_cast<const ListedProgram&>(binding.program).lines;
 }
 
@@ -159,8 +161,8 @@ class Program {
   template <class G, class E>
   Program(G /*goal*/, const E& expression) : lines_(detail::lines_of<G>(expression)), parts_(detail::part_table<E>) {}
 
-  detail::cpu::Table<detail::Line> lines_;
-  detail::cpu::Table<detail::Part> parts_;
+  detail::Table<detail::Line> lines_;
+  detail::Table<detail::Part> parts_;
 };
 
 /// What `predict(x)` computes.

@@ -27,20 +27,16 @@ struct Site {
 struct Marker {
   static constexpr char name[] = "named";
   static constexpr ir::Form form = ir::Form::kernel;
+  using Attributes = ir::Serial;
 
   static constexpr ir::Value of(ir::Value x) { return ir::record<Marker>(x.dims(), {x.node}, {x.graph().nodes.size}); }
   static constexpr ir::Value derive(const ir::Derivation& d, int /*input*/) { return of(d.gradient); }
 
   static constexpr void lower(ir::Lowering& lowering, const ir::Node& node) {
     const ir::Place place = lowering.packed(node.inputs[0]);
-    ir::Attributes shape;
-    for (const ir::Extent extent : *node.dims) shape.push(extent);
-    lowering.emit<Marker>(node.dtype, {}, place, shape);
+    lowering.mark(name, {}, place, ir::numbers_in(*node.dims));
     lowering.set_place(node, place);
   }
-
-  template <class T, Index... Known>
-  static void run(const cpu::Launch& /*launch*/) {}
 };
 
 template <class E>
@@ -80,7 +76,7 @@ class Recorder final : public ir::Observer {
         if (sites.size > 0 && sites[sites.size - 1].step == step) continue;
         note(node, step, plan.steps[step].form != ir::StepForm::kernel);
       }
-    } else {
+    } else if (node.kind->form != ir::Form::projection) {
       note_fused(node, plan.steps.size);
     }
     noted_at_[node.id] = stored;
@@ -137,7 +133,7 @@ class Recorder final : public ir::Observer {
     with_layer(visit, [&](const auto& layer) {
       address = &layer;
       for_each_leaf(layer, [&](const auto& leaf) {
-        if (first_leaf < 0) first_leaf = Access::handle(leaf)->node;
+        if (first_leaf < 0) first_leaf = Access::handle(leaf).placeholder().node;
       });
     });
     int found = -1;

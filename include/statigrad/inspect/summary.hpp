@@ -91,7 +91,7 @@ template <class E, class G>
 constexpr Index constant_workspace() {
   constexpr auto& plan = plan_of<E, G, Guess::all_nodes>;
   if constexpr (plan.failed || plan.symbols.size > 0) return -1;
-  const cpu::Table<ir::Buffer> buffers = cpu::table_of(plan.buffers);
+  const Table<ir::Buffer> buffers = plan.buffers;
   List<Index> bytes;
   for (const ir::Buffer& buffer : buffers) bytes.push(buffer.size.factor * size_of(buffer.dtype));
   const List<Index> offsets(buffers.size);
@@ -102,8 +102,7 @@ constexpr Index constant_workspace() {
 template <class G, class E>
 Index measured_workspace(const E& expression) {
   if constexpr (plan_of<E, G, Guess::all_nodes>.failed) return -1;
-  constexpr cpu::Executable program = cpu::executable_with<plan_of<E, G, Guess::all_nodes>>(nullptr);
-  cpu::Binding binding(program);
+  Binding binding(ir::tables_of<plan_of<E, G, Guess::all_nodes>>);
   binding.bind(Arguments<E>(expression).data());
   return binding.workspace_bytes;
 }
@@ -111,7 +110,7 @@ Index measured_workspace(const E& expression) {
 template <class M, class E>
 inline constexpr auto summary_of = [] {
   // The model's parts come first in the expression too, but there it may go by the type that it derives from.
-  constexpr cpu::Table<Part> parts = part_table<Module<M>>;
+  constexpr Table<Part> parts = part_table<Module<M>>;
   constexpr auto count = std::count_if(parts.begin(), parts.end(), [](const Part& part) { return part.is_layer; });
   Summary<static_cast<std::size_t>(count)> summary{{},
                                                    parts[0].parameters,

@@ -3,9 +3,9 @@
 #include <type_traits>
 #include <utility>
 
-#include <statigrad/backend/cpu/simd/vector_math.hpp>
 #include <statigrad/ops/permute.hpp>
 #include <statigrad/ops/strided_leaf.hpp>
+#include <statigrad/support/eigen.hpp>
 
 // Eigen's dense types as operands: a vector has rank 1, and a matrix rank 2. An lvalue, a block or a map is read
 // where it lies, and must outlive the expression. A temporary matrix, or an Eigen expression, is evaluated into a

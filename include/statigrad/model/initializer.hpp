@@ -6,6 +6,7 @@
 #include <span>
 #include <type_traits>
 
+#include <statigrad/model/weight_settings.hpp>
 #include <statigrad/support/list.hpp>
 #include <statigrad/tensor/block.hpp>
 #include <statigrad/tensor/random.hpp>
@@ -35,14 +36,9 @@ namespace detail {
 
 /// Sets each element of a packed floating-point block to `next()`.
 void fill_with(Block& block, auto next) {
-  for (Index i = 0; i < block.size; ++i) {
-    const double value = next();
-    if (block.dtype == DType::float32) {
-      static_cast<float*>(block.data)[i] = static_cast<float>(value);
-    } else {
-      static_cast<double*>(block.data)[i] = value;
-    }
-  }
+  visit_floating(block.dtype, [&]<class T>(std::type_identity<T>) {
+    for (Index i = 0; i < block.size; ++i) static_cast<T*>(block.data)[i] = static_cast<T>(next());
+  });
 }
 
 /// The inputs to one output, for a weight in PyTorch's layout `[out, in, kernel...]`.

@@ -76,9 +76,9 @@ void initialize(M& model, std::uint64_t seed) {
   detail::for_each_leaf(model, [&]<class L>(L& leaf) {
     if constexpr (detail::role_of<L> == detail::Role::generator) leaf.seed(random());
     detail::Block& block = *detail::Access::handle(leaf);
-    if (detail::role_of<L> == detail::Role::weight && block.filling.fill != nullptr) {
-      block.filling.fill(block, random, block.filling.first, block.filling.second);
-    }
+    const detail::Filling& filling = detail::settings_of(block).filling;
+    if (detail::role_of<L> == detail::Role::weight && filling.fill != nullptr)
+      filling.fill(block, random, filling.first, filling.second);
   });
 }
 
@@ -87,8 +87,8 @@ template <detail::Model M>
 M clone(const M& model) {
   return detail::map_leaves(model, [](const detail::Handle& source) {
     detail::Handle copy = source.clone();
-    copy->filling = source->filling;
-    copy->frozen = source->frozen;
+    const detail::WeightSettings& settings = detail::settings_of(*source);
+    detail::own_settings(*copy) = {.filling = settings.filling, .frozen = settings.frozen};
     return copy;
   });
 }
@@ -110,7 +110,7 @@ void for_each_weight(M& model, auto&& visit) {
 template <detail::Model M>
 void freeze(M& model, bool frozen = true) {
   for (detail::Block* weight : detail::weights_of(model)) {
-    if (weight != nullptr) weight->frozen = frozen;
+    if (weight != nullptr) detail::own_settings(*weight).frozen = frozen;
   }
 }
 

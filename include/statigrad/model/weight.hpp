@@ -21,7 +21,8 @@ class Weight {
 
   /// Zeros. `initialize` gives a weight of rank 2 or more the random values of a linear layer, and leaves others alone.
   constexpr Weight() : Weight(Tensor<T, E...>()) {
-    if (!std::is_constant_evaluated() && Shape::rank >= 2) handle_->filling = detail::layer_default(0).filling_;
+    if (!std::is_constant_evaluated() && Shape::rank >= 2)
+      detail::own_settings(*handle_).filling = detail::layer_default(0).filling_;
   }
 
   /// From nested braces, or at rank 0 from a number. `initialize` leaves such a weight alone.
@@ -41,7 +42,7 @@ class Weight {
   Weight& operator=(const Initializer& initializer) {
     const detail::Filling& filling = initializer.filling_;
     filling.fill(*handle_, detail::unseeded_random(), filling.first, filling.second);
-    handle_->filling = filling;
+    detail::own_settings(*handle_).filling = filling;
     return *this;
   }
 

@@ -34,9 +34,8 @@ class Communicator {
   /// In place, and with the result on every rank.
   template <class T>
   void sum(T* data, Index size) const {
-    MPI_Datatype type = dtype_of<T> == DType::float32   ? MPI_FLOAT
-                        : dtype_of<T> == DType::float64 ? MPI_DOUBLE
-                                                        : MPI_INT64_T;
+    static_assert(std::is_same_v<T, float> || std::is_same_v<T, double> || std::is_same_v<T, Index>);
+    MPI_Datatype type = std::is_same_v<T, float> ? MPI_FLOAT : std::is_same_v<T, double> ? MPI_DOUBLE : MPI_INT64_T;
     in_pieces(data, size, [&](T* piece, int count) {
       return MPI_Allreduce(MPI_IN_PLACE, piece, count, type, MPI_SUM, communicator_);
     });

@@ -14,19 +14,19 @@ namespace detail::ir {
 
 struct Relu {
   static constexpr const char* name = "relu";
-  static auto apply(auto x) { return x < 0 ? decltype(x){} : x; }
+  static auto apply(auto math, auto x) { return math.select(x < 0, math.constant(x, 0), x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return where(d.output <= 0, 0, d.gradient); }
 };
 
 struct Tanh {
   static constexpr const char* name = "tanh";
-  static auto apply(auto x) { return cpu::tanh(x); }
+  static auto apply(auto math, auto x) { return math.tanh(x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * (1 - d.output * d.output); }
 };
 
 struct Sigmoid {
   static constexpr const char* name = "sigmoid";
-  static auto apply(auto x) { return 1 / (1 + cpu::exp(-x)); }
+  static auto apply(auto math, auto x) { return 1 / (1 + math.exp(-x)); }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
     return d.gradient * (d.output * (1 - d.output));
   }
@@ -41,7 +41,7 @@ struct Gelu {
   static constexpr const char* name = "gelu";
   static constexpr double slope = 1 / std::numbers::sqrt2;
 
-  static auto apply(auto x) { return x * (1 + cpu::erf(x * cpu::splat_like(x, slope))) / 2; }
+  static auto apply(auto math, auto x) { return x * (1 + math.erf(x * math.constant(x, slope))) / 2; }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
     const Value x = d.input[0];
     const Value density = exp(x * x * -0.5) * (slope * std::numbers::inv_sqrtpi);
@@ -55,7 +55,7 @@ struct GeluTanh {
   static constexpr double linear = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   static constexpr double cubic = 0.044715 * linear;
 
-  static auto apply(auto x) { return x * (1 + cpu::tanh(x * cpu::polynomial(x * x, linear, cubic))) / 2; }
+  static auto apply(auto math, auto x) { return x * (1 + math.tanh(x * math.polynomial(x * x, linear, cubic))) / 2; }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
     const Value x = d.input[0];
     const Value t = tanh(x * (linear + cubic * (x * x)));
@@ -66,14 +66,14 @@ struct GeluTanh {
 /// log(1 + exp(x)), which neither overflows nor has the kink at 0 that its parts have.
 struct Softplus {
   static constexpr const char* name = "softplus";
-  static auto apply(auto x) { return Relu::apply(x) + cpu::log1p(cpu::exp(-cpu::abs(x))); }
+  static auto apply(auto math, auto x) { return Relu::apply(math, x) + math.log1p(math.exp(-math.abs(x))); }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * sigmoid(d.input[0]); }
 };
 
 /// exp(x) - 1 for x up to 0, in a form that does not cancel near 0.
 struct Expm1 {
   static constexpr const char* name = "expm1";
-  static auto apply(auto x) { return cpu::tanh(x / 2) * (cpu::exp(x) + 1); }
+  static auto apply(auto math, auto x) { return math.tanh(x / 2) * (math.exp(x) + 1); }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * exp(d.input[0]); }
 };
 

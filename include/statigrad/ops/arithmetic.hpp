@@ -11,13 +11,13 @@ constexpr Value divide(Value a, Value b);
 
 struct Add : Cheap {
   static constexpr const char* name = "add";
-  static auto apply(auto a, auto b) { return a + b; }
+  static auto apply(auto /*math*/, auto a, auto b) { return a + b; }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient; }
 };
 
 struct Subtract : Cheap {
   static constexpr const char* name = "subtract";
-  static auto apply(auto a, auto b) { return a - b; }
+  static auto apply(auto /*math*/, auto a, auto b) { return a - b; }
   static constexpr Value partial(const Derivation& d, int input) {
     return input == 0 ? d.gradient : negate(d.gradient);
   }
@@ -25,19 +25,19 @@ struct Subtract : Cheap {
 
 struct Negate : Cheap {
   static constexpr const char* name = "negate";
-  static auto apply(auto x) { return -x; }
+  static auto apply(auto /*math*/, auto x) { return -x; }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return negate(d.gradient); }
 };
 
 struct Multiply : Cheap {
   static constexpr const char* name = "multiply";
-  static auto apply(auto a, auto b) { return a * b; }
+  static auto apply(auto /*math*/, auto a, auto b) { return a * b; }
   static constexpr Value partial(const Derivation& d, int input) { return multiply(d.gradient, d.input[1 - input]); }
 };
 
 struct Divide {
   static constexpr const char* name = "divide";
-  static auto apply(auto a, auto b) { return a / b; }
+  static auto apply(auto /*math*/, auto a, auto b) { return a / b; }
   static constexpr Value partial(const Derivation& d, int input) {
     const Value share = divide(d.gradient, d.input[1]);
     return input == 0 ? share : negate(multiply(share, d.output));

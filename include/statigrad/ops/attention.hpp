@@ -3,12 +3,10 @@
 #include <limits>
 #include <utility>
 
-#include <statigrad/backend/cpu/attention.hpp>
 #include <statigrad/graph/derivative.hpp>
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/power.hpp>
 #include <statigrad/ops/softmax.hpp>
-#include <statigrad/ops/strided.hpp>
 
 namespace statigrad {
 namespace detail {
@@ -33,7 +31,7 @@ constexpr Value softmax_or_zeros(Value scores) {
   const Value powers = exp(scores - where(highest <= -std::numeric_limits<double>::infinity(), 0, highest));
   const Value total = sum(powers, keys);
   const Value shares = powers * where(total <= 0, 0, 1 / total);
-  return record<Softmax>(scores.dims(), {shares.node, scores.node}, {Index{keys}});
+  return record<Softmax>(scores.dims(), {shares.node, scores.node}, {scores.rank() - 1});
 }
 
 /// `query * key' * scale + bias`, `[..., L, S]`, before it is computed. There may be no bias.
@@ -57,91 +55,134 @@ struct Scores {
   }
 };
 
-/// The kernels of backend/cpu/attention.hpp. Their inputs share a batch of up to two axes, and the attribute is
-/// `is_causal`. Backward, the output's gradient stands before the bias, and the result holds the three gradients in a
-/// row.
-template <bool IsBackward, bool HasBias>
-struct AttentionKernel {
-  static constexpr const char* name = IsBackward ? "attention_backward" : "attention";
-  static constexpr Form form = Form::kernel;
-  enum Input : std::uint8_t { query, key, value, scale, incoming, bias = IsBackward ? 5 : 4 };
+struct AttentionAttributes {
+  bool is_causal = false;
 
-  /// The backward kernel is quick but has no derivative, so each gradient is also written with ordinary ops.
-  static constexpr Value derive(const Derivation& d, int input)
-    requires(!IsBackward)
-  {
-    const Scores scores{d.input[query], d.input[key], d.input[scale], d.input[bias], d.node.attribute(0) != 0};
+  constexpr bool operator==(const AttentionAttributes&) const = default;
+  [[nodiscard]] constexpr Numbers numbers() const { return {Index{is_causal}}; }
+};
+
+/// What the two ops of attention share. Their inputs have one batch of up to two axes. Backward, the output's gradient
+/// stands before the bias.
+template <bool IsBackward, bool HasBias>
+struct AttentionOp {
+  static constexpr Form form = Form::kernel;
+  using Attributes = AttentionAttributes;
+
+  enum Input : std::uint8_t { query, key, value, scale, incoming, bias = IsBackward ? 5 : 4 };
+  static constexpr int input_count = HasBias ? bias + 1 : bias;
+
+  static constexpr Scores scores_of(const Node& node, const Value* input) {
+    return {input[query], input[key], input[scale], HasBias ? input[bias] : Value{},
+            attributes_of<AttentionOp>(node).is_causal};
+  }
+
+  /// The gradient of the scores, from that of the output.
+  static constexpr Value scores_gradient(Value weights, Value values, Value gradient) {
+    return softmax_gradient(weights, matmul(gradient, transpose(values, -2, -1)), only_axis(weights.rank() - 1));
+  }
+
+  static constexpr Places input_places(Lowering& lowering, const Node& node) {
+    Places places;
+    for (int i = 0; i < node.inputs.size; ++i) {
+      const Place own = lowering.place(node.inputs[i]);
+      const bool may_stay = i == scale || i == bias || is_one((*node.inputs[i]->dims)[-1]) || is_one(own.strides[-1]);
+      places.push(may_stay ? own : lowering.packed(node.inputs[i]));
+    }
+    return places;
+  }
+
+  /// `output` has the strides of the output, or of its gradient, along four axes.
+  static constexpr AttentionGeometry<Extent> geometry_of(const Node& node, const Places& places, const Dims& output) {
+    const Dims& queries = *node.inputs[query]->dims;
+    const Dims& values = *node.inputs[value]->dims;
+    const auto strides = [&](int i) { return broadcast_strides(*node.inputs[i]->dims, places[i].strides, 4); };
+    const auto heads = [](const Dims& all) { return HeadStrides<Extent>{all[0], all[1], all[2]}; };
+    const Dims of_bias = strides(HasBias ? bias : scale);
+    return {.outer = queries.size > 3 ? queries[-4] : 1,
+            .inner = queries.size > 2 ? queries[-3] : 1,
+            .queries = queries[-2],
+            .keys = values[-2],
+            .features = queries[-1],
+            .width = values[-1],
+            .is_causal = Index{attributes_of<AttentionOp>(node).is_causal},
+            .query = heads(strides(query)),
+            .key = heads(strides(key)),
+            .value = heads(strides(value)),
+            .output = heads(output),
+            .bias = heads(of_bias),
+            .bias_column = of_bias[3]};
+  }
+};
+
+/// Gives the gradients of the query, the key and the value.
+template <bool HasBias>
+struct AttentionBackward : AttentionOp<true, HasBias> {
+  using Base = AttentionOp<true, HasBias>;
+  static constexpr const char* name = "attention_backward";
+  static constexpr int result_count = 3;
+
+  static constexpr Value derive(const Derivation& d, int input) {
+    return derive_composite<AttentionBackward>(d, input);
+  }
+
+  static constexpr Values composite(const Node& node, const Value* input) {
+    const Scores scores = Base::scores_of(node, input);
     const Value weights = scores.weights();
-    const Value of_weights = matmul(d.gradient, transpose(d.input[value], -2, -1));
-    const Value of_scores = weights * (of_weights - sum(of_weights * weights, only_axis(weights.rank() - 1)));
-    if (input == bias) return sum_to(of_scores, scores.bias.dims());
-    const Value by_ops = input == query ? matmul(of_scores, scores.key) * scores.scale
-                         : input == key ? matmul(transpose(of_scores, -2, -1), scores.query) * scores.scale
-                                        : matmul(transpose(weights, -2, -1), d.gradient);
-    const Value by_kernel = gradient_by_kernel(d, input);
-    return record<Equivalent>(by_kernel.dims(), {by_kernel.node, by_ops.node});
+    const Value of_scores = Base::scores_gradient(weights, input[Base::value], input[Base::incoming]);
+    return {matmul(of_scores, scores.key) * scores.scale,
+            matmul(transpose(of_scores, -2, -1), scores.query) * scores.scale,
+            matmul(transpose(weights, -2, -1), input[Base::incoming])};
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
-    const Dims& queries = *node.inputs[query]->dims;
-    const Dims& values = *node.inputs[value]->dims;
-    Places places;
-    for (int i = 0; i < node.inputs.size; ++i) {
-      places.push(i == scale || i == bias ? lowering.place(node.inputs[i]) : with_whole_rows(lowering, node.inputs[i]));
+    const Places places = Base::input_places(lowering, node);
+    Places gradients;
+    for (int i = 0; i < result_count; ++i) {
+      const Dims& dims = *node.inputs[i]->dims;
+      gradients.push(lowering.new_buffer(node.dtype, dims, c_order(dims.size)));
     }
+    lowering.set_places(node, gradients);
+    const Dims output = broadcast_strides(*node.inputs[Base::incoming]->dims, places[Base::incoming].strides, 4);
+    lowering.emit<AttentionBackward>(node.dtype, places, gradients, flattened(Base::geometry_of(node, places, output)));
+  }
+};
+
+template <bool HasBias>
+struct Attention : AttentionOp<false, HasBias> {
+  using Base = AttentionOp<false, HasBias>;
+  static constexpr const char* name = "attention";
+
+  static constexpr Value derive(const Derivation& d, int input) {
+    if (input == Base::bias) {
+      const Value weights = Base::scores_of(d.node, d.input).weights();
+      return sum_to(Base::scores_gradient(weights, d.input[Base::value], d.gradient), d.input[input].dims());
+    }
+    Inputs inputs;
+    for (int i = 0; i <= Base::scale; ++i) inputs.push(d.input[i].node);
+    inputs.push(d.gradient.node);
+    if (HasBias) inputs.push(d.input[Base::bias].node);
+    List<ResultSpec> specs;
+    for (int i = 0; i <= Base::value; ++i) specs.push({d.node.dtype, d.input[i].dims()});
+    const Values gradients =
+        record_results<AttentionBackward<HasBias>>(specs, inputs, attributes_of<Attention>(d.node));
+    return gradients[input];
+  }
+
+  static constexpr Value composite(const Node& node, const Value* input) {
+    return matmul(Base::scores_of(node, input).weights(), input[Base::value]);
+  }
+
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    const Places places = Base::input_places(lowering, node);
     // If the query's heads lie side by side in its rows, so do the result's, and joining them again is free.
     AxisOrder order = c_order(node.dims->size);
-    if (!IsBackward && order.size > 2 && places[query].strides[-3] == queries[-1]) std::swap(order[-3], order[-2]);
-    const Place result = lowering.allocate(node, order);
-
-    Attributes sizes{queries.size > 3 ? queries[-4] : 1,
-                     queries.size > 2 ? queries[-3] : 1,
-                     queries[-2],
-                     values[-2],
-                     queries[-1],
-                     values[-1],
-                     node.attributes[0]};
-    const auto add_strides = [&](const Dims& dims, const Place& place, int count) {
-      const Dims strides = broadcast_strides(dims, place.strides, 4);
-      for (int axis = 0; axis < count; ++axis) sizes.push(strides[axis]);
-    };
-    for (const int i : {query, key, value}) add_strides(*node.inputs[i]->dims, places[i], 3);
-    add_strides(IsBackward ? *node.inputs[incoming]->dims : *node.dims, IsBackward ? places[incoming] : result, 3);
-    add_strides(*node.inputs[HasBias ? bias : scale]->dims, places[HasBias ? bias : scale], 4);
-    lowering.emit<AttentionKernel>(node.dtype, places, result, sizes);
-  }
-
-  template <class T, Index... Known>
-  static void run(const cpu::Launch& launch) {
-    const auto shape = launch.copied_shape<cpu::AttentionShape>();
-    const cpu::AttentionInputs<T> inputs{launch.operand<T>(query), launch.operand<T>(key), launch.operand<T>(value),
-                                         HasBias ? launch.operand<T>(bias) : nullptr, *launch.operand<T>(scale)};
-    T* const result = launch.operand<T>(HasBias ? bias + 1 : bias);
-    if constexpr (IsBackward) {
-      cpu::attend_backward(shape, inputs, launch.operand<T>(incoming), result);
-    } else {
-      cpu::attend(shape, inputs, result);
+    if (order.size > 2 && places[Base::query].strides[-3] == (*node.inputs[Base::query]->dims)[-1]) {
+      std::swap(order[-3], order[-2]);
     }
-  }
-
- private:
-  static constexpr Value gradient_by_kernel(const Derivation& d, int input) {
-    Symbols& symbols = d.gradient.graph().symbols;
-    Extent starts[4]{0, 0, 0, 0};
-    for (const int i : {query, key, value}) starts[i + 1] = symbols.add(starts[i], product(d.input[i].dims()));
-    Inputs inputs{d.input[query].node, d.input[key].node, d.input[value].node, d.input[scale].node, d.gradient.node};
-    if (HasBias) inputs.push(d.input[bias].node);
-    const Value all = record<AttentionKernel<true, HasBias>>({starts[3]}, inputs, d.node.attributes);
-
-    const Dims& dims = d.input[input].dims();
-    Striding part{{}, packed_strides(dims, c_order(dims.size)), {starts[input]}};
-    while (part.source_axis.size < dims.size) part.source_axis.push(0);
-    return strided(all, dims, part);
-  }
-
-  static constexpr Place with_whole_rows(Lowering& lowering, const Node* node) {
-    const Place place = lowering.place(node);
-    return is_one((*node->dims)[-1]) || is_one(place.strides[-1]) ? place : lowering.packed(node);
+    const Place result = lowering.allocate(node, order);
+    const Dims output = broadcast_strides(*node.dims, result.strides, 4);
+    lowering.emit<Attention>(node.dtype, places, {result}, flattened(Base::geometry_of(node, places, output)));
   }
 };
 
@@ -176,13 +217,13 @@ constexpr Value attend(const Scores& scores, Value value) {
                 batched(scores.key, batch, {keys, features}).node, batched(value, batch, {keys, value[-1]}).node,
                 scores.scale.node};
   const Dims dims = join(folded(batch), {queries, value[-1]});
-  const Attributes is_causal{scores.is_causal ? 1 : 0};
+  const AttentionAttributes attributes{scores.is_causal};
   if (const Value bias = scores.bias) {
     const auto along = [&](int axis, Extent full) { return bias.rank() < -axis || is_one(bias[axis]) ? 1 : full; };
     inputs.push(batched(bias, batch, {along(-2, queries), along(-1, keys)}).node);
   }
-  const Value mixed = scores.bias ? record<AttentionKernel<false, true>>(dims, inputs, is_causal)
-                                  : record<AttentionKernel<false, false>>(dims, inputs, is_causal);
+  const Value mixed = scores.bias ? record<Attention<true>>(dims, inputs, attributes)
+                                  : record<Attention<false>>(dims, inputs, attributes);
   return reshape(mixed, join(batch, {queries, value[-1]}));
 }
 

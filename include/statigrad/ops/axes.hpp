@@ -15,6 +15,14 @@ constexpr bool has_axis(AxisSet set, int axis) { return ((set >> static_cast<uns
 constexpr AxisSet only_axis(int axis) { return 1U << static_cast<unsigned>(axis); }
 constexpr AxisSet all_axes(int rank) { return only_axis(rank) - 1; }
 
+/// The attributes of an op that works along one axis, which is not negative.
+struct AlongAxis {
+  int axis = 0;
+
+  constexpr bool operator==(const AlongAxis&) const = default;
+  [[nodiscard]] constexpr Numbers numbers() const { return {axis}; }
+};
+
 constexpr int checked_axis(Graph& graph, int axis, int rank) {
   return graph.require(is_axis(axis, rank), "the axis is out of range") ? wrap_axis(axis, rank) : 0;
 }

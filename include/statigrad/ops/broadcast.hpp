@@ -28,7 +28,7 @@ struct Sum {
   template <class T>
   static constexpr T identity = 0;
 
-  static auto apply(auto a, auto b) { return a + b; }
+  static auto apply(auto /*math*/, auto a, auto b) { return a + b; }
   static constexpr Value derive(const Derivation& d, int /*input*/) { return broadcast(d.gradient, d.input[0].dims()); }
 };
 

@@ -8,23 +8,23 @@ namespace detail::ir {
 
 struct Less : Cheap {
   static constexpr const char* name = "less";
-  static auto apply(auto a, auto b) { return a < b; }
+  static auto apply(auto /*math*/, auto a, auto b) { return a < b; }
 };
 struct LessEqual : Cheap {
   static constexpr const char* name = "less_equal";
-  static auto apply(auto a, auto b) { return a <= b; }
+  static auto apply(auto /*math*/, auto a, auto b) { return a <= b; }
 };
 struct Equal : Cheap {
   static constexpr const char* name = "equal";
-  static auto apply(auto a, auto b) { return a == b; }
+  static auto apply(auto /*math*/, auto a, auto b) { return a == b; }
 };
 struct And : Cheap {
   static constexpr const char* name = "and";
-  static auto apply(auto a, auto b) { return a & b; }
+  static auto apply(auto /*math*/, auto a, auto b) { return a & b; }
 };
 struct Or : Cheap {
   static constexpr const char* name = "or";
-  static auto apply(auto a, auto b) { return a | b; }
+  static auto apply(auto /*math*/, auto a, auto b) { return a | b; }
 };
 
 template <class Rule>

@@ -7,13 +7,13 @@
 namespace statigrad {
 namespace detail::ir {
 
-/// Its attribute is the axis.
 struct Concat {
   static constexpr const char* name = "concat";
   static constexpr Form form = Form::kernel;
+  using Attributes = AlongAxis;
 
   static constexpr Value derive(const Derivation& d, int input) {
-    const int axis = static_cast<int>(d.node.attribute(0));
+    const int axis = attributes_of<Concat>(d.node).axis;
     Striding striding = Striding::identity(d.gradient.rank());
     for (int i = 0; i < input; ++i)
       striding.start[axis] = d.gradient.graph().symbols.add(striding.start[axis], d.input[i][axis]);
@@ -21,7 +21,7 @@ struct Concat {
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
-    const int axis = static_cast<int>(node.attribute(0));
+    const int axis = attributes_of<Concat>(node).axis;
     Place target = lowering.allocate(node, order_following(lowering, node));
     Extent start = 0;
     for (const Node* input : node.inputs) {

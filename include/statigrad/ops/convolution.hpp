@@ -1,8 +1,7 @@
 #pragma once
 
-#include <statigrad/backend/cpu/conv/convolution.hpp>
 #include <statigrad/ops/matmul.hpp>
-#include <statigrad/ops/window.hpp>
+#include <statigrad/ops/patches.hpp>
 
 namespace statigrad {
 namespace detail {
@@ -44,15 +43,29 @@ namespace ir {
 /// which gives one `Side` from the others, in this order, and whose derivatives are the op again.
 enum class Side : std::uint8_t { x, w, y };
 
-constexpr Value convolution(Side side, const Dims& dims, const Value (&sides)[3], const Attributes& geometry);
+struct ConvolutionAttributes {
+  Window window;
+  int groups = 1;
 
-/// Attributes: the Window's, and the groups.
+  constexpr bool operator==(const ConvolutionAttributes&) const = default;
+
+  [[nodiscard]] constexpr Numbers numbers() const {
+    Numbers all = window.numbers();
+    all.push(groups);
+    return all;
+  }
+};
+
+constexpr Value convolution(Side side, const Dims& dims, const Value (&sides)[3],
+                            const ConvolutionAttributes& attributes);
+
 template <Side S>
 struct Convolution {
   static constexpr const char* name = S == Side::y   ? "conv2d"
                                       : S == Side::x ? "conv_transpose2d"
                                                      : "conv2d_weight_gradient";
   static constexpr Form form = Form::kernel;
+  using Attributes = ConvolutionAttributes;
   static constexpr int own = static_cast<int>(S);
   static constexpr int given[2] = {own == 0 ? 1 : 0, own == 2 ? 1 : 2};
 
@@ -60,57 +73,62 @@ struct Convolution {
     Value sides[3];
     sides[own] = d.gradient;
     for (int i = 0; i < 2; ++i) sides[given[i]] = d.input[i];
-    return convolution(static_cast<Side>(given[input]), d.input[input].dims(), sides, d.node.attributes);
+    return convolution(static_cast<Side>(given[input]), d.input[input].dims(), sides,
+                       attributes_of<Convolution>(d.node));
+  }
+
+  /// For each image and group, y is the matrix product of w with the patches of x.
+  static constexpr Value composite(const Node& node, const Value* input) {
+    const auto& [window, groups] = attributes_of<Convolution>(node);
+    const Dims& x = dims_of(node, Side::x);
+    const Dims& w = dims_of(node, Side::w);
+    const Patches patches{window, part(w, 2), part(dims_of(node, Side::y), 2)};
+    const Extent outputs = node.graph->symbols.divide(w[0], groups);
+    const Extent depth = product(w, 1);
+    const Extent pixels = product(patches.positions);
+    const auto columns = [&](Value image) { return reshape(patches.unfold(image), {x[0], groups, depth, pixels}); };
+    const auto filters = [&](Value weight) { return reshape(weight, {groups, outputs, depth}); };
+    const auto rows = [&](Value image) { return reshape(image, {x[0], groups, outputs, pixels}); };
+    if (S == Side::y) return reshape(matmul(filters(input[1]), columns(input[0])), *node.dims);
+    if (S == Side::x) return patches.fold(matmul(transpose(filters(input[0]), -2, -1), rows(input[1])), x);
+    return reshape(reduce<Sum>(matmul(rows(input[1]), transpose(columns(input[0]), -2, -1)), only_axis(0)), w);
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
-    const Dims* dims[3]{};
-    dims[own] = node.dims;
+    const auto& [window, groups] = attributes_of<Convolution>(node);
+    const int rank = node.dims->size;
+    const auto order = [&](int side) {
+      return static_cast<Side>(side) == Side::w ? c_order(rank) : image_order(lowering, rank);
+    };
     Places operands;
-    for (int i = 0; i < 2; ++i) {
-      dims[given[i]] = node.inputs[i]->dims;
-      operands.push(lowering.packed(node.inputs[i], order(given[i])));
-    }
-    const Dims& x = *dims[0];
-    const Dims& w = *dims[1];
-    const Dims& y = *dims[2];
-    Attributes sizes{x[0], x[2], x[3], x[1], y[2], y[3], y[1], node.attributes[6], w[2], w[3]};
-    for (int i = 0; i < 6; ++i) sizes.push(node.attributes[i]);
-    lowering.emit<Convolution>(node.dtype, operands, lowering.allocate(node, order(own)), sizes,
-                               S == Side::w ? 0 : (*node.dims)[1]);
-  }
-
-  template <class T, Index... Known>
-  static void run(const cpu::Launch& launch) {
-    constexpr cpu::ConvShape known{Known...};
-    const auto shape = launch.shape<cpu::ConvShape, Known...>();
-    const T* first = launch.operand<T>(0);
-    const T* second = launch.operand<T>(1);
-    T* result = launch.operand<T>(2);
-    if constexpr (S == Side::y) {
-      cpu::convolve<T, known>(shape, first, second, result, launch.finish);
-    } else if constexpr (S == Side::x) {
-      cpu::convolve_input_gradient<T, known>(shape, second, first, result, launch.finish);
-    } else {
-      cpu::convolve_weight_gradient<T, known>(shape, first, second, result);
-    }
+    for (int i = 0; i < 2; ++i) operands.push(lowering.packed(node.inputs[i], order(given[i])));
+    const auto geometry =
+        window.geometry(dims_of(node, Side::x), dims_of(node, Side::y), dims_of(node, Side::w), groups);
+    const bool has_pixel_rows = S != Side::w && lowering.target().has_channels_last;
+    lowering.emit<Convolution>(node.dtype, operands, {lowering.allocate(node, order(own))}, flattened(geometry),
+                               has_pixel_rows ? (*node.dims)[1] : 0);
   }
 
  private:
-  static constexpr AxisOrder order(int side) { return static_cast<Side>(side) == Side::w ? c_order(4) : channels_last; }
+  static constexpr const Dims& dims_of(const Node& node, Side side) {
+    return side == S ? *node.dims : *node.inputs[static_cast<int>(side) == given[0] ? 0 : 1]->dims;
+  }
 };
 
-constexpr Value convolution(Side side, const Dims& dims, const Value (&sides)[3], const Attributes& geometry) {
+constexpr Value convolution(Side side, const Dims& dims, const Value (&sides)[3],
+                            const ConvolutionAttributes& attributes) {
   const auto& [x, w, y] = sides;
-  if (side == Side::x) return record<Convolution<Side::x>>(dims, {w.node, y.node}, geometry);
-  if (side == Side::w) return record<Convolution<Side::w>>(dims, {x.node, y.node}, geometry);
-  return record<Convolution<Side::y>>(dims, {x.node, w.node}, geometry);
+  if (side == Side::x) return record<Convolution<Side::x>>(dims, {w.node, y.node}, attributes);
+  if (side == Side::w) return record<Convolution<Side::w>>(dims, {x.node, y.node}, attributes);
+  return record<Convolution<Side::y>>(dims, {x.node, w.node}, attributes);
 }
 
 /// The rules that both directions share. Either way, the weight's first axis holds all groups.
 constexpr bool check_convolution(Value input, Value weight, const Window& window, int groups) {
+  constexpr const char* ranks[] = {"the weight must have rank 3", "the weight must have rank 4",
+                                   "the weight must have rank 5"};
   Graph& graph = input.graph();
-  if (!window.check(input) || !graph.require(weight.rank() == 4, "the weight must have rank 4") ||
+  if (!window.check(input) || !graph.require(weight.rank() == input.rank(), ranks[window.axes.size - 1]) ||
       !require_same_floating(input, weight) || !graph.require(groups > 0, "the number of groups must be positive")) {
     return false;
   }
@@ -119,58 +137,55 @@ constexpr bool check_convolution(Value input, Value weight, const Window& window
   return true;
 }
 
-constexpr Attributes geometry_of(const Window& window, int groups) {
-  Attributes geometry = window.attributes();
-  geometry.push(groups);
-  return geometry;
-}
-
-constexpr Value conv2d(const Values& operands, const Conv2dOptions& options) {
+/// The operands are the input, the weight, and perhaps a bias.
+constexpr Value convolve(const Values& operands, const Window& window, int groups) {
   const Value x = operands[0];
   const Value w = operands[1];
   Graph& graph = x.graph();
-  const Window window{options.stride, options.padding, options.dilation};
-  if (!check_convolution(x, w, window, options.groups)) return x;
+  if (!check_convolution(x, w, window, groups)) return x;
   graph.require_equal(
-      x[1], w[1] * options.groups,
+      x[1], w[1] * groups,
       "the channels of the input must equal those of the weight, [out, in / groups, ...], times groups");
-  const Dims dims{x[0], w[0], window.positions(graph, 0, x[2], w[2]), window.positions(graph, 1, x[3], w[3])};
-  const Value y = convolution(Side::y, dims, {x, w, {}}, geometry_of(window, options.groups));
+  const Dims dims = join({x[0], w[0]}, window.positions(graph, x.dims(), part(w.dims(), 2)));
+  const Value y = convolution(Side::y, dims, {x, w, {}}, {window, groups});
   return operands.size > 2 ? add_bias(y, operands[2], 1) : y;
 }
 
-constexpr Value conv_transpose2d(const Values& operands, const ConvTranspose2dOptions& options) {
+constexpr Value convolve_transposed(const Values& operands, const Window& window, const PerAxis& output_padding,
+                                    int groups) {
   const Value y = operands[0];
   const Value w = operands[1];
   Graph& graph = y.graph();
-  const Window window{options.stride, options.padding, options.dilation};
-  if (!check_convolution(y, w, window, options.groups)) return y;
+  if (!check_convolution(y, w, window, groups)) return y;
   graph.require_equal(y[1], w[0], "the channels of the input must equal those of the weight, [in, out / groups, ...]");
-  Dims dims{y[0], w[1] * options.groups};
-  for (int axis = 0; axis < 2; ++axis) {
-    const int extra = options.output_padding[axis];
-    graph.require(extra >= 0 && (extra < window.stride[axis] || extra < window.dilation[axis]),
+  Dims dims{y[0], w[1] * groups};
+  for (int i = 0; i < window.axes.size; ++i) {
+    const WindowAxis& axis = window.axes[i];
+    const int extra = output_padding[i];
+    graph.require(extra >= 0 && (extra < axis.stride || extra < axis.dilation),
                   "output_padding must be smaller than the stride or the dilation, and not negative");
-    dims.push(window.input_for(graph, axis, y[2 + axis], w[2 + axis], extra));
+    dims.push(axis.input_for(graph, y[2 + i], w[2 + i], extra));
   }
-  const Value x = convolution(Side::x, dims, {{}, w, y}, geometry_of(window, options.groups));
+  const Value x = convolution(Side::x, dims, {{}, w, y}, {window, groups});
   return operands.size > 2 ? add_bias(x, operands[2], 1) : x;
 }
 
-constexpr Values as_images(const Values& operands) {
-  Values images{as_image(operands[0]), as_image(operands[1], "the weight must have rank 3")};
-  if (operands.size > 2) images.push(operands[2]);
-  return images;
+constexpr Value conv2d(const Values& operands, const Conv2dOptions& options) {
+  return convolve(operands, Window::of(options.stride, options.padding, options.dilation), options.groups);
+}
+
+constexpr Value conv_transpose2d(const Values& operands, const ConvTranspose2dOptions& options) {
+  const auto& [stride, padding, extra, dilation, groups] = options;
+  return convolve_transposed(operands, Window::of(stride, padding, dilation), extra, groups);
 }
 
 constexpr Value conv1d(const Values& operands, const Conv1dOptions& options) {
-  const auto& [stride, padding, dilation, groups] = options;
-  return as_line(conv2d(as_images(operands), {{1, stride}, {0, padding}, {1, dilation}, groups}));
+  return convolve(operands, Window::of({options.stride}, {options.padding}, {options.dilation}), options.groups);
 }
 
 constexpr Value conv_transpose1d(const Values& operands, const ConvTranspose1dOptions& options) {
   const auto& [stride, padding, extra, dilation, groups] = options;
-  return as_line(conv_transpose2d(as_images(operands), {{1, stride}, {0, padding}, {0, extra}, {1, dilation}, groups}));
+  return convolve_transposed(operands, Window::of({stride}, {padding}, {dilation}), {extra}, groups);
 }
 
 }  // namespace ir

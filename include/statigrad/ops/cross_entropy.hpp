@@ -16,28 +16,28 @@ struct CrossEntropyOptions {
 namespace ir {
 
 /// Checks labels, and turns the ignored ones into -1. It gives them in the logits' type, so that they can be compared
-/// in a loop of full vectors. Attributes: the number of classes, the ignored label.
+/// in a loop of full vectors.
 struct CheckedLabels {
   static constexpr const char* name = "check_labels";
   static constexpr Form form = Form::kernel;
 
+  struct Attributes {
+    Extent classes;
+    Index ignored = 0;
+
+    constexpr bool operator==(const Attributes&) const = default;
+    [[nodiscard]] constexpr Numbers numbers() const { return {classes, ignored}; }
+  };
+
   static constexpr void lower(Lowering& lowering, const Node& node) {
+    const Attributes& own = attributes_of<CheckedLabels>(node);
     const Place labels = lowering.packed(node.inputs[0]);
-    lowering.emit<CheckedLabels>(node.dtype, {labels}, lowering.allocate(node),
-                                 {product(*node.dims), node.attributes[0], node.attributes[1]});
+    const LabelGeometry<Extent> geometry{product(*node.dims), own.classes, own.ignored};
+    lowering.emit<CheckedLabels>(node.dtype, {labels}, {lowering.allocate(node)}, flattened(geometry));
   }
 
-  template <class T, Index... Known>
-  static void run(const cpu::Launch& launch) {
-    const Index classes = launch.sizes[1];
-    for (Index i = 0; i < launch.sizes[0]; ++i) {
-      const Index label = launch.operand<Index>(0)[i];
-      const bool is_ignored = label == launch.sizes[2];
-      if (!is_ignored && (label < 0 || label >= classes)) {
-        fail("cross_entropy: label ", label, " at position ", i, " is out of range for ", classes, " classes");
-      }
-      launch.operand<T>(1)[i] = static_cast<T>(is_ignored ? -1 : label);
-    }
+  [[noreturn]] static void refuse(Index label, Index position, Index classes) {
+    fail("cross_entropy: label ", label, " at position ", position, " is out of range for ", classes, " classes");
   }
 };
 

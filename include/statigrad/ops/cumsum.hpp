@@ -1,35 +1,28 @@
 #pragma once
 
-#include <statigrad/backend/cpu/running_sum.hpp>
-#include <statigrad/backend/launch.hpp>
 #include <statigrad/ops/pointwise.hpp>
 #include <statigrad/ops/slice.hpp>
 
 namespace statigrad {
 namespace detail::ir {
 
-/// Its attribute is the axis.
 struct Cumsum {
   static constexpr const char* name = "cumsum";
   static constexpr Form form = Form::kernel;
+  using Attributes = AlongAxis;
 
   /// An element counts towards every later sum, so its gradient is summed from the other end.
   static constexpr Value derive(const Derivation& d, int /*input*/) {
-    const Axes axis{static_cast<int>(d.node.attribute(0))};
-    return flip(record<Cumsum>(d.gradient.dims(), {flip(d.gradient, axis).node}, d.node.attributes), axis);
+    const int axis = attributes_of<Cumsum>(d.node).axis;
+    return flip(record<Cumsum>(d.gradient.dims(), {flip(d.gradient, {axis}).node}, {axis}), {axis});
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const Dims& dims = *node.dims;
-    const int axis = static_cast<int>(node.attribute(0));
+    const int axis = attributes_of<Cumsum>(node).axis;
     const Places operands{lowering.packed(node.inputs[0])};
-    lowering.emit<Cumsum>(node.dtype, operands, lowering.allocate(node),
-                          {product(dims, 0, axis), dims[axis], product(dims, axis + 1)});
-  }
-
-  template <class T, Index... Known>
-  static void run(const cpu::Launch& launch) {
-    cpu::running_sum(launch.sizes[0], launch.sizes[1], launch.sizes[2], launch.operand<T>(0), launch.operand<T>(1));
+    const AxisGeometry<Extent> geometry{product(dims, 0, axis), dims[axis], product(dims, axis + 1)};
+    lowering.emit<Cumsum>(node.dtype, operands, {lowering.allocate(node)}, flattened(geometry));
   }
 };
 

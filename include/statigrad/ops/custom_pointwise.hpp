@@ -15,12 +15,10 @@ template <Text Name, class F, std::size_t Part = 0>
 struct OnNumbers {
   static constexpr const char* name = Name.letters;
 
-  // The lanes past the end of a row hold no element, and the function might throw on them.
-  template <class V, class... More>
-  static V apply_to_first(Index count, V x, More... more) {
-    for (int lane = 0; lane < count; ++lane)
-      x[lane] = static_cast<cpu::LaneOf<V>>(part_of(F{}(x[lane], more[lane]...)));
-    return x;
+  /// Stands in for `apply`. It is the user's own code, and may throw, so it must see real elements and no others.
+  template <class T, class... More>
+  static T on_host(T x, More... more) {
+    return static_cast<T>(part_of(F{}(x, more...)));
   }
 
  private:

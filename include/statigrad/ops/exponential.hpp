@@ -9,19 +9,19 @@ namespace detail::ir {
 
 struct Exp {
   static constexpr const char* name = "exp";
-  static auto apply(auto x) { return cpu::exp(x); }
+  static auto apply(auto math, auto x) { return math.exp(x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * d.output; }
 };
 
 struct Log {
   static constexpr const char* name = "log";
-  static auto apply(auto x) { return cpu::log(x); }
+  static auto apply(auto math, auto x) { return math.log(x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient / d.input[0]; }
 };
 
 struct Log1p {
   static constexpr const char* name = "log1p";
-  static auto apply(auto x) { return cpu::log1p(x); }
+  static auto apply(auto math, auto x) { return math.log1p(x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient / (d.input[0] + 1); }
 };
 
@@ -31,7 +31,7 @@ constexpr Value log1p(Value x) { return unary<Log1p>(x); }
 
 struct Erf {
   static constexpr const char* name = "erf";
-  static auto apply(auto x) { return cpu::erf(x); }
+  static auto apply(auto math, auto x) { return math.erf(x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
     return d.gradient * (2 * std::numbers::inv_sqrtpi * exp(-(d.input[0] * d.input[0])));
   }

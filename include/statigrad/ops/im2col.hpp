@@ -1,9 +1,7 @@
 #pragma once
 
-#include <statigrad/ops/pad.hpp>
-#include <statigrad/ops/window.hpp>
+#include <statigrad/ops/patches.hpp>
 
-// An image's patches are a strided view of the padded image, so each of these ops is the other's derivative.
 namespace statigrad {
 namespace detail {
 
@@ -16,62 +14,36 @@ struct Im2colOptions {
 
 namespace ir {
 
-struct Patches {
-  Pair kernel;
-  Window window;
-
-  constexpr explicit Patches(const Im2colOptions& options)
-      : kernel(options.kernel), window{options.stride, options.padding, options.dilation} {}
-
-  constexpr bool check(Graph& graph) const {
-    return graph.require(kernel.at_least(1), "the kernel must be given, and be positive") && window.check(graph);
-  }
-
-  constexpr Dims dims_for(Graph& graph, const Dims& image) const {
-    Dims dims{image[0], image[1], kernel.height, kernel.width};
-    for (int axis = 0; axis < 2; ++axis) dims.push(window.positions(graph, axis, image[2 + axis], kernel[axis]));
-    return dims;
-  }
-
-  [[nodiscard]] constexpr Striding striding() const {
-    return {{0, 1, 2, 3, 2, 3},
-            {1, 1, window.dilation.height, window.dilation.width, window.stride.height, window.stride.width},
-            {0, 0, 0, 0}};
-  }
-
-  /// The widths that add the padding, for a sign of 1, or remove it.
-  [[nodiscard]] constexpr Widths widths(int sign) const {
-    const Pair padding = window.padding;
-    return {sign * padding.width, sign * padding.width, sign * padding.height, sign * padding.height};
-  }
-};
+constexpr PoolWindow window_of(const Im2colOptions& options) {
+  return {Window::of(options.stride, options.padding, options.dilation), dims_of(options.kernel)};
+}
 
 constexpr Value im2col(Value x, const Im2colOptions& options) {
-  const Patches patches(options);
-  if (!check_rank_of_image(x) || !patches.check(x.graph())) return x;
-  const Dims dims = patches.dims_for(x.graph(), x.dims());
-  return strided(pad_with_zeros(x, patches.widths(1)), dims, patches.striding());
+  Graph& graph = x.graph();
+  const PoolWindow given = window_of(options);
+  if (!check_rank_of_image(x, 2) || !given.check_kernel(graph) || !given.window.check(graph)) return x;
+  return Patches{given.window, given.kernel, given.window.positions(graph, x.dims(), given.kernel)}.unfold(x);
 }
 
 constexpr Value col2im(Value x, const Im2colOptions& options, ShapeSpec output_size) {
   Graph& graph = x.graph();
-  const Patches patches(options);
-  if (!graph.require(x.rank() == 6, "the input must have rank 6, [N, C, kh, kw, oh, ow]") || !patches.check(graph) ||
+  const PoolWindow given = window_of(options);
+  const auto& [window, kernel] = given;
+  if (!graph.require(x.rank() == 6, "the input must have rank 6, [N, C, kh, kw, oh, ow]") ||
+      !given.check_kernel(graph) || !window.check(graph) ||
       !graph.require(is_floating(x.dtype()), "the input must be float or double") ||
       !graph.require(output_size.rank == 0 || output_size.rank == 2, "give both height and width, or neither"))
     return x;
   Dims image = join({x[0], x[1]}, resolve(graph, output_size));
-  for (int axis = 0; image.size < 4; ++axis)
-    image.push(patches.window.input_for(graph, axis, x[4 + axis], options.kernel[axis]));
+  for (int axis = 0; image.size < 4; ++axis) image.push(window.axes[axis].input_for(graph, x[4 + axis], kernel[axis]));
   quote_shape(graph, x.dtype(), image);
-  const Dims expected = patches.dims_for(graph, image);
+  const Dims expected = window.positions(graph, image, kernel);
   for (int axis = 0; axis < 2; ++axis) {
     graph.require_at_least(image[2 + axis], 1, "the image must not be empty");
-    graph.require_equal(x[2 + axis], expected[2 + axis], "axes 2 and 3 of the input must be those of the kernel");
-    graph.require_equal(x[4 + axis], expected[4 + axis], "the input must have a patch for each position in the image");
-    image[2 + axis] = graph.symbols.add(image[2 + axis], 2 * options.padding[axis]);
+    graph.require_equal(x[2 + axis], kernel[axis], "axes 2 and 3 of the input must be those of the kernel");
+    graph.require_equal(x[4 + axis], expected[axis], "the input must have a patch for each position in the image");
   }
-  return crop(embed(x, image, patches.striding()), patches.widths(-1));
+  return Patches{window, part(x.dims(), 2, 4), part(x.dims(), 4)}.fold(x, image);
 }
 
 }  // namespace ir

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include <statigrad/backend/launch.hpp>
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/strided.hpp>
 
@@ -10,56 +9,40 @@
 namespace statigrad {
 namespace detail::ir {
 
+struct LookupAttributes {
+  int axis = 0;
+  bool is_per_element = false;
+
+  constexpr bool operator==(const LookupAttributes&) const = default;
+  [[nodiscard]] constexpr Numbers numbers() const { return {axis, Index{is_per_element}}; }
+};
+
 /// Joins a table `[outer, length, inner]` with picks `[outer, count, inner]`. It takes the picks from the table, or
 /// adds them to a table of zeros, and each is the other's derivative. There is an index for each of the `count` rows,
-/// or for each element. Inputs: the source, the indices. Attributes: the axis, and whether indices are per element.
+/// or for each element. Inputs: the source, the indices.
 template <Text Name, bool Takes>
 struct Lookup {
   static constexpr const char* name = Name.letters;
   static constexpr Form form = Form::kernel;
+  using Attributes = LookupAttributes;
 
   static constexpr Value derive(const Derivation& d, int /*input*/) {
-    return record<Lookup<Name, !Takes>>(d.input[0].dims(), {d.gradient.node, d.input[1].node}, d.node.attributes);
+    return record<Lookup<Name, !Takes>>(d.input[0].dims(), {d.gradient.node, d.input[1].node},
+                                        attributes_of<Lookup>(d.node));
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
-    const auto axis = static_cast<int>(node.attribute(0));
+    const auto [axis, is_per_element] = attributes_of<Lookup>(node);
     const Dims& table = Takes ? *node.inputs[0]->dims : *node.dims;
     const Dims& picks = Takes ? *node.dims : *node.inputs[0]->dims;
     const Places operands{lowering.packed(node.inputs[0]), lowering.packed(node.inputs[1])};
-    lowering.emit<Lookup>(
-        node.dtype, operands, lowering.allocate(node),
-        {product(table, 0, axis), table[axis], picks[axis], product(table, axis + 1), node.attributes[1]});
+    const LookupGeometry<Extent> geometry{product(table, 0, axis), table[axis], picks[axis], product(table, axis + 1),
+                                          Index{is_per_element}};
+    lowering.emit<Lookup>(node.dtype, operands, {lowering.allocate(node)}, flattened(geometry));
   }
 
-  template <class T, Index Outer, Index Length, Index Count, Index Inner, Index PerElement>
-  static void run(const cpu::Launch& launch) {
-    const Index outer = launch.sizes[0];
-    const Index length = launch.sizes[1];
-    const Index count = launch.sizes[2];
-    const Index inner = cpu::known_or<Inner>(launch.sizes[3]);
-    const Index* indices = launch.operand<Index>(1);
-    for (Index i = 0; i < (PerElement != 0 ? outer * count * inner : count); ++i) {
-      if (indices[i] >= 0 && indices[i] < length) continue;
-      fail(name, ": index ", indices[i], " at position ", i, " is out of range for an extent of ", length);
-    }
-
-    const T* __restrict source = launch.operand<T>(0);
-    T* __restrict target = launch.operand<T>(2);
-    if constexpr (!Takes) cpu::clear(target, outer * length * inner);
-    for (Index block = 0; block < outer; ++block) {
-      for (Index row = 0; row < count; ++row) {
-        for (Index column = 0; column < inner; ++column) {
-          const Index pick = (block * count + row) * inner + column;
-          const Index entry = (block * length + indices[PerElement != 0 ? pick : row]) * inner + column;
-          if constexpr (Takes) {
-            target[pick] = source[entry];
-          } else {
-            target[entry] = static_cast<T>(target[entry] + source[pick]);
-          }
-        }
-      }
-    }
+  [[noreturn]] static void refuse(Index index, Index position, Index length) {
+    fail(name, ": index ", index, " at position ", position, " is out of range for an extent of ", length);
   }
 };
 
@@ -78,7 +61,7 @@ template <Text Name>
 constexpr Value take_rows(Value x, Value index, int axis) {
   if (!x.graph().require(x.rank() + index.rank() <= max_rank + 1, "the result would have more than 8 axes")) return x;
   const Value rows = record<Lookup<Name, true>>(with_extent(x.dims(), axis, product(index.dims())),
-                                                {x.node, as_indices(index).node}, {axis, 0});
+                                                {x.node, as_indices(index).node}, {axis, false});
   return reshape(rows, join(join(part(x.dims(), 0, axis), index.dims()), part(x.dims(), axis + 1)));
 }
 
@@ -117,7 +100,7 @@ constexpr Value index_add(Value x, Value index, Value source, int axis) {
     return x;
   }
   for (int i = 0; i < x.rank(); ++i) graph.require_equal(source[i], i == axis ? product(index.dims()) : x[i], rule);
-  return x + record<Lookup<"index_add", false>>(x.dims(), {source.node, as_indices(index).node}, {axis, 0});
+  return x + record<Lookup<"index_add", false>>(x.dims(), {source.node, as_indices(index).node}, {axis, false});
 }
 
 /// Requires that a shape fits into that of `x`, from its first element on.
@@ -138,7 +121,7 @@ constexpr Value gather(Value x, Value index, int axis) {
   axis = checked_axis(x, axis);
   const Dims table = with_extent(index.dims(), axis, x[axis]);
   if (!require_corner(x, table, indices_fit_input)) return x;
-  return record<Lookup<"gather", true>>(index.dims(), {corner_of(x, table).node, as_indices(index).node}, {axis, 1});
+  return record<Lookup<"gather", true>>(index.dims(), {corner_of(x, table).node, as_indices(index).node}, {axis, true});
 }
 
 constexpr Value scatter_add(Value x, Value index, Value source, int axis) {
@@ -149,7 +132,7 @@ constexpr Value scatter_add(Value x, Value index, Value source, int axis) {
     return x;
   }
   const Value sums = record<Lookup<"scatter_add", false>>(
-      table, {corner_of(source, index.dims()).node, as_indices(index).node}, {axis, 1});
+      table, {corner_of(source, index.dims()).node, as_indices(index).node}, {axis, true});
   return x + (table == x.dims() ? sums : embed(sums, x.dims(), Striding::identity(x.rank())));
 }
 

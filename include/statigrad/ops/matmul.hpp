@@ -1,7 +1,5 @@
 #pragma once
 
-#include <statigrad/backend/cpu/matmul/matmul.hpp>
-#include <statigrad/backend/launch.hpp>
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/permute.hpp>
 
@@ -25,26 +23,36 @@ struct MatMul {
     // For a transposed operand, such as a linear layer's weight, (B' A')' lands in that operand's own layout.
     const Node* operand = d.input[input].node;
     const int last = operand->dims->size - 1;
-    if (is<Permute>(operand) && operand->attribute(last - 1) == last)
+    if (is<Permute>(operand) && Permute::order_of(*operand)[last - 1] == last)
       return transposed(of(transposed(right), transposed(left)));
     return of(left, right);
   }
 
-  static constexpr void lower(Lowering& lowering, const Node& node) {
-    Attributes sizes;
-    for (int axis = -4; axis < 0; ++axis) sizes.push(axis < -node.dims->size ? 1 : (*node.dims)[axis]);
-    sizes.push((*node.inputs[0]->dims)[-1]);
-    const Places operands{lowering.place(node.inputs[0]), lowering.place(node.inputs[1])};
-    for (int i = 0; i < 2; ++i) {
-      for (const Extent stride : broadcast_strides(*node.inputs[i]->dims, operands[i].strides, 4)) sizes.push(stride);
-    }
-    lowering.emit<MatMul>(node.dtype, operands, lowering.allocate(node), sizes, (*node.dims)[-1]);
+  static constexpr Value composite(const Node& node, const Value* input) {
+    const int rank = node.dims->size;
+    return reshape(reduce<Sum>(unsqueeze(input[0], rank) * unsqueeze(input[1], rank - 2), only_axis(rank - 1)),
+                   *node.dims);
   }
 
-  template <class T, Index... Known>
-  static void run(const cpu::Launch& launch) {
-    cpu::matmul<T, cpu::MatmulShape{Known...}>(launch.shape<cpu::MatmulShape, Known...>(), launch.operand<T>(0),
-                                               launch.operand<T>(1), launch.operand<T>(2), launch.finish);
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    const Dims& c = *node.dims;
+    const Places operands{lowering.place(node.inputs[0]), lowering.place(node.inputs[1])};
+    const Dims a = broadcast_strides(*node.inputs[0]->dims, operands[0].strides, 4);
+    const Dims b = broadcast_strides(*node.inputs[1]->dims, operands[1].strides, 4);
+    const MatmulGeometry<Extent> geometry{.outer = c.size > 3 ? c[-4] : 1,
+                                          .inner = c.size > 2 ? c[-3] : 1,
+                                          .m = c[-2],
+                                          .n = c[-1],
+                                          .k = (*node.inputs[0]->dims)[-1],
+                                          .a_outer = a[0],
+                                          .a_inner = a[1],
+                                          .a_row = a[2],
+                                          .a_column = a[3],
+                                          .b_outer = b[0],
+                                          .b_inner = b[1],
+                                          .b_row = b[2],
+                                          .b_column = b[3]};
+    lowering.emit<MatMul>(node.dtype, operands, {lowering.allocate(node)}, flattened(geometry), c[-1]);
   }
 
  private:

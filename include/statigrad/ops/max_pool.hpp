@@ -1,8 +1,9 @@
 #pragma once
 
-#include <statigrad/backend/cpu/pooling.hpp>
-#include <statigrad/backend/launch.hpp>
-#include <statigrad/ops/window.hpp>
+#include <limits>
+
+#include <statigrad/ops/patches.hpp>
+#include <statigrad/ops/reduce.hpp>
 
 namespace statigrad {
 namespace detail {
@@ -30,58 +31,77 @@ namespace ir {
 /// loading its position would be.
 enum class PoolStep : std::uint8_t { maximum, spread, select };
 
-/// Attributes: the Window's, and the kernel.
+/// Marks the tap that wins each window, given the patches as [N, C, taps, positions] and which taps are inside the
+/// image. As in PyTorch, that is the first of equal maxima, or the last NaN.
+constexpr Value winning_taps(Value patches, Value is_inside) {
+  Graph& graph = patches.graph();
+  const Value x = where(is_inside, stop_gradient(patches), -std::numeric_limits<double>::infinity());
+  const Value tap = positions(graph, DType::int64, x[2], 2, 4);
+  const Value is_largest = logical_and(is_inside, equal(x, reduce<Extreme<true>>(x, only_axis(2))));
+  const Value rank = where(not_equal(x, x), -1 - tap, where(is_largest, tap, value_of(graph, DType::int64, x[2])));
+  return logical_and(is_inside, equal(rank, reduce<Extreme<false>>(rank, only_axis(2))));
+}
+
 template <PoolStep S>
 struct MaxPool {
   static constexpr const char* name = S == PoolStep::maximum  ? "max_pool2d"
                                       : S == PoolStep::spread ? "max_pool2d_spread"
                                                               : "max_pool2d_select";
   static constexpr Form form = Form::kernel;
+  using Attributes = PoolWindow;
 
   static constexpr Value derive(const Derivation& d, int input) {
     if (S != PoolStep::maximum && input == 0) return {};
     using Adjoint = MaxPool<S == PoolStep::spread ? PoolStep::select : PoolStep::spread>;
-    return record<Adjoint>(d.input[input].dims(), {d.input[0].node, d.gradient.node}, d.node.attributes);
+    return record<Adjoint>(d.input[input].dims(), {d.input[0].node, d.gradient.node}, attributes_of<MaxPool>(d.node));
+  }
+
+  static constexpr Value composite(const Node& node, const Value* input) {
+    const auto& [window, kernel] = attributes_of<MaxPool>(node);
+    const Dims& x = input[0].dims();
+    const Dims& y = pooled_dims(node);
+    const Patches patches{window, kernel, part(y, 2), true};
+    const Dims flat{product(kernel), product(y, 2)};
+    const auto unfold = [&](Value image) { return reshape(patches.unfold(image), join({image[0], image[1]}, flat)); };
+    const Value ones = constant(*node.graph, node.dtype, 1, join({1, 1}, part(x, 2)));
+    const Value is_inside = unfold(ones) > 0;
+    const Value wins = winning_taps(unfold(input[0]), is_inside);
+    if (S == PoolStep::spread) return patches.fold(where(wins, reshape(input[1], {x[0], x[1], 1, flat[1]}), 0), x);
+    const Value taken = sum(where(wins, unfold(reshape(input[node.inputs.size - 1], x)), 0), only_axis(2));
+    if (S == PoolStep::select) return reshape(taken, y);
+    // Dilation can leave a window without a tap inside the image.
+    return reshape(where(sum(is_inside, only_axis(2)) > 0, taken, -std::numeric_limits<double>::infinity()), y);
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
+    const auto& [window, kernel] = attributes_of<MaxPool>(node);
     const Dims& x = *node.inputs[0]->dims;
-    const Dims& y = S == PoolStep::spread ? *node.inputs[1]->dims : *node.dims;
-    Attributes sizes{x[0], x[2], x[3], x[1], y[2], y[3], node.attributes[6], node.attributes[7]};
-    for (int i = 0; i < 6; ++i) sizes.push(node.attributes[i]);
+    const AxisOrder order = image_order(lowering, x.size);
     Places operands;
-    for (const Node* input : node.inputs) operands.push(lowering.packed(input, channels_last));
-    lowering.emit<MaxPool>(node.dtype, operands, lowering.allocate(node, channels_last), sizes,
-                           S == PoolStep::spread ? x[1] : 0);
+    for (const Node* input : node.inputs) operands.push(lowering.packed(input, order));
+    const bool has_pixel_rows = S == PoolStep::spread && lowering.target().has_channels_last;
+    lowering.emit<MaxPool>(node.dtype, operands, {lowering.allocate(node, order)},
+                           flattened(window.geometry(x, pooled_dims(node), kernel)), has_pixel_rows ? x[1] : 0);
   }
 
-  template <class T, Index... Known>
-  static void run(const cpu::Launch& launch) {
-    constexpr cpu::PoolShape known{Known...};
-    const auto shape = launch.shape<cpu::PoolShape, Known...>();
-    if constexpr (S == PoolStep::maximum) {
-      cpu::max_pool<T, known>(shape, launch.operand<T>(0), launch.operand<T>(1));
-    } else if constexpr (S == PoolStep::spread) {
-      cpu::max_pool_spread<T, known>(shape, launch.operand<T>(0), launch.operand<T>(1), launch.operand<T>(2),
-                                     launch.finish);
-    } else {
-      cpu::max_pool_select<T, known>(shape, launch.operand<T>(0), launch.operand<T>(1), launch.operand<T>(2));
-    }
+ private:
+  static constexpr const Dims& pooled_dims(const Node& node) {
+    return S == PoolStep::spread ? *node.inputs[1]->dims : *node.dims;
   }
 };
 
+constexpr Value max_pool(Value x, const PoolWindow& window, bool ceil_mode) {
+  return record<MaxPool<PoolStep::maximum>>(window.pooled_dims(x, ceil_mode), {x.node}, window);
+}
+
 constexpr Value max_pool2d(Value x, const MaxPool2dOptions& options) {
-  const Window window{stride_or_kernel(options.stride, options.kernel), options.padding, options.dilation};
-  Attributes geometry = window.attributes();
-  geometry.push(options.kernel.height);
-  geometry.push(options.kernel.width);
-  return record<MaxPool<PoolStep::maximum>>(pooled_dims(x, options.kernel, window, options.ceil_mode), {x.node},
-                                            geometry);
+  const auto& [kernel, stride, padding, dilation, ceil_mode] = options;
+  return max_pool(x, {Window::of(stride_or_kernel(stride, kernel), padding, dilation), dims_of(kernel)}, ceil_mode);
 }
 
 constexpr Value max_pool1d(Value x, const MaxPool1dOptions& options) {
   const auto& [kernel, stride, padding, dilation, ceil_mode] = options;
-  return as_line(max_pool2d(as_image(x), {{1, kernel}, {1, stride}, {0, padding}, {1, dilation}, ceil_mode}));
+  return max_pool(x, {Window::of(stride_or_kernel({stride}, {kernel}), {padding}, {dilation}), {kernel}}, ceil_mode);
 }
 
 }  // namespace ir

@@ -40,6 +40,13 @@ struct Normalization {
   static constexpr const char* name = "normalization";
   static constexpr Form form = Form::alias;
 
+  struct Attributes {
+    AxisSet axes = 0;
+
+    constexpr bool operator==(const Attributes&) const = default;
+    [[nodiscard]] constexpr Numbers numbers() const { return {Index{axes}}; }
+  };
+
   // The parameters come before the input, so that all sums are recorded in a row, and share a loop.
   enum Input : std::uint8_t { result, weight, bias, source, middle, scale };
 
@@ -50,7 +57,7 @@ struct Normalization {
     if (input == weight) return sum_to(d.gradient * z, d.input[weight].dims());
 
     // A uniform weight moves out of the sums, which then are those of the parameters' gradients.
-    const auto axes = static_cast<AxisSet>(d.node.attribute(0));
+    const AxisSet axes = attributes_of<Normalization>(d.node).axes;
     const bool is_uniform = is_uniform_over(d.input[weight], axes, z.rank());
     const Value h = is_uniform ? d.gradient : d.gradient * d.input[weight];
     const Value along_z = sum(h * z, axes);
@@ -67,7 +74,7 @@ constexpr Value normalize(Value x, const Moments& moments, Value weight, Value b
                                                                        : deviation * moments.scale * weight;
   const Value y = bias.is_number ? scaled : scaled + bias;
   return record<Normalization>(
-      y.dims(), {y.node, weight.node, bias.node, x.node, moments.mean.node, moments.scale.node}, {Index{moments.axes}});
+      y.dims(), {y.node, weight.node, bias.node, x.node, moments.mean.node, moments.scale.node}, {moments.axes});
 }
 
 /// Makes errors quote the input and the layer's shape, and not each of its members.

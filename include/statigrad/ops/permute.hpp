@@ -7,14 +7,22 @@ namespace detail::ir {
 
 constexpr Value permute(Value x, const Axes& axes);
 
-/// Attribute i is the input's axis that becomes axis i.
 struct Permute {
   static constexpr const char* name = "permute";
   static constexpr Form form = Form::view;
 
+  struct Attributes {
+    Axes order;  ///< For each axis, the input's axis that it was.
+
+    constexpr bool operator==(const Attributes&) const = default;
+    [[nodiscard]] constexpr Numbers numbers() const { return numbers_in(order); }
+  };
+
+  static constexpr const Axes& order_of(const Node& node) { return attributes_of<Permute>(node).order; }
+
   static constexpr Value derive(const Derivation& d, int /*input*/) {
     Axes inverse = c_order(d.gradient.rank());
-    for (int axis = 0; axis < inverse.size; ++axis) inverse[static_cast<int>(d.node.attribute(axis))] = axis;
+    for (int axis = 0; axis < inverse.size; ++axis) inverse[order_of(d.node)[axis]] = axis;
     return permute(d.gradient, inverse);
   }
 
@@ -22,7 +30,7 @@ struct Permute {
     const Place source = lowering.place(node.inputs[0]);
     Place place = source;
     for (int axis = 0; axis < node.dims->size; ++axis)
-      place.strides.items[axis] = source.strides.items[node.attribute(axis)];
+      place.strides.items[axis] = source.strides.items[order_of(node).items[axis]];
     lowering.set_place(node, place);
   }
 };
@@ -33,16 +41,16 @@ constexpr Value permute(Value x, const Axes& axes) {
   const bool follows_permute = is<Permute>(x.node);
   const Value source = follows_permute ? Value{x.node->inputs[0]} : x;
   Dims dims;
-  Attributes order;
+  Axes order;
   bool moves = false;
   for (int i = 0; i < axes.size; ++i) {
     const int axis = checked_axis(x, axes.items[i]);
     dims.push(x[axis]);
-    order.push(follows_permute ? x.node->attribute(axis) : axis);
-    moves = moves || order.items[i].factor != i;
+    order.push(follows_permute ? Permute::order_of(*x.node).items[axis] : axis);
+    moves = moves || order.items[i] != i;
   }
   if (!moves) return source;
-  return is_constant(x) ? recast(x, x.dtype(), dims) : record<Permute>(dims, {source.node}, order);
+  return is_constant(x) ? recast(x, x.dtype(), dims) : record<Permute>(dims, {source.node}, {order});
 }
 
 constexpr Value transpose(Value x, int first, int second) {

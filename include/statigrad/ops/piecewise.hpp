@@ -9,7 +9,7 @@ namespace detail::ir {
 
 struct Abs : Cheap {
   static constexpr const char* name = "abs";
-  static auto apply(auto x) { return cpu::abs(x); }
+  static auto apply(auto math, auto x) { return math.abs(x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
     return where(d.input[0] > 0, d.gradient, where(d.input[0] < 0, -d.gradient, 0));
   }
@@ -20,9 +20,9 @@ template <bool IsMax>
 struct Choice : Cheap {
   static constexpr const char* name = IsMax ? "maximum" : "minimum";
 
-  static auto apply(auto a, auto b) {
+  static auto apply(auto math, auto a, auto b) {
     const auto is_nan = a != a;  // NOLINT(misc-redundant-expression)
-    return ((IsMax ? a > b : a < b) | is_nan) != 0 ? a : b;
+    return math.select((IsMax ? a > b : a < b) | is_nan, a, b);
   }
 
   static constexpr Value partial(const Derivation& d, int input) {
@@ -36,7 +36,9 @@ struct Choice : Cheap {
 /// Unlike a maximum and a minimum, it passes the whole gradient to an element that lies on a bound.
 struct Clamp : Cheap {
   static constexpr const char* name = "clamp";
-  static auto apply(auto x, auto low, auto high) { return Choice<false>::apply(Choice<true>::apply(x, low), high); }
+  static auto apply(auto math, auto x, auto low, auto high) {
+    return Choice<false>::apply(math, Choice<true>::apply(math, x, low), high);
+  }
 
   static constexpr Value partial(const Derivation& d, int input) {
     const Value x = d.input[0];

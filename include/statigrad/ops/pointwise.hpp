@@ -1,14 +1,18 @@
 #pragma once
 
-#include <statigrad/backend/cpu/simd/vector_math.hpp>
 #include <statigrad/ops/broadcast.hpp>
 
 // What all pointwise ops share: broadcasting, and the choice of an element type.
 namespace statigrad {
 namespace detail::ir {
 
-/// Makes an op of a rule with a `name`, `apply` on vectors, and `partial(derivation, i)`: the gradient of input i
-/// before broadcasting is undone.
+/// Makes an op of a rule with a `name`, its formula `apply(math, inputs...)`, and `partial(derivation, i)`: the
+/// gradient of input i before broadcasting is undone.
+///
+/// A back end chooses what the formula computes with: vectors, single numbers, or pieces of a kernel's text. So the
+/// formula has no branch, and uses only arithmetic, comparisons, `&`, `|`, whole literals, and of `math`:
+///   constant(like, number), select(condition, yes, no), polynomial(x, coefficients from the constant one up...),
+///   abs, sqrt, exp, log, log1p, tanh, erf, sin, cos, atan2, pow.
 template <class Rule>
 struct Pointwise : Rule {
   static constexpr Form form = Form::pointwise;
@@ -47,18 +51,18 @@ constexpr Value cast(Value x, DType dtype);
 /// The loop converts each result to its node's type, so there is nothing to do here.
 struct Cast : Cheap {
   static constexpr const char* name = "cast";
-  static auto apply(auto x) { return x; }
+  static auto apply(auto /*math*/, auto x) { return x; }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return cast(d.gradient, d.input[0].dtype()); }
 };
 
 struct NotEqual : Cheap {
   static constexpr const char* name = "not_equal";
-  static auto apply(auto a, auto b) { return a != b; }
+  static auto apply(auto /*math*/, auto a, auto b) { return a != b; }
 };
 
 struct Where {
   static constexpr const char* name = "where";
-  static auto apply(auto condition, auto yes, auto no) { return cpu::select(condition, yes, no); }
+  static auto apply(auto math, auto condition, auto yes, auto no) { return math.select(condition, yes, no); }
   static constexpr Value partial(const Derivation& d, int input) {
     Node* zero = constant(d.gradient.graph(), d.gradient.dtype(), 0).node;
     return pointwise<Where>(

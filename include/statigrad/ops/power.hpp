@@ -14,13 +14,13 @@ constexpr Value pow(Value base, Value exponent);
 
 struct Sqrt {
   static constexpr const char* name = "sqrt";
-  static auto apply(auto x) { return cpu::sqrt(x); }
+  static auto apply(auto math, auto x) { return math.sqrt(x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient / (2 * d.output); }
 };
 
 struct Rsqrt {
   static constexpr const char* name = "rsqrt";
-  static auto apply(auto x) { return 1 / cpu::sqrt(x); }
+  static auto apply(auto math, auto x) { return 1 / math.sqrt(x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
     return d.gradient * (-0.5 * (d.output * d.output * d.output));
   }
@@ -29,7 +29,7 @@ struct Rsqrt {
 /// Where the power is constant, in x to the 0 and in 0 to the x, the formulas would give NaN in place of 0.
 struct Pow {
   static constexpr const char* name = "pow";
-  static auto apply(auto base, auto exponent) { return cpu::pow(base, exponent); }
+  static auto apply(auto math, auto base, auto exponent) { return math.pow(base, exponent); }
   static constexpr Value partial(const Derivation& d, int input) {
     const Value base = d.input[0];
     const Value exponent = d.input[1];

@@ -4,7 +4,6 @@
 #include <type_traits>
 #include <utility>
 
-#include <statigrad/backend/launch.hpp>
 #include <statigrad/ops/custom.hpp>
 #include <statigrad/ops/shape_rule.hpp>
 
@@ -19,7 +18,7 @@ struct UserKernel {
 
   static constexpr void lower(ir::Lowering& lowering, const ir::Node& node) {
     const ShapeSpec shapes[] = {typename A::Shape{}...};
-    ir::Attributes sizes;
+    ir::Numbers sizes;
     ir::Places operands;
     for (int i = 0; i < node.inputs.size; ++i) {
       operands.push(lowering.packed(node.inputs[i]));
@@ -28,42 +27,8 @@ struct UserKernel {
       }
     }
     for (const ir::Extent extent : *node.dims) sizes.push(extent);
-    lowering.emit<UserKernel>(node.dtype, operands, lowering.allocate(node), sizes);
+    lowering.emit<UserKernel>(node.dtype, operands, {lowering.allocate(node)}, sizes);
   }
-
-  template <class T, Index... Known>
-  static void run(const cpu::Launch& launch) {
-    using Output = ResultType<ValueOp<PrimitiveDefinition<Rules>, A...>, A...>;
-    cpu::Launch next = launch;
-    // Braces, unlike a call, take the operands in order.
-    Call{take<const typename A::value_type, typename A::Shape>(next)..., take<T, typename Output::Shape>(next)};
-  }
-
- private:
-  template <class T, class S>
-  static TensorOf<T, S> take(cpu::Launch& next) {
-    constexpr bool is_output = !std::is_const_v<T>;
-    typename TensorOf<T, S>::Indices extents{};
-    for (std::size_t axis = 0; axis != extents.size(); ++axis) {
-      extents[axis] = axes_of<S>[axis].is_static && !is_output ? axes_of<S>[axis].dim.factor : *next.sizes++;
-    }
-    auto tensor = TensorOf<T, S>::borrow(static_cast<T*>(*next.operands++), extents);
-    if constexpr (is_output) cpu::clear(tensor.data(), tensor.size());
-    return tensor;
-  }
-
-  struct Call {
-    explicit Call(const auto&... tensors) {
-      if constexpr (requires { Rules::kernel(tensors...); }) {
-        Rules::kernel(tensors...);
-      } else {
-        static_assert(
-            requires { Rules::kernel(tensors.span()...); },
-            "the kernel of a primitive must take its operands and then its output, as tensors or as spans");
-        Rules::kernel(tensors.span()...);
-      }
-    }
-  };
 };
 
 template <class Rules>

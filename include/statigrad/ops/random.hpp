@@ -1,10 +1,9 @@
 #pragma once
 
 #include <numbers>
+#include <string>
 #include <utility>
 
-#include <statigrad/backend/cpu/random.hpp>
-#include <statigrad/backend/launch.hpp>
 #include <statigrad/expr/state.hpp>
 #include <statigrad/ops/compare.hpp>
 #include <statigrad/ops/exponential.hpp>
@@ -15,28 +14,22 @@ namespace statigrad {
 namespace detail {
 namespace ir {
 
-/// Uniform numbers in [0, 1) that depend on its inputs, which are int64 of rank 0, and on its attribute.
+/// Uniform numbers in [0, 1) that depend on its inputs, which are int64 of rank 0, and on its serial.
 struct Draw {
   static constexpr const char* name = "draw";
   static constexpr Form form = Form::kernel;
+  using Attributes = Serial;
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
     Places keys;
     for (const Node* input : node.inputs) keys.push(lowering.place(input));
-    lowering.emit<Draw>(node.dtype, keys, lowering.allocate(node),
-                        {product(*node.dims), node.attributes[0], keys.size});
-  }
-
-  template <class T, Index... Known>
-  static void run(const cpu::Launch& launch) {
-    const auto keys = static_cast<int>(launch.sizes[2]);
-    std::uint64_t key = cpu::fold_in(0, launch.sizes[1]);
-    for (int i = 0; i < keys; ++i) key = cpu::fold_in(key, *launch.operand<Index>(i));
-    cpu::fill_uniform(launch.operand<T>(keys), launch.sizes[0], key);
+    const DrawGeometry<Extent> geometry{product(*node.dims), attributes_of<Draw>(node).number, keys.size};
+    lowering.emit<Draw>(node.dtype, keys, {lowering.allocate(node)}, flattened(geometry));
   }
 };
 
-/// New numbers for each state of the generator, layer call, draw within that call, and turn of the loops around it.
+/// New numbers for each state of the generator, layer call, draw within that call, and iteration of the loops around
+/// it.
 constexpr Value rand_like(Value x, Value generator) {
   Graph& graph = x.graph();
   if (!graph.require(is_floating(x.dtype()), "the input must be float or double") ||
@@ -67,14 +60,11 @@ struct DropoutScale {
   static constexpr bool stops_gradient = true;
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
-    lowering.emit<DropoutScale>(node.dtype, {lowering.place(node.inputs[0])}, lowering.allocate(node), {});
+    lowering.emit<DropoutScale>(node.dtype, {lowering.place(node.inputs[0])}, {lowering.allocate(node)}, {});
   }
 
-  template <class T>
-  static void run(const cpu::Launch& launch) {
-    const T p = *launch.operand<T>(0);
-    if (!(p >= 0 && p <= 1)) fail("dropout: the probability must be between 0 and 1, not ", std::to_string(p));
-    *launch.operand<T>(1) = p < 1 ? 1 / (1 - p) : 0;
+  [[noreturn]] static void refuse(double probability) {
+    fail("dropout: the probability must be between 0 and 1, not ", std::to_string(probability));
   }
 };
 

@@ -35,7 +35,7 @@ struct Extreme {
                                 : IsMax              ? Limits::lowest()
                                                      : Limits::max();
 
-  static auto apply(auto a, auto b) { return Choice<IsMax>::apply(a, b); }
+  static auto apply(auto math, auto a, auto b) { return Choice<IsMax>::apply(math, a, b); }
 
   static constexpr Value derive(const Derivation& d, int /*input*/) {
     const Value wins = cast(equal(d.input[0], d.output), d.output.dtype());
@@ -67,6 +67,12 @@ constexpr Value position_of_extreme(Value x, AxisSet axes) {
 
 constexpr Value argmax(Value x, AxisSet axes) { return position_of_extreme<true>(x, axes); }
 constexpr Value argmin(Value x, AxisSet axes) { return position_of_extreme<false>(x, axes); }
+
+/// A reduction that has an option, in the form of one that has none.
+template <auto Reduction, auto Option>
+constexpr Value with_option(Value x, AxisSet axes) {
+  return Reduction(x, axes, Option);
+}
 
 /// A reduction as users call it.
 constexpr Value reduce_over(Value x, Value (*reduction)(Value, AxisSet), const Axes& axes, bool keeps_axes) {

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include <statigrad/ops/axes.hpp>
+#include <statigrad/tensor/restride.hpp>
 
 namespace statigrad {
 namespace detail::ir {
@@ -16,36 +17,15 @@ struct Reshape {
   static constexpr Value derive(const Derivation& d, int /*input*/) { return reshape(d.gradient, d.input[0].dims()); }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
-    Place place = lowering.place(node.inputs[0]);
-    if (!restride(*node.inputs[0]->dims, place.strides, *node.dims)) {
+    const Dims& from = *node.inputs[0]->dims;
+    const Dims& to = *node.dims;
+    const Place source = lowering.place(node.inputs[0]);
+    Place place{source.buffer, source.offset, to};
+    if (!restride<Extent>({from.items, source.strides.items, from.size}, to.items, to.size, place.strides.items)) {
       place = lowering.packed(node.inputs[0]);
-      place.strides = packed_strides(*node.dims, c_order(node.dims->size));
+      place.strides = packed_strides(to, c_order(to.size));
     }
     lowering.set_place(node, place);
-  }
-
- private:
-  /// Finds strides under which the same memory has the new shape, if there are any.
-  static constexpr bool restride(const Dims& from, Dims& strides, const Dims& to) {
-    Dims result = to;
-    int source = from.size;
-    Extent left = 1;  // elements of the current evenly spaced run that no new axis has taken yet
-    Extent stride = 1;
-    for (int axis = to.size - 1; axis >= 0; --axis) {
-      while (!to.items[axis].divides(left)) {
-        if (--source < 0 || from.items[source].factor == 0) return false;
-        if (is_one(from.items[source])) continue;
-        if (is_one(left)) stride = strides.items[source];
-        if (strides.items[source] != stride * left) return false;
-        left = left * from.items[source];
-      }
-      result.items[axis] = stride;
-      stride = stride * to.items[axis];
-      left = left / to.items[axis];
-    }
-    if (!is_one(left) || !is_one(product(from, 0, source))) return false;
-    strides = result;
-    return true;
   }
 };
 
@@ -99,7 +79,7 @@ constexpr Value reshape_axes(Value x, int begin, int end, Dims dims) {
     const Extent others = product(dims);
     if (!graph.require(others != 0, "-1 is ambiguous beside an extent of 0")) return x;
     const bool is_decided = graph.checks_names && graph.symbols.is_spelled(size) && size.symbols % others.symbols == 0;
-    if (!graph.require(others.divides(size) || !is_decided,
+    if (!graph.require(divides(others, size) || !is_decided,
                        "the number of elements must not change, so -1 must divide it exactly"))
       return x;
     dims[open] = graph.symbols.divide(size, others);

@@ -14,14 +14,20 @@ constexpr Value below_maximum(Value x, AxisSet axes) {
   return x - reduce<Extreme<true>>(stop_gradient(x), axes);
 }
 
+/// The gradient of the logits, from the softmax and its gradient.
+constexpr Value softmax_gradient(Value output, Value gradient, AxisSet axes) {
+  return output * (gradient - sum(gradient * output, axes));
+}
+
 /// Inputs: the softmax, and its logits. This derivative is shorter than that of its parts, and stores only the output.
 struct Softmax {
   static constexpr const char* name = "softmax";
   static constexpr Form form = Form::alias;
+  using Attributes = AlongAxis;
 
   static constexpr Value derive(const Derivation& d, int input) {
     if (input == 0) return {};
-    return d.output * (d.gradient - sum(d.gradient * d.output, static_cast<AxisSet>(d.node.attribute(0))));
+    return softmax_gradient(d.output, d.gradient, only_axis(attributes_of<Softmax>(d.node).axis));
   }
 };
 
@@ -29,7 +35,7 @@ constexpr Value softmax(Value x, int axis) {
   const AxisSet axes = only_axis(checked_axis(x, axis));
   const Value powers = exp(below_maximum(x, axes));
   const Value shares = powers * (1 / sum(powers, axes));
-  return record<Softmax>(x.dims(), {shares.node, x.node}, {Index{axes}});
+  return record<Softmax>(x.dims(), {shares.node, x.node}, {checked_axis(x, axis)});
 }
 
 constexpr Value log_softmax(Value x, int axis) {

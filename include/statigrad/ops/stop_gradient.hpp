@@ -4,25 +4,12 @@
 
 #include <statigrad/ops/pointwise.hpp>
 
-// Values that derivatives take as constants.
 namespace statigrad {
 
 /// The same value, through which no gradient passes.
 template <detail::Array X>
 constexpr auto stop_gradient(X&& x) {
   return detail::apply<detail::Op<"stop_gradient", detail::ir::stop_gradient>>(std::forward<X>(x));
-}
-
-/// Zeros, with the shape and element type of `x`.
-template <detail::Array X>
-constexpr auto zeros_like(X&& x) {
-  return detail::apply<detail::Op<"zeros_like", detail::ir::full_like, 0>>(std::forward<X>(x));
-}
-
-/// Ones, with the shape and element type of `x`.
-template <detail::Array X>
-constexpr auto ones_like(X&& x) {
-  return detail::apply<detail::Op<"ones_like", detail::ir::full_like, 1>>(std::forward<X>(x));
 }
 
 }  // namespace statigrad

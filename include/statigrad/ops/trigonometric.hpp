@@ -9,7 +9,7 @@ constexpr Value cos(Value x);
 
 struct Sin {
   static constexpr const char* name = "sin";
-  static auto apply(auto x) { return cpu::sin(x); }
+  static auto apply(auto math, auto x) { return math.sin(x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * cos(d.input[0]); }
 };
 
@@ -17,7 +17,7 @@ constexpr Value sin(Value x) { return unary<Sin>(x); }
 
 struct Cos {
   static constexpr const char* name = "cos";
-  static auto apply(auto x) { return cpu::cos(x); }
+  static auto apply(auto math, auto x) { return math.cos(x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return -(d.gradient * sin(d.input[0])); }
 };
 
@@ -25,7 +25,7 @@ constexpr Value cos(Value x) { return unary<Cos>(x); }
 
 struct Atan2 {
   static constexpr const char* name = "atan2";
-  static auto apply(auto y, auto x) { return cpu::atan2(y, x); }
+  static auto apply(auto math, auto y, auto x) { return math.atan2(y, x); }
   static constexpr Value partial(const Derivation& d, int input) {
     const Value y = d.input[0];
     const Value x = d.input[1];

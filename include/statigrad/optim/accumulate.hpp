@@ -29,7 +29,7 @@ class Accumulate {
       return false;
     }
     for (detail::WeightState& entry : slot.optimizer.weights()) {
-      if (entry.steps_of(slot.plugin) > 0 && !entry.weight->frozen) slot.supply(entry);
+      if (entry.steps_of(slot.plugin) > 0 && !detail::settings_of(*entry.weight).frozen) slot.supply(entry);
     }
     gradients.for_each([&](auto parameter) { add(parameter, parameter.gradient, 1 / static_cast<double>(gathered)); });
     next_round_ = gradients.count() + 1;

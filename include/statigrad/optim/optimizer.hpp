@@ -10,7 +10,7 @@
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/mp11/algorithm.hpp>
 
-#include <statigrad/backend/cpu/sweep.hpp>
+#include <statigrad/backend/sweep.hpp>
 #include <statigrad/optim/schedules.hpp>
 
 namespace statigrad {
@@ -50,11 +50,11 @@ class Optimizer {
     std::array<detail::WeightGradient, detail::leaf_count<M>> pairs;
     std::size_t count = 0;
     for (std::size_t i = 0; i < weights.size(); ++i) {
-      if (weights[i] == nullptr || weights[i]->frozen) continue;
+      if (weights[i] == nullptr || detail::settings_of(*weights[i]).frozen) continue;
       copies[i] = detail::Handle::share(sources[i]).clone();
       pairs[count++] = {weights[i], copies[i]->data};
     }
-    update({pairs.data(), count});
+    update(detail::Host{}, {pairs.data(), count});
   }
   /// The same for one weight of a model, whose gradient `grad` has put in a weight too.
   template <class T, auto... E>
@@ -89,21 +89,23 @@ class Optimizer {
 
   [[nodiscard]] bool trains(const detail::Block& weight) const { return handle_.knows(weight); }
 
-  void update(std::span<const detail::WeightGradient> gradients) {
-    const detail::cpu::FlushDenormals flush;
-    handle_.update(gradients, [](void* self) { return static_cast<Optimizer*>(self)->run_from<0>(); }, this);
+  template <class B>
+  void update(const B& backend, std::span<const detail::WeightGradient> gradients) {
+    [[maybe_unused]] const typename B::Scope scope;
+    auto run = [&] { return run_from<0>(backend); };
+    handle_.update(gradients, [](void* erased) { return (*static_cast<decltype(run)*>(erased))(); }, &run);
   }
 
   /// Runs the elementwise plugins from `First` on, then the one that needs all gradients, and so on.
   /// Returns how many plugins of the chain ran.
   template <int First>
-  int run_from() {
+  int run_from(const auto& backend) {
     constexpr int end = end_of_sweep(First);
-    if constexpr (First < end || end == length) sweep<First>(std::make_integer_sequence<int, end - First>{});
+    if constexpr (First < end || end == length) sweep<First>(backend, std::make_integer_sequence<int, end - First>{});
     if constexpr (end == length) {
       return length;
     } else {
-      return apply<end>() ? run_from<end + 1>() : end + 1;
+      return apply<end>() ? run_from<end + 1>(backend) : end + 1;
     }
   }
 
@@ -122,11 +124,11 @@ class Optimizer {
   template <int First, int Position>
   [[nodiscard]] auto stage(const detail::WeightState& entry) const {
     const auto rule = get<Position>().elementwise(Step{handle_.steps()[Position], entry.steps_of(Position)});
-    return detail::Stage<Position, decltype(rule), first_row(Position) - first_row(First)>{rule};
+    return detail::Stage<Position, decltype(rule), first_row(Position) - first_row(First), state_sizes[Position]>{rule};
   }
 
   template <int First, int... I>
-  void sweep(std::integer_sequence<int, I...> /*offsets*/) {
+  void sweep(const auto& backend, std::integer_sequence<int, I...> /*offsets*/) {
     constexpr int end = First + int{sizeof...(I)};
     const std::span<const detail::WeightState> entries = handle_.weights();
     for (auto next = entries.begin(); next != entries.end();) {
@@ -139,9 +141,10 @@ class Optimizer {
       const detail::Sweep<end == length, first_row(end) - first_row(First), decltype(stage<First, First + I>(first))...>
           rules{stage<First, First + I>(first)...};
       for (; next != entries.end() && ((next->steps_of(First + I) == first.steps_of(First + I)) && ...); ++next) {
-        if (next->gradient != nullptr) rules(*next, first_row(First));
+        if (next->gradient != nullptr) backend.sweep(rules, next->arrays_from(first_row(First)));
       }
     }
+    backend.wait();
   }
 
   boost::hana::basic_tuple<P...> plugins_;

@@ -7,7 +7,6 @@
 #include <type_traits>
 #include <utility>
 
-#include <statigrad/backend/cpu/simd/lanes.hpp>
 #include <statigrad/optim/state.hpp>
 
 // What a plugin is, and what it is given.
@@ -44,11 +43,7 @@ struct PluginSlot {
 
   /// Calls `visit(WeightView<T>)`, for the weight's element type.
   void with_parameter(const WeightState& entry, auto&& visit) const {
-    if (entry.weight->dtype == DType::float32) {
-      visit(parameter<float>(entry));
-    } else {
-      visit(parameter<double>(entry));
-    }
+    visit_floating(entry.weight->dtype, [&]<class T>(std::type_identity<T>) { visit(parameter<T>(entry)); });
   }
 
   /// Makes sure that a weight has a gradient for the later plugins: zeros, if the loss did not reach it.
@@ -113,10 +108,10 @@ inline constexpr int max_state_size = 4;
 /// How many numbers a rule keeps for each element: one for each parameter after the weight.
 template <class Rule, class... State>
 constexpr int count_state() {
-  if constexpr (std::is_invocable_v<const Rule&, Lanes<float>&, const Lanes<float>&, State...>) {
+  if constexpr (std::is_invocable_v<const Rule&, Host::Number<float>&, const Host::Number<float>&, State...>) {
     return sizeof...(State);
   } else if constexpr (sizeof...(State) < max_state_size) {
-    return count_state<Rule, Lanes<float>&, State...>();
+    return count_state<Rule, Host::Number<float>&, State...>();
   } else {
     static_assert(sizeof(Rule) == 0, "a rule takes (auto& gradient, auto weight), then up to four auto& of state");
     return 0;

@@ -22,6 +22,10 @@ struct WeightState {
   [[nodiscard]] void* row(int index) const {
     return static_cast<std::byte*>(state->data) + index * state->strides[0] * size_of(state->dtype);
   }
+  [[nodiscard]] SweepArrays arrays_from(int first_row) const {
+    return {weight->dtype, weight->size, weight->data, gradient, row(first_row), state->strides[0]};
+  }
+
   /// Whether nobody else holds the weight any more.
   [[nodiscard]] bool is_orphan() const { return __atomic_load_n(&weight->references, __ATOMIC_ACQUIRE) == 1; }
   [[nodiscard]] Index& steps_of(int plugin) const { return static_cast<Index*>(steps->data)[plugin]; }
@@ -88,9 +92,10 @@ class OptimizerState {
     constexpr Index alignment = cache_line / sizeof(float);
     const Index state[] = {rows_, (weight.size + alignment - 1) / alignment * alignment};
     const auto plugins = static_cast<Index>(steps_.size());
+    WeightSettings& settings = own_settings(weight);
     weights_.push_back(
         {Handle::share(&weight), Handle::zeros(weight.dtype, {state, 2}), Handle::zeros(DType::int64, {&plugins, 1})});
-    ++weight.trainers;
+    ++settings.trainers;
     return weights_.back();
   }
 
@@ -120,7 +125,7 @@ class OptimizerState {
   }
 
   [[gnu::noinline]] void close_from(std::size_t first) noexcept {
-    for (; weights_.size() > first; weights_.pop_back()) --weights_.back().weight->trainers;
+    for (; weights_.size() > first; weights_.pop_back()) --own_settings(*weights_.back().weight).trainers;
   }
 
   std::vector<WeightState> weights_;

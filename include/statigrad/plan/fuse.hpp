@@ -11,9 +11,6 @@ enum class Fusion : std::uint8_t {
   repeated,  ///< Computed again in each loop that reads it.
 };
 
-/// Bounds the code of one fused loop, and with it the registers that it spills and its compile time.
-inline constexpr int max_fused_ops = 40;
-
 /// The positions that the loop of a pointwise op or a reduction runs over.
 constexpr const Dims* domain_of(const Node* node) {
   return node->kind->form == Form::reduction ? node->inputs.items[0]->dims : node->dims;
@@ -57,7 +54,7 @@ constexpr List<Fusion> decide_fusion(const Graph& graph, const List<Node*>& resu
     if (form == Form::constant && !own.need_memory) {
       fusion.items[id] = Fusion::repeated;
     } else if (form == Form::pointwise && !own.need_memory) {
-      if (own.loop != several && readers.items[own.loop - 1].ops++ < max_fused_ops) {
+      if (own.loop != several && readers.items[own.loop - 1].ops++ < graph.target.max_fused_ops) {
         fusion.items[id] = Fusion::fused;
         loop = own.loop;
       } else if (own.loop == several && own.repeats < max_repeats && is_worth_repeating(node)) {

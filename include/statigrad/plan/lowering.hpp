@@ -1,11 +1,26 @@
 #pragma once
 
+#include <bit>
+
 #include <statigrad/plan/fuse.hpp>
+#include <statigrad/plan/geometry.hpp>
 #include <statigrad/plan/map_builder.hpp>
 
 namespace statigrad::detail::ir {
 
 using Places = Small<Place, max_inputs + 1>;
+
+/// A geometry as the flat list that a step holds.
+template <class Geometry>
+constexpr Numbers flattened(const Geometry& geometry) {
+  struct Fields {
+    Extent items[sizeof(Geometry) / sizeof(Extent)];
+  };
+  const auto fields = std::bit_cast<Fields>(geometry);
+  Numbers sizes;
+  for (const Extent& field : fields.items) sizes.items[sizes.size++] = field;
+  return sizes;
+}
 
 /// Turns nodes into steps, one at a time, and chooses their layouts. An op's `lower` works through this class.
 /// A pointwise loop stays open for as long as the next nodes can join it.
@@ -16,6 +31,7 @@ class Lowering {
     for (int id = 0; id < uses.size; ++id) states_.items[id].unread = uses.items[id];
   }
 
+  [[nodiscard]] constexpr const Target& target() const { return graph_.target; }
   [[nodiscard]] constexpr Symbols& symbols() const { return graph_.symbols; }
 
   [[nodiscard]] constexpr Place place(const Node* node) const { return places_.items[states_.items[node->id].place]; }
@@ -23,6 +39,16 @@ class Lowering {
   constexpr void set_place(const Node& node, const Place& where) {
     states_[node.id].place = places_.size;
     places_.push(where);
+  }
+
+  /// For a kernel with several results.
+  constexpr void set_places(const Node& kernel, const Places& results) {
+    states_[kernel.id].place = places_.size;
+    for (const Place& result : results) places_.push(result);
+  }
+
+  constexpr void project(const Node& projection, int result) {
+    states_[projection.id].place = states_[projection.inputs[0]->id].place + result;
   }
 
   constexpr Place new_buffer(DType dtype, const Dims& dims, const AxisOrder& order) {
@@ -39,7 +65,7 @@ class Lowering {
   constexpr Place allocate(const Node& node) { return allocate(node, c_order(node.dims->size)); }
 
   /// Where a leaf lies if it is not packed first. `known` has its strides, or `unknown` for those that may vary.
-  constexpr Place strided_leaf(const Node* leaf, const Attributes& known) {
+  constexpr Place strided_leaf(const Node* leaf, const Dims& known) {
     Place where = place(leaf);
     plan_.buffers[where.buffer].keeps_strides = true;
     // From the last axis on, because later symbols count as longer strides.
@@ -65,24 +91,28 @@ class Lowering {
   }
   constexpr Place packed(const Node* node) { return packed(node, c_order(node->dims->size)); }
 
-  /// Emits `Op::run<T, sizes...>(launch)`, whose operands are the inputs and then the output. If the kernel reports
-  /// finished rows of its output, `row` is their length.
+  /// Emits a step for the back end's kernel of the op, whose operands are the inputs and then the outputs. If that can
+  /// report finished rows of its only output, `row` is their length.
   template <class Op>
-  constexpr void emit(DType dtype, const Places& inputs, const Place& output, const Attributes& sizes, Extent row = 0) {
-    emit({StepForm::kernel, Op::name, {}, {}}, {kind_of<Op>(), dtype, {}}, inputs, output, sizes);
-    last_row_ = row;
+  constexpr void emit(DType dtype, const Places& inputs, const Places& outputs, const Numbers& sizes, Extent row = 0) {
+    emit({StepForm::kernel, Op::name, {}, {}}, {kind_of<Op>(), dtype, {}}, inputs, outputs, sizes);
+    if (graph_.target.has_epilogues) last_row_ = row;
   }
 
-  constexpr void emit(PlanStep step, const KernelSpec& spec, const Places& inputs, const Place& output,
-                      const Attributes& sizes) {
+  constexpr void emit(PlanStep step, const KernelSpec& spec, const Places& inputs, const Places& outputs,
+                      const Numbers& sizes) {
     close_map();
-    step.operands = {plan_.operands.size, inputs.size + 1};
+    step.operands = {plan_.operands.size, inputs.size + outputs.size};
     for (const Place& input : inputs) plan_.operands.push({input.buffer, input.offset});
-    plan_.operands.push({output.buffer, output.offset, true});
+    for (const Place& output : outputs) plan_.operands.push({output.buffer, output.offset, true});
     step.sizes = plan_.add_sizes(sizes);
     plan_.steps.push(step);
     plan_.specs.push(spec);
     last_row_ = 0;
+  }
+
+  constexpr void mark(const char* name, const Places& inputs, const Place& output, const Numbers& sizes) {
+    emit({StepForm::mark, name, {}, {}}, {}, inputs, {output}, sizes);
   }
 
   constexpr void copy(DType dtype, const Dims* dims, const Place& from, const Place& to) {
@@ -110,7 +140,7 @@ class Lowering {
     Survey survey;
     ++walk_;
     for (const Node* input : root->inputs) examine(input, *domain, survey);
-    if (map_.domain() != domain || survey.needs_finished_map || map_.length() > max_fused_ops ||
+    if (map_.domain() != domain || survey.needs_finished_map || map_.length() > graph_.target.max_fused_ops ||
         (survey.has_order && !(survey.order == map_.order()))) {
       close_map();
       if (!survey.has_order) survey.order = order_of(*domain, packed_strides(*domain, c_order(domain->size)));
@@ -230,7 +260,7 @@ class Lowering {
     if (index == 0 || last_row_.factor == 0 || plan_.steps[index - 1].form != StepForm::kernel) return;
     const PlanStep& step = plan_.steps[index];
     const int rank = plan_.specs[index].rank;
-    if (rank > 2 || (rank == 2 && !plan_.sizes[step.sizes.first + 1].divides(last_row_))) return;
+    if (rank > 2 || (rank == 2 && !divides(plan_.sizes[step.sizes.first + 1], last_row_))) return;
     const int output = plan_.operands[step.operands.first - 1].buffer;
     bool reads_output = false;
     for (int i = 0; i < step.operands.count; ++i) {

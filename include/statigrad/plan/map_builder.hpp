@@ -32,8 +32,7 @@ class MapBuilder {
   }
 
   constexpr int constant(const Node& node) {
-    return add(
-        {node.kind, node.dtype, is_floating(node.dtype) ? std::bit_cast<Index>(node.number) : node.attribute(0)});
+    return add({node.kind, node.dtype, is_floating(node.dtype) ? std::bit_cast<Index>(node.number) : node.integer});
   }
 
   constexpr int load(DType dtype, const Dims& dims, const Place& place) {

@@ -34,6 +34,7 @@ enum class StepForm : std::uint8_t {
   loop_end,
   read_row,  ///< Operands, as of write_row: the source, the counter, the target. Size: a row's bytes.
   write_row,
+  mark,  ///< Does nothing. Whoever runs the plan step by step finds its operands packed in memory there.
 };
 
 struct PlanStep {
@@ -93,20 +94,39 @@ struct Check {
   Small<Range, max_inputs> shapes;
 };
 
-struct Plan {
-  List<PlanStep> steps;
-  List<KernelSpec> specs;  ///< One for each step.
-  List<Instruction> instructions;
-  List<BufferRef> operands;
-  List<Extent> sizes;
-  List<Buffer> buffers;
-  List<Result> results;
-  List<Check> checks;
-  List<LeafAxis> leaf_axes;
-  List<Symbol> symbols;
-  bool has_guards = false;
-  int leaf_count = 0;
+/// The lists of a plan. They move from one kind of container to the next on their way into the binary (see tables.hpp),
+/// so `Storage::Of<T>` says what holds them.
+template <class Storage>
+struct PlanLists {
+  template <class T>
+  using Of = typename Storage::template Of<T>;
 
+  Of<PlanStep> steps;
+  Of<KernelSpec> specs;  ///< One for each step.
+  Of<Instruction> instructions;
+  Of<BufferRef> operands;
+  Of<Extent> sizes;
+  Of<Buffer> buffers;
+  Of<Result> results;
+  Of<Check> checks;
+  Of<LeafAxis> leaf_axes;
+  Of<Symbol> symbols;
+  int leaf_count = 0;
+  bool has_guards = false;
+};
+
+/// Returns `use(lists...)`, with the lists in their order.
+constexpr auto with_lists(auto& plan, const auto& use) {
+  return use(plan.steps, plan.specs, plan.instructions, plan.operands, plan.sizes, plan.buffers, plan.results,
+             plan.checks, plan.leaf_axes, plan.symbols);
+}
+
+struct Growing {
+  template <class T>
+  using Of = List<T>;
+};
+
+struct Plan : PlanLists<Growing> {
   constexpr Range add_sizes(const auto& extents) {
     for (int i = 0; i < extents.size; ++i) sizes.push(extents.items[i]);
     return {sizes.size - extents.size, extents.size};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <statigrad/graph/loop.hpp>
+#include <statigrad/graph/results.hpp>
 #include <statigrad/graph/simplify.hpp>
 #include <statigrad/plan/lowering.hpp>
 #include <statigrad/plan/memory.hpp>
@@ -62,6 +63,8 @@ class Scheduler {
     const int first_step = plan_.steps.size;
     if (node->kind->form == Form::view || node->kind->form == Form::kernel) {
       node->kind->lower(lowering_, *node);
+    } else if (node->kind->form == Form::projection) {
+      lowering_.project(*node, attributes_of<Projection>(*node).number);
     } else {
       lowering_.map(node);
     }
@@ -98,8 +101,8 @@ class Scheduler {
     return copy;
   }
 
-  constexpr int emit(StepForm form, const Places& inputs, const Place& output, const Attributes& sizes = {}) {
-    lowering_.emit({form, "loop", {}, {}}, {}, inputs, output, sizes);
+  constexpr int emit(StepForm form, const Places& inputs, const Place& output, const Numbers& sizes = {}) {
+    lowering_.emit({form, "loop", {}, {}}, {}, inputs, {output}, sizes);
     return plan_.steps.size - 1;
   }
 
@@ -189,7 +192,7 @@ constexpr void add_checks(const Graph& graph, Plan& plan) {
   }
 }
 
-/// The plan that computes what is requested. The graph's inputs are its first nodes.
+/// The plan that computes what is requested on the graph's target. The graph's inputs are its first nodes.
 constexpr Plan make_plan(Graph& graph, const List<Request>& requests) {
   Plan plan;
   while (plan.leaf_count < graph.nodes.size && is<Input>(graph.nodes[plan.leaf_count])) ++plan.leaf_count;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Eigen's core, without the warnings that it raises where a program has not marked it as a system header.
+// Eigen's core, without the warnings that it raises. GCC 12 sees uninitialised values inside its AVX-512 code, where
+// there are none.
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wuninitialized"

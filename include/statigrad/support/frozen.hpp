@@ -39,6 +39,21 @@ struct Trimmed {
   constexpr const T& operator[](int i) const { return items[i]; }
 };
 
+/// A view of a Trimmed, whose type does not tell its size.
+template <class T>
+struct Table {
+  const T* items = nullptr;
+  int size = 0;
+
+  constexpr Table() = default;
+  template <int Size>
+  constexpr Table(const Trimmed<T, Size>& list) : items(list.items), size(Size) {}
+
+  constexpr const T& operator[](int i) const { return items[i]; }
+  [[nodiscard]] constexpr const T* begin() const { return items; }
+  [[nodiscard]] constexpr const T* end() const { return items + size; }
+};
+
 template <class T>
 constexpr Frozen<T> frozen_from(const List<T>& list) {
   Frozen<T> frozen{};

@@ -6,6 +6,7 @@
 
 #include <boost/mp11/algorithm.hpp>
 
+#include <statigrad/support/error.hpp>
 #include <statigrad/support/index.hpp>
 
 namespace statigrad::detail {
@@ -52,6 +53,22 @@ constexpr Index size_of(DType dtype) {
 constexpr const char* name_of(DType dtype) {
   constexpr const char* names[] = {"bool", "uint8", "int8", "int16", "int32", "int64", "float", "double"};
   return names[static_cast<int>(dtype)];
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_dtype(DType dtype) {
+  fail("floating-point elements are needed here, not ", name_of(dtype));
+}
+
+/// `visit_dtype` for code that exists for the floating-point types alone.
+template <class Visit>
+void visit_floating(DType dtype, Visit&& visit) {
+  visit_dtype(dtype, [&]<class T>([[maybe_unused]] std::type_identity<T> type) {
+    if constexpr (is_floating(dtype_of<T>)) {
+      visit(type);
+    } else {
+      refuse_dtype(dtype);
+    }
+  });
 }
 
 }  // namespace statigrad::detail

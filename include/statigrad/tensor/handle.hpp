@@ -73,7 +73,7 @@ class Handle {
     if (!std::is_constant_evaluated()) {
       release(block_);
     } else if (--block_->references == 0) {
-      delete block_;
+      delete static_cast<Placeholder*>(block_);
     }
   }
 
@@ -85,7 +85,10 @@ class Handle {
 
   /// A block without data, for the compiler. As it cannot outlive the evaluation, a global model is not initialised
   /// as a constant but at start-up, and gets its data.
-  static constexpr Handle placeholder() { return Handle(new Block); }
+  static constexpr Handle make_placeholder() { return Handle(new Placeholder); }
+
+  /// Inside the compiler, every block is one.
+  [[nodiscard]] constexpr Placeholder& placeholder() const { return static_cast<Placeholder&>(**this); }
 
   /// New elements that are not cleared.
   [[gnu::noinline]] static Handle allocate(DType dtype, Extents shape, Order order = Order::c) {
@@ -167,6 +170,7 @@ class Handle {
   // Out of line: inlined, it bloats every expression, and GCC warns of a use after free that cannot happen.
   [[gnu::noinline]] static void release(Block* block) noexcept {
     while (block != nullptr && drop_reference(*block)) {
+      if (block->annex != nullptr) Pool::give_back(block->annex);
       Pool::give_back(std::exchange(block, block->owner));
     }
   }
@@ -194,8 +198,9 @@ struct Access {
   static auto trains(auto& optimizer, const Block& weight) -> decltype(optimizer.trains(weight)) {
     return optimizer.trains(weight);
   }
-  static auto update(auto& optimizer, auto gradients) -> decltype(optimizer.update(gradients)) {
-    return optimizer.update(gradients);
+  static auto update(auto& optimizer, const auto& backend, auto gradients)
+      -> decltype(optimizer.update(backend, gradients)) {
+    return optimizer.update(backend, gradients);
   }
 };
 

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include <statigrad/tensor/block.hpp>
+#include <statigrad/tensor/restride.hpp>
 
 namespace statigrad {
 
@@ -36,22 +37,7 @@ inline bool has_default_strides(const Block& block, Order order) {
 /// Finds strides under which the same memory, read in C order, has other extents. False if there are none.
 inline bool reshaped_strides(const Block& block, const Index* extents, int rank, Index* strides) {
   default_strides(extents, rank, Order::c, strides);
-  if (block.packed) return true;
-  int source = block.rank;
-  Index left = 1;  // elements of the current evenly spaced run that no new axis has taken yet
-  Index stride = 1;
-  for (int axis = rank - 1; axis >= 0; --axis) {
-    while (left % extents[axis] != 0) {
-      if (block.extents[--source] == 1) continue;
-      if (left == 1) stride = block.strides[source];
-      if (block.strides[source] != stride * left) return false;
-      left *= block.extents[source];
-    }
-    strides[axis] = stride;
-    stride *= extents[axis];
-    left /= extents[axis];
-  }
-  return true;
+  return block.packed || restride<Index>({block.extents, block.strides, block.rank}, extents, rank, strides);
 }
 
 /// The offset, in elements, of the element that is number `position` in C order.

@@ -284,13 +284,13 @@ class Tensor {
   }
 
   static constexpr detail::Handle zeroed(const Indices& extents) {
-    if (std::is_constant_evaluated()) return detail::Handle::placeholder();
+    if (std::is_constant_evaluated()) return detail::Handle::make_placeholder();
     if constexpr (Shape::dynamic_rank > 0) check({extents.data(), rank});
     return detail::Handle::zeros(dtype, {extents.data(), rank});
   }
 
   static constexpr detail::Handle listed(detail::NestedList<value_type, rank> values) {
-    if (std::is_constant_evaluated()) return detail::Handle::placeholder();
+    if (std::is_constant_evaluated()) return detail::Handle::make_placeholder();
     Indices extents{std::max<Index>(detail::static_extent(E), 0)...};
     detail::measure_list(values, extents.data());
     check({extents.data(), rank});

@@ -5,28 +5,12 @@
 #include <statigrad/backend/cpu/matmul/large_product.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/simd/registers.hpp>
+#include <statigrad/plan/geometry.hpp>
 
 namespace statigrad::detail::cpu {
 
-/// The strides of a batch of matrices whose rows have no gaps.
-struct HeadStrides {
-  Index outer, inner, row;
-};
-
-/// There are `outer * inner` heads. In each, the query is `[queries, features]`, the key `[keys, features]`, the value
-/// `[keys, width]`, and the bias, which is added to the scores, `[queries, keys]`.
-struct AttentionShape {
-  Index outer, inner, queries, keys, features, width, is_causal;
-  HeadStrides query, key, value;
-  HeadStrides output;  ///< Or of its gradient.
-  HeadStrides bias;
-  Index bias_column;
-
-  [[nodiscard]] constexpr Index heads() const { return outer * inner; }
-  [[nodiscard]] constexpr Index offset(const HeadStrides& strides, Index head, Index row = 0) const {
-    return head / inner * strides.outer + head % inner * strides.inner + row * strides.row;
-  }
-};
+using HeadStrides = ir::HeadStrides<Index>;
+using AttentionShape = ir::AttentionGeometry<Index>;
 
 template <class T>
 struct AttentionInputs {
@@ -43,7 +27,7 @@ template <class T>
 void softmax_row(T* row, Index visible, Index length, T scale, const T* bias, Index bias_step) {
   using L = InRegister<T, lanes<T>>;
   struct Larger {
-    static Vector<T> apply(Vector<T> a, Vector<T> b) { return a > b ? a : b; }
+    static Vector<T> apply(VectorMath /*math*/, Vector<T> a, Vector<T> b) { return a > b ? a : b; }
   };
   const Vector<T> hidden = splat(-infinity<Vector<T>>);
   Vector<T> highest = hidden;
@@ -55,7 +39,7 @@ void softmax_row(T* row, Index visible, Index length, T scale, const T* bias, In
                                : L::template read<unknown>(bias + at * bias_step, bias_step, count);
     }
     scores = L::first(scores, count, hidden);
-    highest = Larger::apply(scores, highest);
+    highest = Larger::apply({}, scores, highest);
     store(row + at, scores);
   }
   highest = L::template fold<Larger>(highest);
@@ -227,22 +211,23 @@ template <class T>
   AttentionHead<T>::share(s, inputs, [&](const auto& worker, Index, Index part) { worker.forward(part, output); });
 }
 
-/// Writes the gradients of the query, the key and the value, each packed, one after another.
+/// Writes the gradients of the query, the key and the value, each packed.
 template <class T>
 [[gnu::noinline]] void attend_backward(const AttentionShape& s, const AttentionInputs<T>& inputs, const T* incoming,
-                                       T* of_query) {
-  T* const sums = of_query + s.heads() * s.queries * s.features;  // for the keys, and then for the values
-  const Index size = s.heads() * s.keys * (s.features + s.width);
+                                       T* of_query, T* of_key, T* of_value) {
+  const Index key_size = s.heads() * s.keys * s.features;
+  const Index value_size = s.heads() * s.keys * s.width;
   const Index later_parts = AttentionHead<T>::parts_of(s) - 1;
-  const Scratch<T> terms(later_parts * size);
+  const Scratch<T> terms(later_parts * (key_size + value_size));
+  const auto terms_of = [&](Index part) { return terms.data() + (part - 1) * (key_size + value_size); };
   AttentionHead<T>::share(s, inputs, [&](const auto& worker, Index head, Index part) {
-    T* const of_key = part == 0 ? sums : terms.data() + (part - 1) * size;
-    T* const of_value = of_key + s.heads() * s.keys * s.features;
-    worker.backward(part, incoming, of_query + head * s.queries * s.features, of_key + head * s.keys * s.features,
-                    of_value + head * s.keys * s.width);
+    worker.backward(part, incoming, of_query + head * s.queries * s.features,
+                    (part == 0 ? of_key : terms_of(part)) + head * s.keys * s.features,
+                    (part == 0 ? of_value : terms_of(part) + key_size) + head * s.keys * s.width);
   });
-  for (Index part = 0; part < later_parts; ++part) {
-    for (Index i = 0; i < size; ++i) sums[i] += terms.data()[part * size + i];
+  for (Index part = 1; part <= later_parts; ++part) {
+    for (Index i = 0; i < key_size; ++i) of_key[i] += terms_of(part)[i];
+    for (Index i = 0; i < value_size; ++i) of_value[i] += terms_of(part)[key_size + i];
   }
 }
 

@@ -1,7 +1,7 @@
 // What the heavy kernels have in common: their epilogue, and arithmetic on extents.
 #pragma once
 
-#include <statigrad/support/index.hpp>
+#include <statigrad/backend/launch.hpp>
 
 #include <cstddef>
 
@@ -33,12 +33,6 @@ void clear(T* target, Index count) {
 template <class T>
 void copy_elements(const T* source, Index count, T* target) {
   __builtin_memcpy(target, source, static_cast<std::size_t>(count) * sizeof(T));
-}
-
-/// The constant `Known` if there is one, so that the compiler can fold it in.
-template <Index Known>
-[[gnu::always_inline]] constexpr Index known_or(Index actual) {
-  return Known == unknown ? actual : Known;
 }
 
 /// Whether a field that is `known` at compile time can turn out to be `value`.

@@ -44,8 +44,9 @@ struct Reducer {
     const auto* source = static_cast<const typename L::Stored*>(from);
     for (Index i = 0; i < count; i += width) {
       const Index n = lesser(width, count - i);
-      L::template write<1>(target + i, 1, n,
-                           Op::apply(L::template read<1>(target + i, 1, n), L::template read<1>(source + i, 1, n)));
+      L::template write<1>(
+          target + i, 1, n,
+          Op::apply(VectorMath{}, L::template read<1>(target + i, 1, n), L::template read<1>(source + i, 1, n)));
     }
   }
 };
@@ -71,6 +72,13 @@ struct Cursor {
   Index stride;
 };
 
+/// Calls a user's function for the first `count` lanes. Those past the end of a row hold no element.
+template <class Op, class V, class... More>
+V on_host(Index count, V x, More... more) {
+  for (int lane = 0; lane < count; ++lane) x[lane] = Op::on_host(x[lane], more[lane]...);
+  return x;
+}
+
 /// Runs one instruction on the `count` elements from `column` on. `Stride` is its operand's, if that is a constant.
 template <int Number, int Count, Index Stride, class Op, class T, Index Payload, int... Inputs>
 [[gnu::always_inline]] inline void execute(Instruction<Op, T, Payload, Inputs...> /*instruction*/, auto& registers,
@@ -79,12 +87,13 @@ template <int Number, int Count, Index Stride, class Op, class T, Index Payload,
   auto& own = value_of<Number>(registers);
   if constexpr (Op::form == ir::Form::constant) {
     own = L::constant(Payload);
-  } else if constexpr (requires { Op::apply_to_first(count, value_of<Inputs>(registers)...); }) {
-    own = Op::apply_to_first(count, value_of<Inputs>(registers)...);
+  } else if constexpr (requires { Op::on_host(value_of<Inputs>(registers)[0]...); }) {
+    own = on_host<Op>(count, value_of<Inputs>(registers)...);
   } else if constexpr (Op::form == ir::Form::pointwise) {
-    own = __builtin_convertvector(Op::apply(value_of<Inputs>(registers)...), typename L::Register);
+    own = __builtin_convertvector(Op::apply(VectorMath{}, value_of<Inputs>(registers)...), typename L::Register);
   } else if constexpr (Op::form == ir::Form::reduction && Stride == 0) {
-    own = Op::apply(own, L::first(value_of<Inputs>(registers)..., count, splat<T, Count>(Op::template identity<T>)));
+    own = Op::apply(VectorMath{}, own,
+                    L::first(value_of<Inputs>(registers)..., count, splat<T, Count>(Op::template identity<T>)));
   } else {
     const Index stride = known_or<Stride>(cursors[Payload].stride);
     auto* address = static_cast<typename L::Stored*>(cursors[Payload].row) + column * stride;
@@ -94,7 +103,7 @@ template <int Number, int Count, Index Stride, class Op, class T, Index Payload,
     } else if constexpr (std::is_same_v<Op, ir::Accumulate>) {
       L::template write<Stride>(address, stride, count, (own + ... + value_of<Inputs>(registers)));
     } else if constexpr (Op::form == ir::Form::reduction) {
-      L::template write<Stride>(address, stride, count, Op::apply(own, value_of<Inputs>(registers)...));
+      L::template write<Stride>(address, stride, count, Op::apply(VectorMath{}, own, value_of<Inputs>(registers)...));
     }
   }
 }
@@ -105,7 +114,7 @@ struct Map;
 /// `Known` are the step's sizes, or `unknown` in their place.
 template <int Rank, bool IsSerial, Index... Known, int... Number, class... Code>
 struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_sequence<int, Number...>, Code...> {
-  static void run(const Launch& launch) {
+  static void run(const Launch& launch, Finish /*finish*/) {
     if constexpr (may_transpose) {
       if (copy_by_transposing<typename boost::mp11::mp_front<boost::mp11::mp_list<Code...>>::Element>(launch, Rank))
         return;
@@ -207,7 +216,7 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
     if constexpr (reduces<I> && inner_stride<I> == 0) {
       T& total = *static_cast<T*>(cursors[I::payload].row);
       const auto row = InRegister<T, width>::template fold<typename I::Op>(value_of<N>(registers));
-      total = I::Op::apply(splat<T, width>(total), row)[0];
+      total = I::Op::apply(VectorMath{}, splat<T, width>(total), row)[0];
     }
   }
 };

@@ -2,12 +2,16 @@
 
 #include <cstddef>
 
+#include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/backend/launch.hpp>
 
 // Shares a fused loop's rows among threads. It is no template, so a program has one copy for all its loops.
 namespace statigrad::detail::cpu {
+
+/// Runs a fused loop for part of its outermost axis.
+using Rows = void (*)(void* const* operands, const Index* sizes, Index begin, Index end);
 
 /// An output that a loop reduces into.
 struct Reduced {

@@ -4,6 +4,7 @@
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
+#include <statigrad/plan/geometry.hpp>
 
 #include <limits>
 
@@ -14,6 +15,15 @@ struct PoolShape {
   Index batch, in_height, in_width, channels, out_height, out_width;
   Index kernel_height, kernel_width, stride_height, stride_width;
   Index padding_height, padding_width, dilation_height, dilation_width;
+
+  static constexpr PoolShape of(const ir::WindowGeometry<Index>& window) {
+    const ir::SlidingAxis<Index>& down = window.height;
+    const ir::SlidingAxis<Index>& across = window.width;
+    return {window.batch,  down.in,        across.in,           window.in_channels,
+            down.out,      across.out,     down.kernel,         across.kernel,
+            down.stride,   across.stride,  down.padding_before, across.padding_before,
+            down.dilation, across.dilation};
+  }
 };
 
 template <PoolShape Known>

@@ -6,28 +6,9 @@
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
-#include <statigrad/tensor/random.hpp>
+#include <statigrad/backend/random_stream.hpp>
 
-// Counter-based random numbers: each is a hash of a key and its position, so neither the number of threads nor the
-// width of vectors changes it.
 namespace statigrad::detail::cpu {
-
-/// A key that depends on another and on one more number.
-constexpr std::uint64_t fold_in(std::uint64_t key, Index number) {
-  return scramble(key + golden_gamma * (static_cast<std::uint64_t>(number) + 1));
-}
-
-/// Two rounds of MurmurHash3's finaliser, each after half of the key. Few targets multiply vectors of 64-bit words.
-template <class Words>
-[[gnu::always_inline]] inline Words hash_words(Words words, std::uint64_t key) {
-  for (int round = 0; round < 2; ++round, key >>= 32U) {
-    words ^= static_cast<std::uint32_t>(key);
-    words = (words ^ (words >> 16U)) * 0x85ebca6bU;
-    words = (words ^ (words >> 13U)) * 0xc2b2ae35U;
-    words ^= words >> 16U;
-  }
-  return words;
-}
 
 /// The top `Bits` of each word, as a fraction in [0, 1).
 template <class T, unsigned Bits, class Words>
@@ -40,14 +21,13 @@ template <class T, unsigned Bits, class Words>
 template <class T>
 void fill_uniform(T* target, Index count, std::uint64_t key) {
   using Words = Vector<std::uint32_t, lanes<T>>;
-  constexpr Index block = 4096;  // has a key of its own, so that 32-bit positions never repeat
-  parallel_for(divide_up(count, block), threads_for(32 * count), [&](Index first, Index last, int /*thread*/) {
+  parallel_for(divide_up(count, random_block), threads_for(32 * count), [&](Index first, Index last, int /*thread*/) {
     for (Index number = first; number < last; ++number) {
       const std::uint64_t block_key = fold_in(key, number);
-      const Index end = lesser(count, (number + 1) * block);
+      const Index end = lesser(count, (number + 1) * random_block);
       Words positions{};
       for (int lane = 0; lane < lanes<T>; ++lane) positions[lane] = static_cast<std::uint32_t>(lane);
-      for (Index i = number * block; i < end; i += lanes<T>, positions += std::uint32_t{lanes<T>}) {
+      for (Index i = number * random_block; i < end; i += lanes<T>, positions += std::uint32_t{lanes<T>}) {
         Vector<T> values = fraction_of<T, 24>(hash_words(positions, block_key));
         if constexpr (std::is_same_v<T, double>)
           values += fraction_of<T, 29>(hash_words(~positions, block_key)) * 0x1p-24;

@@ -8,15 +8,12 @@
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
+#include <statigrad/plan/geometry.hpp>
 
 namespace statigrad::detail::cpu {
 
-enum class Resampling : Index { window, window_without_padding, adaptive, nearest, linear, linear_between_corners };
-
-/// Only windows use the last three.
-struct ResampleAxis {
-  Index in, out, kernel, stride, padding;
-};
+using ir::Resampling;
+using ResampleAxis = ir::SlidingAxis<Index>;
 
 struct ResampleShape {
   Index batch, channels;
@@ -63,8 +60,8 @@ struct Taps {
         return around(static_cast<T>(axis.in - 1) / static_cast<T>(greater(axis.out - 1, 1)) * static_cast<T>(output),
                       axis.in);
       default: {
-        const Index start = output * axis.stride - axis.padding;
-        const Interval padded{start, lesser(start + axis.kernel, axis.in + axis.padding)};
+        const Index start = output * axis.stride - axis.padding_before;
+        const Interval padded{start, lesser(start + axis.kernel, axis.in + axis.padding_after)};
         const Interval inside{greater(start, 0), lesser(padded.end, axis.in)};
         return equal(inside.begin, inside.end, (method == Resampling::window ? padded : inside).size());
       }

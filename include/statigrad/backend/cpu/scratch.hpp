@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <new>
+#include <utility>
 
 namespace statigrad::detail::cpu {
 
@@ -76,14 +77,20 @@ template <class T>
 class Scratch {
  public:
   explicit Scratch(Index count) : block_(&ScratchBlock::acquire(static_cast<std::size_t>(count) * sizeof(T))) {}
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { block_->give_back(); }
+  Scratch() = default;
+  Scratch(Scratch&& other) noexcept : block_(std::exchange(other.block_, nullptr)) {}
+  Scratch& operator=(Scratch&& other) noexcept {
+    std::swap(block_, other.block_);
+    return *this;
+  }
+  ~Scratch() {
+    if (block_ != nullptr) block_->give_back();
+  }
 
   [[nodiscard]] T* data() const { return static_cast<T*>(block_->memory()); }
 
  private:
-  ScratchBlock* block_;
+  ScratchBlock* block_ = nullptr;
 };
 
 /// Returns the calling thread's scratch memory to the system.

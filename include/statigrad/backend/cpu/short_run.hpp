@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <statigrad/backend/binding.hpp>
+#include <statigrad/backend/cpu/build.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
 
 // A small network at batch 1 takes a few hundred nanoseconds, and a Run's bookkeeping would add half as much again.
@@ -65,7 +66,7 @@ class ShortRun {
   }
 
  private:
-  static constexpr const auto& tables = tables_of<P>;
+  static constexpr const auto& tables = ir::run_time_lists<P>;
   static constexpr const auto& binding = constant_binding_of<P>;
 
   template <int... S>
@@ -83,7 +84,7 @@ class ShortRun {
     if constexpr (S > 0 && P.steps[S > 0 ? S - 1 : 0].has_epilogue) {
       kernel.rows(operands, sizes, 0, sizes[0]);
     } else {
-      kernel.run({operands, sizes, {}});
+      kernel.run({operands, sizes}, {});
     }
   }
 

@@ -1,86 +1,57 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <utility>
 
+#include <statigrad/backend/cpu/kernel.hpp>
+#include <statigrad/backend/cpu/simd/lanes.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
-#include <statigrad/optim/plugin.hpp>
+#include <statigrad/backend/sweep.hpp>
 
-// One vector loop over a weight for any number of adjacent elementwise plugins.
-namespace statigrad::detail {
+// A Sweep as a vector loop.
+namespace statigrad::detail::cpu {
 
-/// The rule of the plugin at `Position`, and the first row of its state.
-template <int Position, class Rule, int FirstRow>
-struct Stage {
-  Rule rule;
-
-  template <class T>
-  void operator()(Lanes<T>& gradient, const Lanes<T>& weight, Lanes<T>* state) const {
-    [&]<int... Row>(std::integer_sequence<int, Row...>) {
-      rule(gradient, weight, state[FirstRow + Row]...);
-    }(std::make_integer_sequence<int, count_state<Rule>()>{});
-  }
-};
-
-/// Passes gradients through the stages, whose state is `Rows` rows. The `Last` sweep subtracts them from the weights.
-template <bool Last, int Rows, class... Stages>
-struct Sweep : Stages... {
-  void operator()(const WeightState& entry, int first_row) const {
-    if (entry.weight->dtype == DType::float32) {
-      over<float>(entry, first_row);
-    } else {
-      over<double>(entry, first_row);
-    }
+template <class T, class Rules>
+class SweepLoop {
+ public:
+  static void run(const Rules& rules, const SweepArrays& arrays) {
+    constexpr Index line = line_elements<T>;
+    constexpr Index work_per_element = 8 * Index{1 + Rules::rows};
+    parallel_for(
+        divide_up(arrays.size, line), threads_for(arrays.size * work_per_element),
+        [&](Index begin, Index end, int) { range(rules, arrays, begin * line, lesser(end * line, arrays.size)); });
   }
 
  private:
-  template <class T>
-  struct Arrays {
-    T* weight;
-    T* gradient;
-    T* state;
-    Index row_stride;
-  };
-
-  template <class T>
-  void over(const WeightState& entry, int first_row) const {
-    const Arrays<T> arrays{static_cast<T*>(entry.weight->data), static_cast<T*>(entry.gradient),
-                           static_cast<T*>(entry.row(first_row)), entry.state->strides[0]};
-    const Index size = entry.weight->size;
-    constexpr Index line = cache_line / sizeof(T);
-    constexpr Index work_per_element = 8 * Index{1 + Rows};
-    cpu::parallel_for((size + line - 1) / line, cpu::threads_for(size * work_per_element),
-                      [&](Index begin, Index end, int) { range(arrays, begin * line, std::min(end * line, size)); });
-  }
-
-  template <class T>
-  [[gnu::flatten, gnu::noinline]] void range(const Arrays<T> arrays, Index begin, Index end) const {
-    const Sweep rules = *this;  // No store can reach a copy, so the settings stay in registers.
-    constexpr Index width = cpu::lanes<T>;
-    for (; begin + width <= end; begin += width) {
-      rules.at(arrays, begin, [](const T* from) { return cpu::load(from); }, [](T* to, auto x) { cpu::store(to, x); });
+  [[gnu::flatten, gnu::noinline]] static void range(const Rules& shared, const SweepArrays& given, Index begin,
+                                                    Index end) {
+    // No store can reach a copy, so the settings and addresses stay in registers.
+    const Rules rules = shared;
+    const SweepArrays arrays = given;
+    for (; begin + lanes<T> <= end; begin += lanes<T>) {
+      at(rules, arrays, begin, [](const T* from) { return load(from); }, [](T* to, auto x) { store(to, x); });
     }
     if (const Index rest = end - begin; rest > 0) {
-      rules.at(
-          arrays, begin, [&](const T* from) { return cpu::load_first(from, rest); },
-          [&](T* to, auto x) { cpu::store_first(to, x, rest); });
+      at(
+          rules, arrays, begin, [&](const T* from) { return load_first(from, rest); },
+          [&](T* to, auto x) { store_first(to, x, rest); });
     }
   }
 
   /// Rows of state are padded, and so always hold a whole vector.
-  template <class T>
-  void at(const Arrays<T>& arrays, Index i, auto load, auto store) const {
-    const Lanes<T> weight = load(arrays.weight + i);
-    Lanes<T> gradient = load(arrays.gradient + i);
-    Lanes<T> state[std::size_t{Rows} + 1];
+  static void at(const Rules& rules, const SweepArrays& arrays, Index i, auto read, auto write) {
+    T* const weights = static_cast<T*>(arrays.weight) + i;
+    T* const gradients = static_cast<T*>(arrays.gradient) + i;
+    T* const states = static_cast<T*>(arrays.state) + i;
+    const Lanes<T> weight = read(weights);
+    Lanes<T> gradient = read(gradients);
+    Lanes<T> state[std::size_t{Rules::rows} + 1];
 #pragma GCC unroll 16
-    for (int row = 0; row < Rows; ++row) state[row] = cpu::load(arrays.state + row * arrays.row_stride + i);
-    (Stages::operator()(gradient, weight, state), ...);
+    for (int row = 0; row < Rules::rows; ++row) state[row] = load(states + row * arrays.row_stride);
+    rules(gradient, weight, state);
 #pragma GCC unroll 16
-    for (int row = 0; row < Rows; ++row) cpu::store(arrays.state + row * arrays.row_stride + i, state[row].values);
-    store((Last ? arrays.weight : arrays.gradient) + i, (Last ? weight - gradient : gradient).values);
+    for (int row = 0; row < Rules::rows; ++row) store(states + row * arrays.row_stride, state[row].values);
+    write(Rules::is_last ? weights : gradients, (Rules::is_last ? weight - gradient : gradient).values);
   }
 };
 
-}  // namespace statigrad::detail
+}  // namespace statigrad::detail::cpu

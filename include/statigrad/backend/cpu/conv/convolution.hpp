@@ -7,6 +7,7 @@
 #include <statigrad/backend/cpu/conv/depthwise.hpp>
 #include <statigrad/backend/cpu/conv/winograd.hpp>
 #include <statigrad/backend/cpu/kernel.hpp>
+#include <statigrad/plan/geometry.hpp>
 
 namespace statigrad::detail::cpu {
 
@@ -14,6 +15,27 @@ struct ConvShape {
   Index batch, in_height, in_width, in_channels, out_height, out_width, out_channels, groups;
   Index kernel_height, kernel_width, stride_height, stride_width;
   Index padding_height, padding_width, dilation_height, dilation_width;
+
+  static constexpr ConvShape of(const ir::WindowGeometry<Index>& window) {
+    const ir::SlidingAxis<Index>& down = window.height;
+    const ir::SlidingAxis<Index>& across = window.width;
+    return {window.batch,
+            down.in,
+            across.in,
+            window.in_channels,
+            down.out,
+            across.out,
+            window.out_channels,
+            window.groups,
+            down.kernel,
+            across.kernel,
+            down.stride,
+            across.stride,
+            down.padding_before,
+            across.padding_before,
+            down.dilation,
+            across.dilation};
+  }
 
   /// The correlation from input to output.
   [[nodiscard]] constexpr Correlation forwards() const {

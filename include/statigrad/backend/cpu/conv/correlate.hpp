@@ -14,7 +14,7 @@ namespace statigrad::detail::cpu {
 /// How to vectorise a correlation. The kernel comes as a pointer so that a program compiles only those that it uses.
 template <class T>
 struct Method {
-  Lanes lanes_hold;
+  LanesHold lanes_hold;
   void (*multiply)(const Product<T>&);
   Index cost;  ///< Roughly, vector operations for each cell.
 };
@@ -24,7 +24,7 @@ template <class T>
 constexpr Method<T> choose_method(const Correlation& shape, bool for_weight_gradient) {
   constexpr Index width = lanes<T>;
   const Index depth = shape.sources * shape.taps();
-  Method<T> best{Lanes::targets, multiply<T, Pairing::broadcast>,
+  Method<T> best{LanesHold::targets, multiply<T, Pairing::broadcast>,
                  shape.groups * divide_up(shape.targets, width) * depth};
   if (shape.groups > 1) {
     constexpr Index cost_of_moving_an_element = 2;
@@ -33,7 +33,7 @@ constexpr Method<T> choose_method(const Correlation& shape, bool for_weight_grad
                             : shape.sources * shape.target_channels() * shape.down.step() * shape.across.step();
     const Index cost = divide_up(shape.target_channels(), width) * depth + cost_of_moving_an_element * moved;
     if (cost < best.cost) {
-      best = {Lanes::groups, multiply<T, Pairing::lanewise>, cost};
+      best = {LanesHold::groups, multiply<T, Pairing::lanewise>, cost};
     }
   }
   if (!for_weight_gradient && (shape.groups == 1 || shape.sources % width == 0)) {
@@ -41,25 +41,25 @@ constexpr Method<T> choose_method(const Correlation& shape, bool for_weight_grad
     const Index cost = shape.target_channels() *
                        (divide_up(shape.sources, width) * shape.taps() + cost_of_summing_lanes * shape.phases());
     if (cost < best.cost) {
-      best = {Lanes::sources, multiply<T, Pairing::lanewise>, cost};
+      best = {LanesHold::sources, multiply<T, Pairing::lanewise>, cost};
     }
   }
   return best;
 }
 
 /// Threads' shares of a correlation: rows of cells, and the target channels within a group.
-inline Shares share_out(const Correlation& shape, Lanes lanes_hold, Index cell_rows, Index ample_pixels) {
+inline Shares share_out(const Correlation& shape, LanesHold lanes_hold, Index cell_rows, Index ample_pixels) {
   // Few channels leave lanes idle, so their time is out of proportion to their arithmetic.
   constexpr Index work_per_target = 16;
   return {threads_for(shape.flops() + work_per_target * shape.target_size()), cell_rows,
-          divide_up(ample_pixels, shape.across.cells()), lanes_hold == Lanes::targets ? shape.targets : 1};
+          divide_up(ample_pixels, shape.across.cells()), lanes_hold == LanesHold::targets ? shape.targets : 1};
 }
 
 /// Runs a product that is set up for the first target channel on the given channels of every group.
 template <class T>
 [[gnu::noinline]] void multiply_groups(const Correlation& shape, const Method<T>& method, Product<T> product,
                                        Interval channels) {
-  if (method.lanes_hold == Lanes::groups) {
+  if (method.lanes_hold == LanesHold::groups) {
     product.columns = shape.target_channels();
     method.multiply(product);
     return;
@@ -144,7 +144,7 @@ template <class T>
   const Unfolding<T> unfolding(shape, method.lanes_hold, shares.count());
 
   // Forwards, the weights as they are form the transpose of the right operand.
-  const bool repacks = shape.backwards() || method.lanes_hold == Lanes::sources;
+  const bool repacks = shape.backwards() || method.lanes_hold == LanesHold::sources;
   const Index packed_row = shape.target_channels() * unfolding.chunk_size();
   const Scratch<T> packed(repacks ? unfolding.chunks() * shape.taps() * packed_row : 0);
   if (repacks) {
@@ -174,7 +174,7 @@ template <class T>
                                  .c_rows = pixels.targets,
                                  .accumulate = false,
                                  .lookahead = &lookahead};
-        if (method.lanes_hold == Lanes::sources) {
+        if (method.lanes_hold == LanesHold::sources) {
           multiply_and_sum_lanes(shape, method, product);
         } else {
           multiply_groups(shape, method, product, shares.columns(share));

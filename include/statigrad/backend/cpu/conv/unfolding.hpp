@@ -12,7 +12,7 @@
 namespace statigrad::detail::cpu {
 
 /// What the lanes of a vector hold during a correlation.
-enum class Lanes : std::uint8_t {
+enum class LanesHold : std::uint8_t {
   targets,  ///< Target channels of one group: the usual way.
   groups,   ///< Target channels of many small groups, as in a depthwise convolution.
   sources,  ///< Source channels, summed at the end: for very few targets, as in the last layer of a decoder.
@@ -30,10 +30,10 @@ class Unfolding {
     const Index* targets;  ///< Where each one lies in the target, from the start of the band.
   };
 
-  [[gnu::noinline]] Unfolding(const Correlation& correlation, Lanes lanes_hold, int threads)
+  [[gnu::noinline]] Unfolding(const Correlation& correlation, LanesHold lanes_hold, int threads)
       : shape_(correlation),
         lanes_hold_(lanes_hold),
-        in_place_(lanes_hold == Lanes::targets && shape_.down.is_pointwise() && shape_.across.is_pointwise()),
+        in_place_(lanes_hold == LanesHold::targets && shape_.down.is_pointwise() && shape_.across.is_pointwise()),
         window_rows_(shape_.down.window()),
         window_columns_(shape_.across.window()),
         width_(in_place_ ? shape_.across.source
@@ -63,7 +63,7 @@ class Unfolding {
   }
 
   /// One step along the summed axis takes this many source channels, and a group's channels take this many chunks.
-  [[nodiscard]] Index chunk_size() const { return lanes_hold_ == Lanes::sources ? lanes<T> : 1; }
+  [[nodiscard]] Index chunk_size() const { return lanes_hold_ == LanesHold::sources ? lanes<T> : 1; }
   [[nodiscard]] Index chunks() const { return divide_up(shape_.sources, chunk_size()); }
 
   /// The distance between a pixel's chunks in a band.
@@ -151,7 +151,7 @@ class Unfolding {
   static constexpr Index line = line_elements<T>;
 
   /// Whether the copy rearranges a pixel as `[sources][target channels]`, so that each lane finds its own group's.
-  [[nodiscard]] bool expands() const { return lanes_hold_ == Lanes::groups && shape_.sources * shape_.targets > 1; }
+  [[nodiscard]] bool expands() const { return lanes_hold_ == LanesHold::groups && shape_.sources * shape_.targets > 1; }
 
   /// The distance between pixels in the copy. An odd number of lines spreads a channel over more of the cache's sets.
   [[nodiscard]] Index choose_pitch() const {
@@ -168,7 +168,7 @@ class Unfolding {
     const Index cells = shape_.across.cells();
     const Index row_size = shape_.down.step() * width_ * pitch_ + cells * shape_.phases() * shape_.target_channels();
     const Index cached = lesser(cached_elements / row_size, most_listed_pixels / cells);
-    const Index least = lanes_hold_ == Lanes::targets ? divide_up(pixels_that_repay_packing, cells) : 1;
+    const Index least = lanes_hold_ == LanesHold::targets ? divide_up(pixels_that_repay_packing, cells) : 1;
     return lesser(shape_.cell_rows(), greater(cached, greater(least, 2 * window_rows_.size() / shape_.down.step())));
   }
 
@@ -264,7 +264,7 @@ class Unfolding {
   }
 
   Correlation shape_;
-  Lanes lanes_hold_;
+  LanesHold lanes_hold_;
   bool in_place_;  ///< Whether the source serves as it is, with no copy.
   Interval window_rows_, window_columns_;
   Index width_, pitch_;  ///< A band's pixels in a row, and elements in a pixel.

@@ -7,24 +7,11 @@
 #include <statigrad/backend/cpu/matmul/product.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
+#include <statigrad/plan/geometry.hpp>
 
 namespace statigrad::detail::cpu {
 
-/// `a` is `[outer, inner, m, k]` and `b` is `[outer, inner, k, n]`, with these strides in elements, which may be zero
-/// or negative. The result is packed `[outer, inner, m, n]`.
-struct MatmulShape {
-  Index outer, inner, m, n, k;
-  Index a_outer, a_inner, a_row, a_column;
-  Index b_outer, b_inner, b_row, b_column;
-
-  [[nodiscard]] constexpr Index matrices() const { return outer * inner; }
-  [[nodiscard]] constexpr Index a_offset(Index matrix) const {
-    return matrix / inner * a_outer + matrix % inner * a_inner;
-  }
-  [[nodiscard]] constexpr Index b_offset(Index matrix) const {
-    return matrix / inner * b_outer + matrix % inner * b_inner;
-  }
-};
+using MatmulShape = ir::MatmulGeometry<Index>;
 
 /// Threads' shares of the rows of all matrices, and of their columns.
 inline Shares share_out(const MatmulShape& shape, Finish finish) {

@@ -2,7 +2,7 @@
 
 #include <statigrad/backend/cpu/simd/vector.hpp>
 
-namespace statigrad::detail {
+namespace statigrad::detail::cpu {
 
 /// What an elementwise plugin computes with: one register of elements, which behaves like one number.
 template <class T>
@@ -12,7 +12,7 @@ struct Lanes {
 
   Lanes() = default;
   Lanes(Vector vector) : values(vector) {}
-  Lanes(double number) : values(cpu::splat(static_cast<T>(number))) {}
+  Lanes(double number) : values(splat(static_cast<T>(number))) {}
 
   friend Lanes operator-(Lanes x) { return -x.values; }
   friend Lanes operator+(Lanes a, Lanes b) { return a.values + b.values; }
@@ -29,7 +29,7 @@ struct Lanes {
   friend Lanes max(Lanes a, Lanes b) { return a.values < b.values ? b.values : a.values; }
   friend Lanes abs(Lanes x) { return max(x, -x); }
   friend Lanes sign(Lanes x) { return x.values > 0 ? Lanes(1).values : x.values < 0 ? Lanes(-1).values : x.values; }
-  friend Lanes sqrt(Lanes x) { return cpu::square_root(x.values); }
+  friend Lanes sqrt(Lanes x) { return square_root(x.values); }
 };
 
-}  // namespace statigrad::detail
+}  // namespace statigrad::detail::cpu

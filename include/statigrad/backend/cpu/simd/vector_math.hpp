@@ -4,18 +4,8 @@
 #include <limits>
 #include <type_traits>
 
-// GCC 12 sees uninitialised values inside Eigen's AVX-512 code, where there are none.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#if !defined(__clang__)
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-#pragma GCC diagnostic ignored "-Wconversion"
-#pragma GCC diagnostic ignored "-Wshadow"
-#include <Eigen/Core>
-
 #include <statigrad/backend/cpu/simd/vector.hpp>
-#pragma GCC diagnostic pop
+#include <statigrad/support/eigen.hpp>
 
 // Functions of whole vectors, for pointwise ops: Eigen's where it has one, and otherwise the C library's, lane by lane.
 namespace statigrad::detail::cpu {
@@ -31,7 +21,11 @@ template <class V>
 /// `mask` is the result of a comparison, of vectors of any element type.
 template <class Mask, class V>
 [[gnu::always_inline]] inline V select(Mask mask, V yes, V no) {
-  return __builtin_convertvector(mask, decltype(yes < no)) != 0 ? yes : no;
+  if constexpr (std::is_same_v<Mask, decltype(yes < no)>) {
+    return mask ? yes : no;
+  } else {
+    return __builtin_convertvector(mask, decltype(yes < no)) != 0 ? yes : no;
+  }
 }
 
 template <class V, class... More>

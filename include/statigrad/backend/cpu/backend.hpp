@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#include <statigrad/backend/backend.hpp>
+#include <statigrad/backend/cpu/build.hpp>
+#include <statigrad/backend/cpu/scratch.hpp>
+#include <statigrad/backend/cpu/sweep.hpp>
+
+namespace statigrad::detail::cpu {
+
+/// The Backend that runs each step at once, on the calling thread and OpenMP's.
+struct Cpu {
+  static constexpr ir::Target target{
+      .has_kernel = has_kernel,
+      .max_fused_ops = 40,  // bounds a loop's code, and with it the registers that it spills and its compile time
+      .has_epilogues = true,
+      .has_channels_last = true,
+      .scatter = ir::Scatter::in_order};
+
+  using Code = const Kernel*;
+  using Memory = Scratch<std::byte>;
+  using Scope = FlushDenormals;
+  template <class T>
+  using Number = Lanes<T>;
+
+  template <const auto& P>
+  static constexpr Code build = kernels_of<P>.items;
+
+  static Memory allocate(Index bytes) { return Memory(bytes); }
+  static void copy(void* to, const void* from, Index bytes) { std::memcpy(to, from, static_cast<std::size_t>(bytes)); }
+  static void wait() {}
+
+  static void launch(Code code, int step, const Launch& arguments) { code[step].run(arguments, {}); }
+
+  static void launch(Code code, int step, const Launch& arguments, const Launch& next) {
+    const Kernel& map = code[step + 1];
+    Epilogue epilogue{map.rows, next, map.rank == 1 ? 1 : next.sizes[1]};
+    code[step].run(arguments, {Epilogue::run, &epilogue});
+  }
+
+  template <class Rules>
+  static void sweep(const Rules& rules, const SweepArrays& arrays) {
+    visit_floating(arrays.dtype, [&]<class T>(std::type_identity<T>) { SweepLoop<T, Rules>::run(rules, arrays); });
+  }
+
+ private:
+  struct Epilogue {
+    Rows rows;
+    Launch launch;
+    Index row_size;
+
+    static void run(void* context, Index begin, Index end) {
+      const Epilogue& self = *static_cast<const Epilogue*>(context);
+      self.rows(self.launch.operands, self.launch.sizes, begin / self.row_size, end / self.row_size);
+    }
+  };
+};
+
+}  // namespace statigrad::detail::cpu

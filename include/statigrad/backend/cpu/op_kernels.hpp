@@ -1,0 +1,193 @@
+#pragma once
+
+#include <statigrad/backend/cpu/attention.hpp>
+#include <statigrad/backend/cpu/conv/convolution.hpp>
+#include <statigrad/backend/cpu/lookup.hpp>
+#include <statigrad/backend/cpu/matmul/matmul.hpp>
+#include <statigrad/backend/cpu/pooling.hpp>
+#include <statigrad/backend/cpu/random.hpp>
+#include <statigrad/backend/cpu/resample.hpp>
+#include <statigrad/backend/cpu/running_sum.hpp>
+#include <statigrad/backend/host_call.hpp>
+#include <statigrad/ops/attention.hpp>
+#include <statigrad/ops/convolution.hpp>
+#include <statigrad/ops/cross_entropy.hpp>
+#include <statigrad/ops/cumsum.hpp>
+#include <statigrad/ops/indexing.hpp>
+#include <statigrad/ops/max_pool.hpp>
+#include <statigrad/ops/random.hpp>
+#include <statigrad/ops/resample.hpp>
+
+// Joins each op that emits a kernel step with the CPU's code for it.
+namespace statigrad::detail::cpu {
+
+/// Has `run<T, Known...>(launch, finish)`. `Known` are the step's sizes, with `unknown` for those that are no
+/// constants. A kernel calls `finish` if its op has told the lowering the length of a row.
+template <class Op>
+struct KernelOf;
+
+/// The kernels of windows have up to two axes.
+constexpr bool has_kernel(const ir::Node& node) { return node.dims->size <= 4; }
+
+template <>
+struct KernelOf<ir::MatMul> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish finish) {
+    matmul<T, known_geometry<ir::MatmulGeometry, Known...>()>(launch.geometry_with<ir::MatmulGeometry, Known...>(),
+                                                              launch.operand<T>(0), launch.operand<T>(1),
+                                                              launch.operand<T>(2), finish);
+  }
+};
+
+template <ir::Side S>
+struct KernelOf<ir::Convolution<S>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, [[maybe_unused]] Finish finish) {
+    constexpr ConvShape known = ConvShape::of(known_geometry<ir::WindowGeometry, Known...>());
+    const ConvShape shape = ConvShape::of(launch.geometry_with<ir::WindowGeometry, Known...>());
+    const T* first = launch.operand<T>(0);
+    const T* second = launch.operand<T>(1);
+    T* result = launch.operand<T>(2);
+    if constexpr (S == ir::Side::y) {
+      convolve<T, known>(shape, first, second, result, finish);
+    } else if constexpr (S == ir::Side::x) {
+      convolve_input_gradient<T, known>(shape, second, first, result, finish);
+    } else {
+      convolve_weight_gradient<T, known>(shape, first, second, result);
+    }
+  }
+};
+
+template <ir::PoolStep S>
+struct KernelOf<ir::MaxPool<S>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, [[maybe_unused]] Finish finish) {
+    constexpr PoolShape known = PoolShape::of(known_geometry<ir::WindowGeometry, Known...>());
+    const PoolShape shape = PoolShape::of(launch.geometry_with<ir::WindowGeometry, Known...>());
+    if constexpr (S == ir::PoolStep::maximum) {
+      max_pool<T, known>(shape, launch.operand<T>(0), launch.operand<T>(1));
+    } else if constexpr (S == ir::PoolStep::spread) {
+      max_pool_spread<T, known>(shape, launch.operand<T>(0), launch.operand<T>(1), launch.operand<T>(2), finish);
+    } else {
+      max_pool_select<T, known>(shape, launch.operand<T>(0), launch.operand<T>(1), launch.operand<T>(2));
+    }
+  }
+};
+
+template <bool IsTransposed>
+struct KernelOf<ir::Resample<IsTransposed>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    const auto [window, method] = launch.geometry<ir::ResampleGeometry>();
+    const Resampler<T, known_geometry<ir::ResampleGeometry, Known...>().window.in_channels> resampler(
+        {window.batch, window.in_channels, window.height, window.width, static_cast<Resampling>(method)});
+    if constexpr (IsTransposed) {
+      resampler.spread(launch.operand<T>(0), launch.operand<T>(1));
+    } else {
+      resampler.resample(launch.operand<T>(0), launch.operand<T>(1));
+    }
+  }
+};
+
+template <class Op, bool HasBias, class T>
+AttentionInputs<T> attention_inputs(const Launch& launch) {
+  return {launch.operand<T>(Op::query), launch.operand<T>(Op::key), launch.operand<T>(Op::value),
+          HasBias ? launch.operand<T>(Op::bias) : nullptr, *launch.operand<T>(Op::scale)};
+}
+
+template <bool HasBias>
+struct KernelOf<ir::Attention<HasBias>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    using Op = ir::Attention<HasBias>;
+    attend(launch.geometry<ir::AttentionGeometry>(), attention_inputs<Op, HasBias, T>(launch),
+           launch.operand<T>(Op::input_count));
+  }
+};
+
+template <bool HasBias>
+struct KernelOf<ir::AttentionBackward<HasBias>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    using Op = ir::AttentionBackward<HasBias>;
+    const auto gradient = [&](int input) { return launch.operand<T>(Op::input_count + input); };
+    attend_backward(launch.geometry<ir::AttentionGeometry>(), attention_inputs<Op, HasBias, T>(launch),
+                    launch.operand<T>(Op::incoming), gradient(Op::query), gradient(Op::key), gradient(Op::value));
+  }
+};
+
+template <>
+struct KernelOf<ir::Cumsum> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    const auto [outer, length, inner] = launch.geometry<ir::AxisGeometry>();
+    running_sum(outer, length, inner, launch.operand<T>(0), launch.operand<T>(1));
+  }
+};
+
+template <Text Name, bool Takes>
+struct KernelOf<ir::Lookup<Name, Takes>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    constexpr auto known = known_geometry<ir::LookupGeometry, Known...>();
+    const auto geometry = launch.geometry<ir::LookupGeometry>();
+    const Index* indices = launch.operand<Index>(1);
+    for (Index i = 0; i < geometry.index_count(); ++i) {
+      if (indices[i] < 0 || indices[i] >= geometry.length)
+        ir::Lookup<Name, Takes>::refuse(indices[i], i, geometry.length);
+    }
+    look_up<Takes, known.inner, known.is_per_element != 0>(geometry, launch.operand<T>(0), indices,
+                                                           launch.operand<T>(2));
+  }
+};
+
+template <>
+struct KernelOf<ir::Count> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    const auto [first, size] = launch.geometry<ir::CountGeometry>();
+    for (Index i = 0; i < size; ++i) launch.operand<T>(0)[i] = static_cast<T>(first + i);
+  }
+};
+
+template <>
+struct KernelOf<ir::CheckedLabels> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    const auto [size, classes, ignored] = launch.geometry<ir::LabelGeometry>();
+    for (Index i = 0; i < size; ++i) {
+      const Index label = launch.operand<Index>(0)[i];
+      if (label != ignored && (label < 0 || label >= classes)) ir::CheckedLabels::refuse(label, i, classes);
+      launch.operand<T>(1)[i] = static_cast<T>(label == ignored ? -1 : label);
+    }
+  }
+};
+
+template <>
+struct KernelOf<ir::Draw> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    const auto draw = launch.geometry<ir::DrawGeometry>();
+    fill_uniform(launch.operand<T>(static_cast<int>(draw.keys)), draw.size, key_of(draw, launch));
+  }
+};
+
+template <>
+struct KernelOf<ir::DropoutScale> {
+  template <class T>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    const T p = *launch.operand<T>(0);
+    if (!(p >= 0 && p <= 1)) ir::DropoutScale::refuse(p);
+    *launch.operand<T>(1) = p < 1 ? 1 / (1 - p) : 0;
+  }
+};
+
+template <class Rules, class... A>
+struct KernelOf<UserKernel<Rules, A...>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    HostCall<Rules, A...>::template run<T>(launch);
+  }
+};
+
+}  // namespace statigrad::detail::cpu

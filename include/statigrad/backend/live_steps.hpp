@@ -1,0 +1,32 @@
+#pragma once
+
+#include <statigrad/backend/binding.hpp>
+
+namespace statigrad::detail {
+
+/// Marks the steps that some wanted result depends on.
+[[gnu::cold, gnu::noinline]] inline void find_live_steps(Binding& binding) {
+  const ir::Tables& program = binding.program;
+  for (bool& needed : binding.needed_buffers) needed = false;
+  for (bool& live : binding.live_steps) live = false;
+  for (int i = 0; i < program.results.size; ++i)
+    binding.needed_buffers[program.results[i].buffer] = !binding.unwanted_results[i];
+  // A loop's carry is read before it is written, so one backward pass is not always enough.
+  for (bool again = true; again;) {
+    again = false;
+    for (int index = program.steps.size - 1; index >= 0; --index) {
+      const ir::BufferRef* operands = program.operands.items + program.steps[index].operands.first;
+      const int count = program.steps[index].operands.count;
+      bool is_needed = program.steps[index].form == ir::StepForm::loop_end;
+      for (int i = 0; i < count; ++i) {
+        is_needed = is_needed || (operands[i].is_written && binding.needed_buffers[operands[i].buffer]);
+      }
+      if (!is_needed || binding.live_steps[index]) continue;
+      binding.live_steps[index] = again = true;
+      for (int i = 0; i < count; ++i) binding.needed_buffers[operands[i].buffer] = true;
+    }
+  }
+  binding.knows_live_steps = true;
+}
+
+}  // namespace statigrad::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <utility>
+
+#include <statigrad/eval/evaluation.hpp>
+
+namespace statigrad {
+namespace detail {
+
+/// A whole expression, and the back end on which predict, grad or train is to run it.
+template <Backend B, class X>
+struct OnBackend : Composite<OperandOf<const X&>> {
+  B backend;
+
+  OnBackend(B where, const X& x) : Composite<OperandOf<const X&>>(std::in_place, operand(x)), backend(where) {}
+};
+
+template <class B, class X>
+struct Structure<OnBackend<B, X>> : Structure<OperandOf<const X&>> {};
+
+template <class B, class X>
+struct Evaluator<OnBackend<B, X>> {
+  Arguments<OnBackend<B, X>> arguments;
+  Evaluation<B> evaluation;
+
+  template <class G>
+  Evaluator(G /*goal*/, const OnBackend<B, X>& expression)
+      : arguments(expression),
+        evaluation(expression.backend, choose_binding<OperandOf<const X&>, GoalOn<B, G>>(arguments.data()),
+                   arguments.data()) {}
+};
+
+template <Backend B, Differentiable X>
+OnBackend<B, X> on(B backend, const X& x) {
+  static_assert(!has_subgraphs<OperandOf<const X&>>, "an expression that holds an AnyExpr runs on the host alone");
+  return {backend, x};
+}
+
+}  // namespace detail
+
+template <class B, class X>
+struct DeepLearning<detail::OnBackend<B, X>> {
+  using Data = typename DeepLearning<X>::Data;
+  using Delta = typename DeepLearning<X>::Delta;
+
+  static auto forward(const detail::OnBackend<B, X>& placed) { return placed; }
+};
+
+}  // namespace statigrad

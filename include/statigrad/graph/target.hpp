@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include <statigrad/graph/node.hpp>
+
+namespace statigrad::detail::ir {
+
+/// How a step may add to an element that several of its positions reach, as the gradients of overlapping windows do.
+enum class Scatter : std::uint8_t {
+  in_order,   ///< In one step, because a row's positions run one after another.
+  in_passes,  ///< In several steps, none of which reaches an element twice.
+};
+
+constexpr bool has_every_kernel(const Node& /*node*/) { return true; }
+
+/// What the passes must know of the back end for which they make a plan.
+struct Target {
+  /// Whether the back end runs this node of a fused op. If not, the op's composite form is recorded in its place.
+  bool (*has_kernel)(const Node&) = has_every_kernel;
+  int max_fused_ops = 0;       ///< How many pointwise ops may join another in its loop.
+  bool has_epilogues = false;  ///< Whether a kernel can run the next loop on each part of its output.
+  bool has_channels_last =
+      false;  ///< Whether the kernels of windows take images as [N, ..., C] and not as [N, C, ...].
+  Scatter scatter = Scatter::in_passes;
+};
+
+}  // namespace statigrad::detail::ir
