@@ -1,3 +1,4 @@
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -18,9 +19,13 @@ auto read(const std::string& text, const sg::CsvOptions& options = {}) {
   return sg::load_csv<TensorType>(folder.file("x.csv", text), options);
 }
 
-std::string utf16(const std::string& ascii) {
-  std::string bytes = "\xff\xfe";
-  for (const char letter : ascii) bytes += {letter, '\0'};
+std::string utf16(const std::u16string& text, std::endian endian = std::endian::little) {
+  std::string bytes;
+  for (const char16_t unit : u'\ufeff' + text) {
+    const auto low = static_cast<char>(unit % 256);
+    const auto high = static_cast<char>(unit / 256);
+    bytes += endian == std::endian::little ? std::string{low, high} : std::string{high, low};
+  }
   return bytes;
 }
 
@@ -32,7 +37,7 @@ TEST_CASE("csv: a table reads the same however it was saved") {
       "a,b\r\n1.5,-2\r\n3,4000",
       "a,b\r1.5,-2\r3,4000\r",
       "\xef\xbb\xbf\"a\",\"b\"\n\"1.5\",\"-2\"\n3,4000\n",
-      utf16("a\tb\r\n1.5\t-2\r\n3\t4000\r\n"),
+      utf16(u"a\tb\r\n1.5\t-2\r\n3\t4000\r\n"),
       "a;b\n1,5;-2\n3;4000\n",
       "a;b\n1,5;-2\n3;4.000\n",
       "a;b\n1,5;\u22122\n+3;4\u00a0000,0\n",
@@ -53,6 +58,13 @@ TEST_CASE("csv: a table reads the same however it was saved") {
   const auto table = read(text);
   CHECK(table.names == Names{"a", "b"});
   CHECK(values_of(table.values) == Values{1.5, -2, 3, 4000});
+}
+
+TEST_CASE("csv: UTF-16 of either byte order becomes UTF-8") {
+  const std::endian endian = GENERATE(std::endian::little, std::endian::big);
+  const auto table = read(utf16(u"\u00b5,\u6e29,\U0001d465\n1,\u22122,3\n", endian));
+  CHECK(table.names == Names{"\xc2\xb5", "\xe6\xb8\xa9", "\xf0\x9d\x91\xa5"});
+  CHECK(values_of(table.values) == Values{1, -2, 3});
 }
 
 TEST_CASE("csv: without a header, columns are numbered") {
@@ -89,6 +101,10 @@ TEST_CASE("csv: what is damaged or ambiguous is an error with its place") {
       {"x\n1,5\n2,5\n", "line 2: \"1,5\" may be one number or several"},
       {"a,b\n", "there are no numbers in it"},
       {"PK\3\4\0\0"s, "not a text file"},
+      {utf16(u"a,b\n1,2\n") + '3', "the UTF-16 text is damaged"},
+      {utf16(u"a,b\n1,2\n\xd835"), "the UTF-16 text is damaged"},
+      {utf16(u"\xd835,b\n1,2\n"), "the UTF-16 text is damaged"},
+      {utf16(u"\xdc65,b\n1,2\n"), "the UTF-16 text is damaged"},
   }));
   CAPTURE(text);
   CHECK_THROWS_WITH(read(text), ContainsSubstring("x.csv: " + message));
