@@ -105,6 +105,32 @@ TEST_CASE("elements convert unless that would change more than rounding") {
   CHECK_THROWS_AS(converted<float>(1e39), sg::Error);
 }
 
+TEST_CASE("each integer type takes its whole range, from integers and from reals, and no more") {
+  const ScratchFolder folder;
+  const auto check = []<class T>(T least, T greatest) {
+    for (const T limit : {least, greatest}) {
+      CHECK(converted<T>(std::int64_t{limit}) == limit);
+      CHECK(converted<T>(static_cast<double>(limit)) == limit);
+    }
+    for (const std::int64_t beyond : {std::int64_t{least} - 1, std::int64_t{greatest} + 1}) {
+      CHECK_THROWS_WITH(converted<T>(beyond), ContainsSubstring("does not fit"));
+      CHECK_THROWS_WITH(converted<T>(static_cast<double>(beyond)), ContainsSubstring("does not fit"));
+    }
+  };
+  check(false, true);
+  check(std::uint8_t{0}, std::uint8_t{255});
+  check(std::int8_t{-128}, std::int8_t{127});
+  check(std::int16_t{-32768}, std::int16_t{32767});
+  check(std::int32_t{-2147483647 - 1}, std::int32_t{2147483647});
+
+  const auto uint64 = [&](const std::string& bytes) {
+    const std::string file = npy_with("{'descr': '>u8', 'fortran_order': False, 'shape': ()}", bytes);
+    return sg::load_npy<sg::Tensor<std::int64_t>>(folder.file("x.npy", file)).item();
+  };
+  CHECK(uint64("\x7f\xff\xff\xff\xff\xff\xff\xff") == std::numeric_limits<std::int64_t>::max());
+  CHECK_THROWS_WITH(uint64("\x80\0\0\0\0\0\0\0"s), ContainsSubstring("does not fit in int64"));
+}
+
 TEST_CASE("idx: reads each element type") {
   const auto [element, value] = GENERATE(table<std::string, double>({
       {"\x08\xfe", 254},

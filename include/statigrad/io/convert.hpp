@@ -3,8 +3,8 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <limits>
+#include <type_traits>
 
 #include <statigrad/io/bytes.hpp>
 #include <statigrad/io/message.hpp>
@@ -15,6 +15,8 @@
 // where a loop for each pair of types would take seconds to compile.
 namespace statigrad::detail::io {
 
+/// Eigen has half and bfloat16, but including it would cost a program that only reads files 0.6 s, or 1.3 s with
+/// -march=native.
 inline double half_to_double(std::uint64_t bits) {
   const auto exponent = static_cast<int>(bits >> 10U & 0x1fU);
   const auto fraction = static_cast<double>(bits & 0x3ffU);
@@ -41,38 +43,46 @@ inline double value_of(std::uint64_t bits, StoredType type) {
   }
 }
 
-inline bool holds_integer(DType dtype, std::int64_t value) {
-  if (dtype == DType::boolean) return value == 0 || value == 1;
-  if (dtype == DType::uint8) return value >= 0 && value <= 255;
-  return value == sign_extended(static_cast<std::uint64_t>(value), static_cast<std::size_t>(size_of(dtype)));
+template <Element T>
+bool holds(std::int64_t value) {
+  return std::is_floating_point_v<T> || static_cast<std::int64_t>(static_cast<T>(value)) == value;
 }
 
 /// A floating-point type may round a value but not overflow. An integer type must keep it exactly.
+template <Element T>
+bool holds(double value) {
+  if constexpr (std::is_integral_v<T>) {
+    return value >= -0x1p63 && value < 0x1p63 && value == std::trunc(value) &&
+           holds<T>(static_cast<std::int64_t>(value));
+  } else if constexpr (std::is_same_v<T, float>) {
+    constexpr double rounds_to_infinity = 0x1.ffffffp127;
+    return std::abs(value) < rounds_to_infinity || !std::isfinite(value);
+  } else {
+    static_assert(std::is_same_v<T, double>, "say which values a new element type holds");
+    return true;
+  }
+}
+
 inline bool holds(DType dtype, double value) {
-  constexpr double rounds_to_infinite_float = 0x1.ffffffp127;
-  if (dtype == DType::float64) return true;
-  if (dtype == DType::float32) return std::abs(value) < rounds_to_infinite_float || !std::isfinite(value);
-  return value >= -0x1p63 && value < 0x1p63 && value == std::trunc(value) &&
-         holds_integer(dtype, static_cast<std::int64_t>(value));
+  return visit_dtype(dtype, [&]<class T>(std::type_identity<T>) { return holds<T>(value); });
+}
+
+bool store(auto value, DType dtype, void* out) {
+  return visit_dtype(dtype, [=]<class T>(std::type_identity<T>) {
+    if (!holds<T>(value)) return false;
+    *static_cast<T*>(out) = static_cast<T>(value);
+    return true;
+  });
 }
 
 /// Writes one element to `out`. False if `dtype` cannot hold it.
 inline bool convert_element(std::uint64_t bits, StoredType type, DType dtype, void* out) {
   using enum StoredType::Kind;
-  std::int64_t whole = 0;
   if (!is_floating(dtype) && (type.kind == integer || type.kind == natural)) {  // A double would round large ones.
-    whole = type.kind == integer ? sign_extended(bits, type.width) : static_cast<std::int64_t>(bits);
-    if ((type.kind == natural && whole < 0) || !holds_integer(dtype, whole)) return false;
-  } else {
-    const double value = value_of(bits, type);
-    if (!holds(dtype, value)) return false;
-    if (dtype == DType::float32) *static_cast<float*>(out) = static_cast<float>(value);
-    if (dtype == DType::float64) *static_cast<double*>(out) = value;
-    if (is_floating(dtype)) return true;
-    whole = static_cast<std::int64_t>(value);
+    const auto whole = type.kind == integer ? sign_extended(bits, type.width) : static_cast<std::int64_t>(bits);
+    return (type.kind == integer || whole >= 0) && store(whole, dtype, out);
   }
-  std::memcpy(out, &whole, static_cast<std::size_t>(size_of(dtype)));  // The low bytes come first.
-  return true;
+  return store(value_of(bits, type), dtype, out);
 }
 
 /// A new block, packed in C order, with the array's elements as `dtype`.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include <statigrad/tensor/handle.hpp>
@@ -25,11 +26,11 @@ struct StoredType {
 
 inline StoredType stored_type(DType dtype) {
   using enum StoredType::Kind;
-  const auto kind = is_floating(dtype)        ? real
-                    : dtype == DType::boolean ? boolean
-                    : dtype == DType::uint8   ? natural
-                                              : integer;
-  return {kind, static_cast<std::size_t>(size_of(dtype))};
+  return visit_dtype(dtype, []<class T>(std::type_identity<T>) -> StoredType {
+    static_assert(std::is_arithmetic_v<T>, "say how files spell a new element type");
+    if constexpr (std::is_same_v<T, bool>) return {boolean, 1};
+    return {std::is_floating_point_v<T> ? real : std::is_signed_v<T> ? integer : natural, sizeof(T)};
+  });
 }
 
 /// An array as it lies in a file. It owns no elements, and they need not be aligned.
