@@ -1,8 +1,10 @@
 #include <cmath>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -250,6 +252,18 @@ TEST_CASE("settings that would train nonsense are refused") {
   auto used = plain(1);
   push(used, w, 1);
   CHECK_THROWS_WITH(sg::chain(std::move(used), sg::CosineDecay{1}), ContainsSubstring("would lose its state"));
+}
+
+TEST_CASE("chain splices optimizers in place, and only moves their plugins") {
+  struct Owner {
+    std::unique_ptr<int> number;
+    void apply(sg::Gradients& /*gradients*/) const {}
+  };
+  auto inner = sg::chain(sg::LearningRate{3}, Owner{std::make_unique<int>(2)});
+  const auto outer = sg::chain(Owner{std::make_unique<int>(1)}, std::move(inner), sg::L2{4});
+  static_assert(std::is_same_v<decltype(outer), const sg::Optimizer<Owner, sg::LearningRate, Owner, sg::L2>>);
+  CHECK(*outer.get<0>().number == 1);
+  CHECK(*outer.get<2>().number == 2);
 }
 
 TEST_CASE("accumulation counts a batch that misses a weight as a gradient of zero") {

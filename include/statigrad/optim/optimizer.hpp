@@ -8,6 +8,8 @@
 #include <utility>
 
 #include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/concat.hpp>
+#include <boost/hana/fold_left.hpp>
 #include <boost/mp11/algorithm.hpp>
 
 #include <statigrad/backend/sweep.hpp>
@@ -158,26 +160,15 @@ inline constexpr bool is_optimizer = false;
 template <class... P>
 inline constexpr bool is_optimizer<Optimizer<P...>> = true;
 
-/// Lets a fold join plugins and optimizers: `Links{} + first + second`.
+auto plugins_of(Plugin auto plugin) { return hana::make_basic_tuple(std::move(plugin)); }
+
 template <class... P>
-struct Links {
-  hana::basic_tuple<P...> plugins;
-
-  template <Plugin Next>
-  auto operator+(Next next) && {
-    return hana::unpack(std::move(plugins), [&](P&&... own) {
-      return Links<P..., Next>{hana::basic_tuple<P..., Next>(std::move(own)..., std::move(next))};
-    });
-  }
-
-  template <class... Next>
-  auto operator+(Optimizer<Next...> next) && {
-    if (!Access::handle(next).weights().empty()) fail("chain: an optimizer that has trained would lose its state");
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return (std::move(*this) + ... + std::move(next.template get<I>()));
-    }(std::index_sequence_for<Next...>{});
-  }
-};
+auto plugins_of(Optimizer<P...> optimizer) {
+  if (!Access::handle(optimizer).weights().empty()) fail("chain: an optimizer that has trained would lose its state");
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    return hana::make_basic_tuple(std::move(optimizer.template get<I>())...);
+  }(std::index_sequence_for<P...>{});
+}
 
 }  // namespace detail
 
@@ -185,10 +176,13 @@ struct Links {
 template <class... Parts>
   requires((Plugin<Parts> || detail::is_optimizer<Parts>) && ...)
 auto chain(Parts... parts) {
-  return boost::hana::unpack((detail::Links<>{} + ... + std::move(parts)).plugins, []<class... P>(P... plugins) {
-    static_assert((std::is_same_v<P, LearningRate> || ...), "an optimizer needs a LearningRate among its plugins");
-    return detail::Access::make<Optimizer<P...>>(std::move(plugins)...);
-  });
+  namespace hana = boost::hana;
+  auto groups = hana::make_basic_tuple(detail::plugins_of(std::move(parts))...);
+  return hana::unpack(
+      hana::fold_left(std::move(groups), hana::basic_tuple<>{}, hana::concat), []<class... P>(P... plugins) {
+        static_assert((std::is_same_v<P, LearningRate> || ...), "an optimizer needs a LearningRate among its plugins");
+        return detail::Access::make<Optimizer<P...>>(std::move(plugins)...);
+      });
 }
 
 }  // namespace statigrad
