@@ -1,3 +1,4 @@
+#include <cmath>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -5,6 +6,7 @@
 
 #include <statigrad/io/model.hpp>
 #include <statigrad/io/named_tensors.hpp>
+#include <statigrad/support/eigen.hpp>
 
 #include "io/common.hpp"
 #include "io/model.hpp"
@@ -114,6 +116,37 @@ TEST_CASE("save_tensors: keeps any name, and the logical order of a view") {
   CHECK(values_of(sg::load_tensor<Vector>(file, "w")) == Values{5, 6});
 }
 
+TEST_CASE("safetensors: names are escaped only where JSON requires it") {
+  const ScratchFolder folder;
+  std::string name = "\"\\&\x7f";
+  for (char letter = 0; letter < ' '; ++letter) name += letter;
+  name += "é温𝑥";
+  sg::save_tensors({{name, Vector{1}}}, "x.safetensors");
+  const std::string bytes = contents_of("x.safetensors");
+  const std::string header = bytes.substr(8, bytes.size() - 8 - sizeof(double));
+  CHECK(nlohmann::json::parse(header).contains(name));
+  CHECK_THAT(header, ContainsSubstring("é温𝑥"));
+}
+
+TEST_CASE("safetensors: every half and bfloat16 reads as Eigen reads it") {
+  std::string patterns;
+  for (unsigned bits = 0; bits < 65536; ++bits) patterns += {static_cast<char>(bits), static_cast<char>(bits >> 8U)};
+  const ScratchFolder folder;
+  const auto mismatches = [&]<class T>(const std::string& dtype, T /*reference*/) {
+    const std::string header = R"({"x": {"dtype": ")" + dtype + R"(", "shape": [65536], "data_offsets": [0, 131072]}})";
+    const auto read = sg::load_tensor<Vector>(folder.file("x.safetensors", safetensors_with(header, patterns)), "x");
+    int count = 0;
+    for (int bits = 0; bits < 65536; ++bits) {
+      const double right = static_cast<float>(Eigen::numext::bit_cast<T>(static_cast<std::uint16_t>(bits)));
+      const bool is_equal = std::isnan(right) ? std::isnan(read(bits)) : read(bits) == right;
+      if (!is_equal || std::signbit(read(bits)) != std::signbit(right)) ++count;
+    }
+    return count;
+  };
+  CHECK(mismatches("F16", Eigen::half{}) == 0);
+  CHECK(mismatches("BF16", Eigen::bfloat16{}) == 0);
+}
+
 TEST_CASE("save_tensors: compresses on request") {
   const ScratchFolder folder;
   sg::save_tensors({{"x", Vector::arange(100000)}}, "x.npz", {.compress = true});
@@ -128,7 +161,10 @@ TEST_CASE("save_tensors: writes nothing that could not be read") {
   CHECK_THROWS_WITH(sg::save_tensors({{"x", x}, {"x", x}}, "x.npz"), "x.npz: two tensors are named \"x\"");
   CHECK_THROWS_WITH(sg::save_tensors({{"__metadata__", x}}, "x.safetensors"), ContainsSubstring("cannot be named"));
   for (const char* file : {"x.safetensors", "x.npz"}) {
-    CHECK_THROWS_WITH(sg::save_tensors({{"\xff", x}}, file), ContainsSubstring("not valid UTF-8"));
+    // No lead byte, cut short, overlong, a surrogate, and beyond U+10FFFF.
+    for (const char* name : {"\xff", "\xe6\xb8", "\xe0\x80\xaf", "\xed\xa0\x80", "\xf4\x90\x80\x80"}) {
+      CHECK_THROWS_WITH(sg::save_tensors({{name, x}}, file), ContainsSubstring("not valid UTF-8"));
+    }
   }
   CHECK_THROWS_AS(sg::save_tensors({{"x", x}}, "x.safetensors", {.compress = true}), sg::Error);
   CHECK(folder.file_count() == 0);

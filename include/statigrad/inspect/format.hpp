@@ -1,33 +1,35 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 
+#include <statigrad/support/index.hpp>
+
 namespace statigrad::detail {
 
-enum class Language : std::uint8_t { json, dot };
+constexpr void append_view(auto& text, std::string_view view) { text.append(view.data(), view.size()); }
 
-/// Any text as a string of that language, in quotes.
-inline std::string quoted_in(Language language, std::string_view text) {
-  constexpr const char* hex = "0123456789abcdef";
-  std::string result = "\"";
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    if (letter == '"' || letter == '\\') {
-      result += {'\\', letter};
-    } else if (letter == '\n') {
-      result += "\\n";
-    } else if (letter == '&' && language == Language::dot) {
-      result += "&amp;";
-    } else if (code >= 0x20) {
-      result += letter;
-    } else {
-      result += language == Language::json ? std::string{'\\', 'u', '0', '0', hex[code / 16], hex[code % 16]} : " ";
-    }
+/// As printf's "%g", which is not constexpr.
+constexpr void append_real(auto& text, double number) {
+  if (number < 0) text.append("-");
+  number = number < 0 ? -number : number;
+  if (number == 0 || !(number <= std::numeric_limits<double>::max())) {
+    text.append(number == 0 ? "0" : number > 0 ? "inf" : "nan");
+    return;
   }
-  return result + '"';
+  int exponent = 0;
+  for (; number >= 9.999995; ++exponent) number /= 10;
+  for (; number < 0.9999995; --exponent) number *= 10;
+  const bool is_plain = exponent >= -4 && exponent < 6;
+  auto digits = static_cast<Index>(number * 1e6 + 5) / 10;
+  Index unit = 100000;
+  for (int shift = is_plain ? exponent : 0; shift != 0; shift += shift < 0 ? 1 : -1)
+    unit = shift < 0 ? unit * 10 : unit / 10;
+  text.append_number(digits / unit).append(digits % unit != 0 ? "." : "");
+  for (digits %= unit; digits != 0; digits %= unit) text.append_number(digits / (unit /= 10));
+  if (!is_plain) text.append("e").append_number(exponent);
 }
 
 /// Cells, row by row, in columns. `alignment` has an 'l' or an 'r' for each.

@@ -4,6 +4,7 @@
 
 #include <statigrad/inspect/format.hpp>
 #include <statigrad/inspect/recorder.hpp>
+#include <statigrad/support/quoting.hpp>
 
 namespace statigrad {
 namespace detail {

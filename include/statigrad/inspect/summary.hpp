@@ -9,6 +9,7 @@
 
 #include <statigrad/inspect/format.hpp>
 #include <statigrad/inspect/recorder.hpp>
+#include <statigrad/support/quoting.hpp>
 
 namespace statigrad {
 

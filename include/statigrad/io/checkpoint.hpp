@@ -11,9 +11,10 @@
 #include <vector>
 
 #include <statigrad/data/loader.hpp>
-#include <statigrad/inspect/spelling.hpp>
+#include <statigrad/expr/layer.hpp>  // STATIGRAD_STRUCT, for a program that includes only this
 #include <statigrad/io/model.hpp>
 #include <statigrad/optim/optimizer.hpp>
+#include <statigrad/support/type_name.hpp>
 
 namespace statigrad {
 namespace detail::io {

@@ -15,6 +15,7 @@
 #include <statigrad/io/encoding.hpp>
 #include <statigrad/io/message.hpp>
 #include <statigrad/io/named_array.hpp>
+#include <statigrad/support/quoting.hpp>
 
 // The JSON that begins a safetensors file:
 //   {"__metadata__": {"key": "text"}, "name": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}}
@@ -145,12 +146,7 @@ class SafetensorsEvents {
 /// The JSON library could do this, but only by instantiating its whole serializer.
 [[gnu::cold]] inline std::string json_string(const std::string& text) {
   check_utf8(text);
-  std::string result = "\"";
-  for (const char letter : text) {
-    const bool is_special = is_control(letter) || letter == '"' || letter == '\\';
-    result += is_special ? "\\u00" + hex_digits(letter) : std::string(1, letter);
-  }
-  return result + '"';
+  return quoted_in(Language::json, text);
 }
 
 }  // namespace statigrad::detail::io
