@@ -5,7 +5,8 @@
 
 #include <boost/hana/basic_tuple.hpp>
 
-// The members of a plain struct, such as a layer's options, found without its help.
+// The members of a plain struct, such as a layer's options, found without its help. Boost.PFR does this, but it came
+// with Boost 1.75, and we support 1.74. It also takes 0.1 s to include.
 namespace statigrad::detail {
 
 struct AnyField {

@@ -85,6 +85,7 @@ constexpr Initializer kaiming(double slope, init::Mode mode) {
 }
 
 /// Makes vector number `done` of length 1, and orthogonal to those before it, by Gram and Schmidt's method.
+/// Eigen's vectors would cost every program 0.1 s to compile, and 0.6 s more where nothing else includes Eigen.
 inline void orthonormalize(double* vectors, Index done, Index length) {
   double* own = vectors + done * length;
   const auto dot = [&](const double* other) {

@@ -11,7 +11,8 @@
 namespace statigrad {
 namespace detail {
 
-/// Lets a fold pass a value through layers: `Flow{x} >> first >> second`.
+/// Lets a fold pass a value through layers: `Flow{x} >> first >> second`. With hana::fold_left, whose frames
+/// each spell out all the layers, a shape error in a network of nine takes 10 kB on GCC instead of 4.
 template <class X>
 struct Flow {
   X value;
