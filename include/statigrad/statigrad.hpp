@@ -16,6 +16,7 @@
 #include <statigrad/eval/compile.hpp>
 #include <statigrad/eval/grad.hpp>
 #include <statigrad/eval/gradcheck.hpp>
+#include <statigrad/eval/laws.hpp>
 #include <statigrad/eval/predict.hpp>
 #include <statigrad/eval/train.hpp>
 #include <statigrad/expr/layer.hpp>

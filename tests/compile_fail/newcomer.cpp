@@ -120,15 +120,26 @@ void vector_of_layers() {
 #endif
 }
 
-// case: grad has no variable for an intermediate value
-// error: write grad_of(function)(x)
+// case: a variable that is an expression must be a part of the loss
+// error: an expression that the differentiated one does not use
 void gradient_at_expression(const sg::Linear<2, 1>& critic) {
   const auto mixed = 0.5 * pair;
 #ifdef MISTAKE
-  (void)sg::grad(critic(mixed), mixed);
+  (void)sg::grad(critic(pair), mixed);
 #else
-  (void)sg::grad_of(critic)(mixed);
+  (void)sg::grad(critic(mixed), mixed);
 #endif
+}
+
+// case: a plain number is no variable
+// error: make it a Scalar
+void gradient_of_number() {
+#ifdef MISTAKE
+  const float rate = 2;
+#else
+  const sg::Scalar<float> rate = 2.0F;
+#endif
+  (void)sg::grad(rate * pair, rate);
 }
 
 // case: the compiler makes a layer too

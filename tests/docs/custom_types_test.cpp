@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <tuple>
 
@@ -17,13 +18,17 @@ struct Calibration {
   Eigen::Matrix<double, 2, 3> matrix;
 };
 
+struct Vec3 {
+  std::array<double, 3> xyz;
+};
+
 }  // namespace
 
 // In an expression, a spring stands for its angular frequency.
 template <>
 struct sg::DeepLearning<Spring> {
   using Data = sg::Tensor<double>;
-  using Delta = Data;
+  using Delta = Spring;
 
   static constexpr auto forward(const Spring& spring) { return sg::sqrt(spring.stiffness / spring.mass); }
 };
@@ -36,6 +41,17 @@ struct sg::DeepLearning<Calibration> {
   static auto forward(const Calibration& calibration) {
     return sg::Tensor<const double, 2, 3>::borrow(calibration.matrix.data(), {2, 3}, sg::Order::fortran);
   }
+};
+
+template <>
+struct sg::DeepLearning<Vec3> {
+  using Data = Vec3;
+  using Delta = Vec3;
+
+  static auto borrow(auto& v) { return DeepLearning<std::array<double, 3>>::borrow(v.xyz); }
+  static auto forward(const Vec3& v) { return borrow(v); }
+  static Vec3 to_data(const sg::Tensor<double, 3>& t) { return {t(0), t(1), t(2)}; }
+  static Vec3 to_delta(const sg::Tensor<double, 3>& t) { return to_data(t); }
 };
 
 namespace {
@@ -114,6 +130,24 @@ TEST_CASE("an Eigen matrix in a type of the user's is an operand") {
   const auto [y, dx] = sg::value_and_grad(sg::matmul(calibration, x), x);
   CHECK(values(y) == std::vector<double>{321, 654});
   CHECK(values(dx) == std::vector<double>{5, 7, 9});
+}
+
+TEST_CASE("a user's type is its own value and gradient") {
+  const Vec3 position{1, 2, 2};
+  const auto [distance, slope] = sg::value_and_grad(sg::norm(position), position);
+  Vec3 moved{};
+  sg::predict_into(moved, distance * slope + position);
+  CHECK(distance.item() == 3);
+  CHECK_THAT(slope.xyz[1], WithinRel(2.0 / 3, 1e-15));
+  CHECK_THAT(moved.xyz[0], WithinRel(2.0, 1e-15));
+}
+
+TEST_CASE("the manual's instances keep the laws") {
+  static_assert(sg::Lawful<Vec3>);
+  sg::check_laws(Vec3{1, 2, 3});
+  CHECK_NOTHROW(sg::check_laws(Spring{}));
+  CHECK_NOTHROW(sg::check_laws(Calibration{Eigen::Matrix<double, 2, 3>{{1, 2, 3}, {4, 5, 6}}}));
+  CHECK_NOTHROW(sg::check_laws(std::tuple{Vec3{1, 2, 3}, Sample{{4, 5}, {6, 7}}}));
 }
 
 TEST_CASE("tuples and structs are inputs and outputs") {

@@ -32,6 +32,15 @@ Handle copy_of(const auto& run, int result) {
   return copy;
 }
 
+/// Adds a result of an evaluation to a sum, which may not have begun.
+void add_result(Handle& sum, const auto& evaluation, int result) {
+  if (sum) {
+    evaluation.add_to(sum->data, result, sum->size);
+  } else {
+    sum = evaluation.copy_of(result);
+  }
+}
+
 /// The outputs of a run as tensors, in the form of the operand E.
 template <class E>
 auto outputs_of(const auto& run) {

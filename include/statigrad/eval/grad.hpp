@@ -1,85 +1,103 @@
 #pragma once
 
+#include <algorithm>
 #include <tuple>
+#include <type_traits>
 
 #include <boost/mp11/bind.hpp>
 
+#include <statigrad/eval/atom_gradient.hpp>
 #include <statigrad/eval/predict.hpp>
-#include <statigrad/model/model.hpp>
+#include <statigrad/eval/taps.hpp>
+#include <statigrad/eval/variables.hpp>
 
 namespace statigrad {
 namespace detail {
 
-/// The sum of the gradients of all leaves that are this block; zeros if there are none.
-[[gnu::noinline]] Handle gradient_of(const auto& evaluation, const Block& block) {
-  Handle sum;
-  for (int result = 0; result < evaluation.result_count(); ++result) {
-    if (evaluation.differentiated(result) != &block) continue;
-    if (sum) {
-      evaluation.add_to(sum->data, result, sum->size);
-    } else {
-      sum = evaluation.copy_of(result);
-    }
-  }
-  return sum ? sum : Handle::zeros(block.dtype, block.shape());
-}
-
-template <class W>
-auto gradient_like(const auto& evaluation, const W& variable) {
-  if constexpr (Leaf<W>) {
-    static_assert(std::is_floating_point_v<typename W::value_type>, "grad: only float and double have gradients");
-    return Access::wrap<DataOf<LeafTypeOf<W>>>(gradient_of(evaluation, *Access::handle(variable)));
-  } else {
-    return map_leaves(variable, [&](const Handle& leaf) { return gradient_of(evaluation, *leaf); });
-  }
-}
+template <class A>
+using IsNumber = mp::mp_similar<A, Number<double>>;
+template <class A>
+using IsJoined = mp::mp_bool<requires(A atom) { atom.subgraph.get(); } && Operand<A>>;
+template <class A>
+using IsExpression = mp::mp_bool<InnerNode<A> && Operand<A>>;
 
 template <class AllWeights, class... Wanted>
 using GoalOf = Goal<true, AllWeights::value, Wanted...>;
 
-template <class W>
-using LayerOf = typename W::StatigradLayer;
+template <class... A>
+struct GoalOfAtoms {
+  using OfLeaves = mp::mp_apply_q<mp::mp_bind_front<GoalOf, mp::mp_bool<(Gradient<A>::all_weights || ...)>>,
+                                  mp::mp_unique<mp::mp_append<mp::mp_list<>, typename Gradient<A>::Wanted...>>>;
+  using Expressions = mp::mp_unique<mp::mp_copy_if<mp::mp_list<A...>, IsExpression>>;
+  using type = std::conditional_t<mp::mp_empty<Expressions>::value, OfLeaves,
+                                  mp::mp_apply_q<mp::mp_bind_front<GoalWithTaps, OfLeaves>, Expressions>>;
+};
 
-template <class L>
-using IsData = mp::mp_bool<L::role != Role::weight && std::is_floating_point_v<typename L::value_type>>;
-
-/// Besides all weights, if a variable is no leaf. A layer's tensors are its state, but those of a struct are variables.
-template <class W>
-using WantedTypes = std::conditional_t<
-    Leaf<W>, LeavesOf<W>,
-    std::conditional_t<mp::mp_valid<LayerOf, W>::value, mp::mp_list<>, mp::mp_copy_if<LeavesOf<W>, IsData>>>;
-
-/// Variables are told apart by type at compile time, and by storage at run time.
 template <class... W>
-using GoalFor = mp::mp_apply_q<mp::mp_bind_front<GoalOf, mp::mp_bool<!(Leaf<W> && ...)>>,
-                               mp::mp_unique<mp::mp_append<mp::mp_list<>, WantedTypes<W>...>>>;
+using GoalFor = typename mp::mp_apply<GoalOfAtoms, AtomsOf<W...>>::type;
+
+/// Whether `grad` can take these variables for the operand E. If not, it says why.
+template <class E, class... W>
+constexpr bool check_variables() {
+  constexpr bool are_instances = ((is_tree<W> || Differentiable<const W&>) && ...);
+  static_assert(are_instances, "grad: a variable must be a model, or have an instance of DeepLearning");
+  if constexpr (are_instances) {
+    using Atoms = AtomsOf<W...>;
+    using Expressions = mp::mp_copy_if<Atoms, IsExpression>;
+    constexpr bool has_number = mp::mp_any_of<Atoms, IsNumber>::value;
+    constexpr bool is_hidden = has_subgraphs<E> && !mp::mp_empty<Expressions>::value;
+    constexpr bool is_used =
+        mp::mp_empty<mp::mp_set_difference<mp::mp_unique<Expressions>, typename InnerTypes<E>::type>>::value &&
+        (has_subgraphs<E> || mp::mp_none_of<Atoms, IsJoined>::value);
+    static_assert(!has_number,
+                  "grad: a plain number is copied into an expression, so it is no variable; make it a Scalar");
+    static_assert(!is_hidden, "grad: beside an AnyExpr, a variable that is an expression must be an AnyExpr too");
+    static_assert(is_used || is_hidden || !E::is_valid,
+                  "grad: a variable is an expression that the differentiated one does not use");
+    return !has_number && !is_hidden && is_used;
+  }
+  return false;
+}
+
+/// The gradient of a model is a model, whatever an instance of its own says.
+template <class W, class Delta>
+concept GivesDelta = is_tree<W> || std::is_same_v<Delta, typename DeepLearning<W>::Delta>;
 
 /// Evaluates the gradients, and returns `finish(evaluation, gradients)`.
 template <class E, class... W>
 auto with_gradients(const E& expression, auto finish, const W&... variables) {
   Evaluator<E> evaluator(GoalFor<W...>{}, expression);
   auto& evaluation = evaluator.evaluation;
-  const auto asked = blocks_of(variables...);
+  const cpu::Scratch<bool> asked(evaluation.result_count());
+  std::fill_n(asked.data(), evaluation.result_count(), false);
+  (for_each_atom(variables, [&]<class A>(const A& atom) { Gradient<A>::ask(atom, evaluation, asked.data()); }), ...);
   for (int result = 0; result < evaluation.result_count(); ++result) {
-    if (const Block* block = evaluation.differentiated(result)) evaluation.want(result, contains(asked, block));
+    if (evaluation.differentiated(result) != nullptr) evaluation.want(result, asked.data()[result]);
   }
   evaluation.execute();
-  auto results = finish(evaluation, std::make_tuple(gradient_like(evaluation, variables)...));
+
+  const auto at = [&]<class V>(const V& part) {
+    using Expressions = typename mp::mp_apply<GoalOfAtoms, AtomsOf<W...>>::Expressions;
+    return tapped_gradient(evaluation, expression, part, static_cast<int>(mp::mp_find<Expressions, V>::value));
+  };
+  [[maybe_unused]] const auto gradient = [&]<class A>(const A& atom) {
+    return Gradient<A>::gradient(atom, evaluation, at);
+  };
+  static_assert((GivesDelta<W, decltype(delta_of(variables, gradient))> && ...),
+                "grad: the gradient is not of the instance's Delta; correct that, or give the instance a to_delta");
+  auto results = finish(evaluation, std::make_tuple(delta_of(variables, gradient)...));
   evaluation.commit_updates();
   return results;
 }
 
 }  // namespace detail
 
-/// The gradient of the sum of `x` for each variable, as a std::tuple: a Tensor for a weight, tensor or scalar, and for
-/// a model, a model whose weights hold the gradients. Layers behave as in `train`.
+/// The gradient of the sum of `x` for each variable, as a std::tuple of their Deltas: a Tensor for an array, and for a
+/// model, a model whose weights hold the gradients. Layers behave as in `train`.
 template <Differentiable X, class... W>
 auto grad(X&& x, const W&... variables) {
   using E = detail::OperandOf<X>;
-  static_assert((detail::Model<W> && ...),
-                "grad: a variable must be a tensor, a weight or a model; for the gradient at an expression or at your "
-                "own array, write grad_of(function)(x)");
-  if constexpr (detail::Evaluable<E> && (detail::Model<W> && ...)) {
+  if constexpr (detail::Evaluable<E> && detail::check_variables<E, W...>()) {
     return detail::with_gradients(
         detail::operand(x), [](const auto&, auto gradients) { return gradients; }, variables...);
   } else {
@@ -92,9 +110,10 @@ auto grad(X&& x, const W&... variables) {
 template <Differentiable X, class... W>
 auto value_and_grad(X&& x, const W&... variables) {
   using E = detail::OperandOf<X>;
-  if constexpr (detail::Evaluable<E> && (detail::Model<W> && ...)) {
+  if constexpr (detail::Evaluable<E> && detail::check_variables<E, W...>()) {
     const auto finish = [](const auto& evaluation, auto gradients) {
-      return std::tuple_cat(std::make_tuple(detail::outputs_of<E>(evaluation)), std::move(gradients));
+      return std::tuple_cat(std::make_tuple(detail::as_data<X>(detail::outputs_of<E>(evaluation))),
+                            std::move(gradients));
     };
     return detail::with_gradients(detail::operand(x), finish, variables...);
   } else {

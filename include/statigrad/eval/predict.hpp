@@ -5,6 +5,7 @@
 
 #include <statigrad/backend/cpu/short_run.hpp>
 #include <statigrad/eval/evaluation.hpp>
+#include <statigrad/eval/model_data.hpp>
 
 namespace statigrad {
 namespace detail {
@@ -62,8 +63,8 @@ inline constexpr bool is_writable<Several<T...>> = (is_writable<std::remove_cvre
 template <class Out>
 decltype(auto) writable(Out& out) {
   using Instance = DeepLearning<std::remove_cv_t<Out>>;
-  if constexpr (requires { Instance::statigrad_borrow(out); }) {
-    return Instance::statigrad_borrow(out);
+  if constexpr (requires { Instance::borrow(out); }) {
+    return Instance::borrow(out);
   } else if constexpr (requires { std::tuple_size<Out>::value; }) {
     return std::apply([](auto&... parts) { return AsTuple::make(writable(parts)...); }, out);
   } else {
@@ -147,12 +148,18 @@ auto predict_operand(const E& expression, const auto& end) {
 
 }  // namespace detail
 
-/// The value of any Differentiable, as a Tensor, or as a tuple or struct of them whose parts share their work.
+/// The value of any Differentiable, as its Data: a Tensor for an array, and a copy for a model. The parts of a tuple or
+/// a struct share their work.
 template <Differentiable X>
 auto predict(X&& x) {
   using E = detail::OperandOf<X>;
-  if constexpr (detail::Evaluable<E>) {
-    return detail::predict_operand(detail::operand(x), detail::NewTensors<E>{});
+  if constexpr (detail::Evaluable<E> && detail::holds_model<E>) {
+    const auto& whole = detail::operand(x);
+    const auto arrays = detail::without_models(whole);
+    return detail::as_data<X>(detail::with_models(
+        whole, detail::predict_operand(arrays, detail::NewTensors<std::remove_const_t<decltype(arrays)>>{})));
+  } else if constexpr (detail::Evaluable<E>) {
+    return detail::as_data<X>(detail::predict_operand(detail::operand(x), detail::NewTensors<E>{}));
   } else {
     return detail::refuse<E>();
   }

@@ -49,6 +49,16 @@ class Tape {
   }
   void add_to(void* sum, int result, Index size) const { add_elements(dtype(result), sum, data(result), size); }
 
+  /// Has `execute` keep the gradient at a subgraph.
+  void tap(const Subgraph* subgraph) {
+    Entry& entry = at(entries_, position_of(subgraph));
+    entry.is_tapped = entry.needs_gradient = true;
+  }
+
+  [[nodiscard]] Handle gradient_at(const Subgraph* subgraph) const {
+    return at(entries_, position_of(subgraph)).tapped.clone();
+  }
+
   [[gnu::noinline]] void execute() {
     for (Entry& entry : entries_) run_forward(entry);
     for (auto entry = entries_.rbegin() + 1; entry != entries_.rend(); ++entry) run_backward(*entry);
@@ -81,9 +91,11 @@ class Tape {
     Binding* binding = nullptr;
     Handle workspace{};
     Handle value{};
+    Handle tapped{};
     void* gradient = nullptr;
     int pause = 0;
     bool needs_gradient = false;
+    bool is_tapped = false;
     bool was_reached = false;
     bool has_updates = false;
   };
@@ -96,6 +108,13 @@ class Tape {
   };
 
   static auto& at(auto& list, int position) { return list[static_cast<std::size_t>(position)]; }
+
+  [[nodiscard]] int position_of(const Subgraph* subgraph) const {
+    for (int position = 0; position < std::ssize(entries_); ++position) {
+      if (at(entries_, position).subgraph == subgraph) return position;
+    }
+    fail("grad: a variable is an AnyExpr that the differentiated expression does not use");
+  }
 
   void add_entry(const Subgraph& subgraph, unsigned roles, Known& known) {
     known.subgraphs.emplace(&subgraph, static_cast<int>(entries_.size()));
@@ -173,6 +192,10 @@ class Tape {
   }
 
   void run_backward(Entry& entry) {
+    if (entry.is_tapped) {
+      entry.tapped =
+          Handle::view(entry.value->dtype, entry.gradient, entry.value->shape(), entry.value->strides, {}).clone();
+    }
     if (entry.was_reached || entry.has_updates) {
       Evaluation<> evaluation = resume(entry);
       for_each_gradient(entry, [&](int result, int /*leaf*/, const Link& link) {
@@ -191,10 +214,8 @@ class Tape {
         Entry& used = at(entries_, link.entry);
         evaluation.add_to(used.gradient, result, used.value->size);
         used.was_reached = true;
-      } else if (Handle& sum = at(results_, link.result).value; sum) {
-        evaluation.add_to(sum->data, result, sum->size);
       } else {
-        sum = evaluation.copy_of(result);
+        add_result(at(results_, link.result).value, evaluation, result);
       }
     });
   }

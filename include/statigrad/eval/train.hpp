@@ -70,7 +70,7 @@ auto train(X&& loss, O&& optimizer, const Parts&... parts) {
     auto& evaluation = evaluator.evaluation;
     detail::choose_weights(evaluation, optimizer, parts...);
     evaluation.execute();
-    auto value = detail::outputs_of<E>(evaluation);
+    auto value = detail::as_data<X>(detail::outputs_of<E>(evaluation));
 
     const detail::cpu::Scratch<detail::WeightGradient> gradients(evaluation.result_count());
     const std::size_t count = detail::gather_gradients(evaluation, gradients.data());

@@ -11,8 +11,13 @@ namespace statigrad {
 
 /// The typeclass of all that can stand in an expression. An instance has
 ///   Data     the type of its value, which `predict` returns;
-///   Delta    the type of its gradient;
-///   forward  which gives its part of the program: a tensor, an expression, or any other Differentiable.
+///   Delta    the type of its gradient, which `grad` returns;
+///   forward  which gives what it stands for: a tensor, an expression, or any other Differentiable;
+/// and may have
+///   to_data, to_delta  which make its Data and its Delta from those of what it stands for;
+///   borrow             which gives a tensor on its memory, for `predict_into` and `grad`;
+///   is_foreign         true if an operator on two such values is none of this library's business.
+/// `Lawful` and `check_laws` tell whether these agree with each other.
 template <class T>
 struct DeepLearning {};
 
@@ -62,6 +67,22 @@ template <class T>
 using NumberType = std::conditional_t<std::is_floating_point_v<T>, std::conditional_t<sizeof(T) == 4, float, double>,
                                       std::conditional_t<std::is_same_v<T, bool>, bool, Index>>;
 
+/// The Data of an X, from the tensors that its operand has given.
+template <class X, class Tensors>
+auto as_data(Tensors tensors) {
+  if constexpr (Operand<X>) {
+    return tensors;
+  } else {
+    using Instance = DeepLearning<std::remove_cvref_t<X>>;
+    auto inner = as_data<decltype(Instance::forward(std::declval<X>()))>(std::move(tensors));
+    if constexpr (requires { Instance::to_data(std::move(inner)); }) {
+      return Instance::to_data(std::move(inner));
+    } else {
+      return inner;
+    }
+  }
+}
+
 template <class Maker, class... X>
 constexpr auto group(X&&... x) {
   return Group<Maker, OperandOf<X>...>(std::in_place, operand(std::forward<X>(x))...);
@@ -76,6 +97,10 @@ struct TupleInstance {
   static constexpr auto forward(T&& tuple) {
     return std::apply([]<class... Y>(Y&&... y) { return group<AsTuple>(std::forward<Y>(y)...); },
                       std::forward<T>(tuple));
+  }
+
+  static auto to_data(auto parts) {
+    return std::apply([](auto&... part) { return AsTuple::make(as_data<X>(std::move(part))...); }, parts);
   }
 };
 

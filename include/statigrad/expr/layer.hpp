@@ -85,15 +85,32 @@ template <template <class...> class Struct, class... X>
   requires Listed<Struct<X...>> && (!requires { typename Struct<X...>::StatigradLayer; })
 inline constexpr bool is_record<Struct<X...>> = std::is_same_v<MembersOf<Struct<X...>>, mp::mp_list<X...>>;
 
+/// Whether a type is a model and nothing else: a tree of weights, tensors, scalars and generators.
+template <class T>
+inline constexpr bool is_tree = Leaf<T> || Listed<T>;
+template <class T, std::size_t N>
+inline constexpr bool is_tree<std::array<T, N>> = is_tree<T>;
+template <class T, std::size_t N>
+inline constexpr bool is_tree<T[N]> = is_tree<T>;
+template <template <class...> class Struct, class... X>
+  requires is_record<Struct<X...>>
+inline constexpr bool is_tree<Struct<X...>> = ((is_tree<X> || std::is_empty_v<X>) && ...);
+
 template <class T>
 struct RecordInstance;
 template <template <class...> class Struct, class... X>
 struct RecordInstance<Struct<X...>> {
   using Data = Struct<typename DeepLearning<X>::Data...>;
-  using Delta = Struct<typename DeepLearning<X>::Delta...>;
+  using Delta = std::conditional_t<is_tree<Struct<X...>>, Struct<X...>, Struct<typename DeepLearning<X>::Delta...>>;
 
   static constexpr auto forward(const Struct<X...>& record) {
     return Struct<X...>::statigrad_members(record, [](const auto&... x) { return group<AsStruct<Struct>>(x...); });
+  }
+
+  template <class Parts>
+  static auto to_data(Parts parts) {
+    return Parts::statigrad_members(
+        parts, [](auto&... part) { return AsStruct<Struct>::make(as_data<X>(std::move(part))...); });
   }
 };
 

@@ -10,13 +10,25 @@
 // From an expression's type to its flat program and derivative.
 namespace statigrad::detail {
 
+/// As a wanted type, stands for tensors of T of every shape.
+template <class T>
+struct AnyTensor {
+  static constexpr Role role = Role::tensor;
+};
+
 /// What is wanted of an expression besides its value: the gradients of the leaves of these types.
 template <bool IsTraining, bool AllWeights, class... Wanted>
 struct Goal {
   static constexpr bool is_training = IsTraining;
 
   template <class L>
-  static constexpr bool wants = (AllWeights && L::role == Role::weight) || (std::is_same_v<L, Wanted> || ...);
+  static constexpr bool wants =
+      (AllWeights && L::role == Role::weight) || (std::is_same_v<L, Wanted> || ...) ||
+      (L::role == Role::tensor && (std::is_same_v<AnyTensor<typename L::value_type>, Wanted> || ...));
+
+  /// The operand that is traced in place of E. It has the same leaves.
+  template <class E>
+  using Twin = E;
 };
 
 using Prediction = Goal<false, false>;
@@ -35,7 +47,8 @@ struct Numbering {
   constexpr void operator()(auto& slot) { slot.node = static_cast<int>(*next++); }
 };
 
-/// The outputs, the gradients of the wanted leaves with each output's seeded with ones, and the layers' updates.
+/// The outputs, the gradients of the wanted leaves and of the taps with each output's seeded with ones, and the layers'
+/// updates.
 constexpr List<ir::Request> make_requests(ir::Graph& graph, const ir::Values& outputs, const bool* wanted, int leaves) {
   List<ir::Request> requests;
   ir::Values seeds;
@@ -44,11 +57,18 @@ constexpr List<ir::Request> make_requests(ir::Graph& graph, const ir::Values& ou
   for (int leaf = 0; leaf < leaves; ++leaf) {
     if (wanted[leaf]) variables.push({graph.nodes[leaf]});
   }
+  const int wanted_leaves = variables.size;
+  for (const ir::Tap& tap : graph.taps) variables.push({tap.node});
   if (variables.size > 0 && !graph.failure.happened) {
     for (const ir::Value output : outputs) seeds.push(ir::full_like(output, 1));
     const ir::Values gradients = ir::differentiate(outputs, seeds, variables);
-    for (int i = 0; i < variables.size; ++i) {
+    for (int i = 0; i < wanted_leaves; ++i) {
       if (gradients[i]) requests.push({gradients[i].node, {ir::Purpose::gradient, variables[i].node->id, -1, 0, {}}});
+    }
+    for (int i = wanted_leaves; i < variables.size; ++i) {
+      const ir::Tap& tap = graph.taps[i - wanted_leaves];
+      const ir::Value gradient = gradients[i] ? gradients[i] : ir::full_like(variables[i], 0);
+      requests.push({gradient.node, {ir::Purpose::tapped, tap.first_leaf, tap.type, 0, {}}});
     }
   }
   for (const ir::Update& update : graph.updates) {
@@ -67,7 +87,7 @@ constexpr List<ir::Request> trace(ir::Graph& graph) {
     const bool wanted[] = {G::template wants<L>..., false};
     graph.is_training = G::is_training;
     add_inputs(graph, inputs, sizeof...(L));
-    E twin;
+    typename G::template Twin<E> twin;
     Numbering numbering{same_leaves<E, Level>.data(), &graph.scope};
     for_each_slot(twin, numbering);
     return make_requests(graph, record_all(twin, graph), wanted, sizeof...(L));

@@ -45,6 +45,13 @@ struct Update {
   Node* call = nullptr;  ///< The call id of the layer call that asked for it.
 };
 
+/// One use of an expression whose own gradient is wanted.
+struct Tap {
+  Node* node = nullptr;
+  int first_leaf = 0;
+  int type = 0;  ///< Among the types of such expressions.
+};
+
 /// What a layer call gave, so that a second use of it need not be traced.
 struct TracedCall {
   Node* call_id = nullptr;
@@ -60,6 +67,7 @@ class Graph {
   Symbols symbols;
   List<Condition> conditions;
   List<Update> updates;
+  List<Tap> taps;
   List<TracedCall> calls;
 
   int scope = 0;

@@ -19,9 +19,9 @@ struct ContiguousInstance {
   using Vector = std::conditional_t<Size == std::dynamic_extent, Tensor<U, dynamic>, Tensor<U, static_cast<int>(Size)>>;
   using Data = Vector<std::remove_const_t<T>>;
   using Delta = Data;
-  static constexpr bool statigrad_is_foreign = true;
+  static constexpr bool is_foreign = true;
 
-  static auto statigrad_borrow(auto& range) {
+  static auto borrow(auto& range) {
     return Vector<std::remove_pointer_t<decltype(std::data(range))>>::borrow(std::data(range), {std::ssize(range)});
   }
 };
@@ -31,9 +31,9 @@ struct ContainerInstance : ContiguousInstance<T, Size> {
   template <class Container>
   static constexpr auto forward(Container&& container) {
     if constexpr (std::is_lvalue_reference_v<Container>) {
-      return ContainerInstance::statigrad_borrow(container);
+      return ContainerInstance::borrow(container);
     } else {
-      return ContainerInstance::statigrad_borrow(container).clone();
+      return ContainerInstance::borrow(container).clone();
     }
   }
 };
@@ -42,7 +42,7 @@ struct ContainerInstance : ContiguousInstance<T, Size> {
 
 template <detail::Element T, std::size_t Size>
 struct DeepLearning<std::span<T, Size>> : detail::ContiguousInstance<T, Size> {
-  static auto forward(std::span<T, Size> span) { return DeepLearning::statigrad_borrow(span); }
+  static auto forward(std::span<T, Size> span) { return DeepLearning::borrow(span); }
 };
 
 template <detail::Element T, class Allocator>

@@ -41,13 +41,13 @@ concept HasStridedMemory =
 
 /// The operand of a tensor that borrows the memory of an M, with its axes in the order of that memory.
 template <class M>
-auto read_in_place(auto tensor) {
+auto eigen_operand(auto tensor) {
   constexpr bool has_no_gaps = (Eigen::internal::evaluator<EigenSelf<M>>::Flags & Eigen::LinearAccessBit) != 0;
   if constexpr (has_no_gaps && M::InnerStrideAtCompileTime == 1) {
     return tensor;
   } else {
     constexpr Index stride = M::InnerStrideAtCompileTime;
-    return apply<Op<"in_place", ir::strided_leaf, (stride == Eigen::Dynamic ? unknown : stride)>>(std::move(tensor));
+    return read_in_place<(stride == Eigen::Dynamic ? 0 : stride)>(std::move(tensor));
   }
 }
 
@@ -57,10 +57,11 @@ template <detail::EigenDense M>
 struct DeepLearning<M> {
   using Data = detail::EigenTensor<M, typename M::Scalar>;
   using Delta = Data;
-  static constexpr bool statigrad_is_foreign = true;
+  static constexpr bool is_foreign = true;
 
-  static auto statigrad_borrow(auto& matrix) {
-    static_assert(detail::HasStridedMemory<M>, "predict_into: this Eigen expression has no memory to write into");
+  static auto borrow(auto& matrix) {
+    static_assert(detail::HasStridedMemory<M>,
+                  "this Eigen expression has no memory for predict_into to write into, or for grad to know it by");
     using View = detail::EigenTensor<M, std::remove_pointer_t<decltype(matrix.data())>>;
     if constexpr (View::rank == 1) {
       return View::borrow(matrix.data(), {matrix.size()}, typename View::Indices{matrix.innerStride()});
@@ -79,12 +80,12 @@ struct DeepLearning<M> {
     if constexpr (!detail::HasStridedMemory<M>) {
       return DeepLearning<typename M::PlainObject>::forward(typename M::PlainObject(source));
     } else if constexpr (owns_memory && !std::is_lvalue_reference_v<X>) {
-      return statigrad_borrow(source).clone();
+      return borrow(source).clone();
     } else if constexpr (Data::rank == 2 && M::IsRowMajor == 0) {
       // Column by column is the transpose in C order, and a program reads a transpose in place.
-      return statigrad::transpose(detail::read_in_place<M>(statigrad_borrow(source).template permute<1, 0>()));
+      return statigrad::transpose(detail::eigen_operand<M>(borrow(source).template permute<1, 0>()));
     } else {
-      return detail::read_in_place<M>(statigrad_borrow(source));
+      return detail::eigen_operand<M>(borrow(source));
     }
   }
 };

@@ -146,7 +146,7 @@ namespace detail {
 /// Numbers and other libraries' arrays. An operator on two of them is none of this library's business.
 template <class X>
 concept Foreign = std::is_arithmetic_v<std::remove_cvref_t<X>> ||
-                  requires { DeepLearning<std::remove_cvref_t<X>>::statigrad_is_foreign; };
+                  requires { requires DeepLearning<std::remove_cvref_t<X>>::is_foreign; };
 
 template <class A, class B>
 concept Operands = !(Foreign<A> && Foreign<B>) && Array<A> && Array<B>;

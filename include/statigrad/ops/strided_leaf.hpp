@@ -1,8 +1,11 @@
 #pragma once
 
+#include <utility>
+
 #include <statigrad/ops/axes.hpp>
 
-namespace statigrad::detail::ir {
+namespace statigrad {
+namespace detail::ir {
 
 /// A leaf, read through its own strides.
 struct StridedLeaf {
@@ -30,4 +33,19 @@ constexpr Value strided_leaf(Value leaf, Index inner_stride) {
   return record<StridedLeaf>(leaf.dims(), {leaf.node}, {strides});
 }
 
-}  // namespace statigrad::detail::ir
+}  // namespace detail::ir
+
+/// The tensor as an operand that is read where it lies. Any other tensor with gaps is packed first at each evaluation.
+/// `InnerStride` is the stride of its last axis, or 0 if that is known only at run time.
+template <Index InnerStride = 0, class T, auto... E>
+auto read_in_place(Tensor<T, E...> tensor) {
+  if constexpr (InnerStride != 0 && sizeof...(E) > 0) {
+    if (tensor.shape().back() > 1 && tensor.strides().back() != InnerStride) {
+      detail::fail("read_in_place: the last stride must be ", InnerStride, ", not ", tensor.strides().back());
+    }
+  }
+  constexpr Index stride = InnerStride != 0 ? InnerStride : detail::unknown;
+  return detail::apply<detail::Op<"in_place", detail::ir::strided_leaf, stride>>(std::move(tensor));
+}
+
+}  // namespace statigrad

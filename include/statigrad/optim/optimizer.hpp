@@ -13,6 +13,7 @@
 #include <boost/mp11/algorithm.hpp>
 
 #include <statigrad/backend/sweep.hpp>
+#include <statigrad/expr/layer.hpp>
 #include <statigrad/optim/schedules.hpp>
 
 namespace statigrad {
@@ -46,18 +47,16 @@ class Optimizer {
   /// Updates a model or a weight from gradients in the form that `grad` gives them, and leaves those as they are.
   template <detail::Model M>
   void step(const M& model, const typename DeepLearning<M>::Delta& gradients) {
-    const auto weights = detail::weights_of(model);
-    const auto sources = detail::blocks_of(gradients);
-    std::array<detail::Handle, detail::leaf_count<M>> copies;
-    std::array<detail::WeightGradient, detail::leaf_count<M>> pairs;
-    std::size_t count = 0;
-    for (std::size_t i = 0; i < weights.size(); ++i) {
-      if (weights[i] == nullptr || detail::settings_of(*weights[i]).frozen) continue;
-      copies[i] = detail::Handle::share(sources[i]).clone();
-      pairs[count++] = {weights[i], copies[i]->data};
-    }
-    update(detail::Host{}, {pairs.data(), count});
+    step_from(model, gradients);
   }
+
+  /// The same for a struct template of weights, from that struct of tensors.
+  template <detail::Model M>
+    requires detail::is_record<M> && (!std::is_same_v<M, typename DeepLearning<M>::Data>)
+  void step(const M& model, const typename DeepLearning<M>::Data& gradients) {
+    step_from(model, gradients);
+  }
+
   /// The same for one weight of a model, whose gradient `grad` has put in a weight too.
   template <class T, auto... E>
   void step(const Weight<T, E...>& weight, const std::same_as<Weight<T, E...>> auto& gradient) {
@@ -89,6 +88,20 @@ class Optimizer {
     return plugin;
   }
 
+  template <class M>
+  void step_from(const M& model, const auto& gradients) {
+    const auto weights = detail::weights_of(model);
+    const auto sources = detail::blocks_of(gradients);
+    std::array<detail::Handle, detail::leaf_count<M>> copies;
+    std::array<detail::WeightGradient, detail::leaf_count<M>> pairs;
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      if (weights[i] == nullptr || detail::settings_of(*weights[i]).frozen) continue;
+      copies[i] = detail::Handle::share(sources[i]).clone();
+      pairs[count++] = {weights[i], copies[i]->data};
+    }
+    update(detail::Host{}, {pairs.data(), count});
+  }
   [[nodiscard]] bool trains(const detail::Block& weight) const { return handle_.knows(weight); }
 
   template <class B>

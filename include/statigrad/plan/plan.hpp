@@ -65,13 +65,13 @@ struct KernelSpec {
   bool is_serial = false;  ///< Different rows write the same element.
 };
 
-enum class Purpose : std::uint8_t { output, gradient, update_keep, update_add };
+enum class Purpose : std::uint8_t { output, gradient, update_keep, update_add, tapped };
 
 /// A packed array that the caller reads after the run. No two share a buffer.
 struct Result {
   Purpose purpose = Purpose::output;
-  int leaf = -1;  ///< Whose gradient or update it is.
-  int call = -1;  ///< The call id of the layer call that asked for the update.
+  int leaf = -1;  ///< Whose gradient or update it is, or a Tap's first leaf.
+  int call = -1;  ///< The call id of the layer call that asked for the update, or a Tap's type.
   int buffer = 0;
   Range extents;
 };

@@ -40,6 +40,12 @@ inline bool reshaped_strides(const Block& block, const Index* extents, int rank,
   return block.packed || restride<Index>({block.extents, block.strides, block.rank}, extents, rank, strides);
 }
 
+/// Whether two blocks of one rank and dtype are the same elements in the same places.
+inline bool is_same_view(const Block& a, const Block& b) {
+  return a.data == b.data && std::equal(a.extents, a.extents + a.rank, b.extents) &&
+         std::equal(a.strides, a.strides + a.rank, b.strides);
+}
+
 /// The offset, in elements, of the element that is number `position` in C order.
 inline Index offset_at(const Block& block, Index position) {
   if (block.packed) return position;
