@@ -1,40 +1,41 @@
-"""Compares values, shapes and gradients with PyTorch's, on seeded random configurations of every op.
+"""Compares values, shapes and gradients with PyTorch's, on seeded random configurations of every op, and on whole
+random programs.
 
-Each module in families/ draws the configurations of some ops; configuration.py says how to write one.
+Each module in families/ draws the configurations of some ops; configuration.py says how to write one. The programs
+are named `compositions`; compositions/registry.py says how an op joins them. CXX chooses the compiler, and RUNNER an
+emulator for what it builds.
 """
 
 import argparse
 import importlib
+import itertools
 import os
-import shlex
-import subprocess
 import sys
 import tempfile
 import warnings
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
 
+from compositions import trial_of
+from compositions.program import Program
+from compositions.registry import OPS
 from configuration import GENERATORS, Generator
-from trial import Trial, draw_trial
+from trial import Trial, draw_trial, functions_of
+from workshop import HERE, ROOT, Workshop
 
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-TRIALS_PER_PROGRAM = 20
 SECOND_ORDER_EVERY = 4
-
-PROGRAM = """#include "reference.hpp"
-
-{functions}
-int main() {{
-  int number = 0;
-  for (const auto configuration : {{{names}}}) {{
-    std::printf("%s\\f", oracle::faults_of(configuration, "{reference}", number++).c_str());
-    std::fflush(stdout);
-  }}
-}}
-"""
+CONFIGURATION_FLAGS = "-O0 -march=native"
+COMPOSITION_FLAGS = "-O1 -march=native -fopenmp"
+REMARKS = {
+    "failed": "failed",
+    "unjudged": "had no run with reliable values from PyTorch",
+    "compared": "runs that agreed",
+    "shapes only": "runs without reliable values, whose shapes agreed",
+    "refused": "runs in which statigrad refused an empty array",
+}
 
 SAMPLE = """// Written by `./dev oracle --samples {family}`.
 // clang-format off
@@ -47,14 +48,6 @@ TEST_CASE("a sample of the oracle agrees with PyTorch: {family}") {{
 """
 
 
-def functions_of(trials: list[Trial]) -> str:
-    return "\n".join(trial.source(number) for number, trial in enumerate(trials))
-
-
-def write_reference(path: Path, trials: list[Trial]) -> None:
-    path.write_text("".join(trial.reference(number) for number, trial in enumerate(trials)))
-
-
 def write_sample(family: str) -> None:
     """One small configuration of each generator, which the ordinary tests run without Python."""
     members = [generator for generator in GENERATORS if generator.family == family]
@@ -63,7 +56,8 @@ def write_sample(family: str) -> None:
         for number, generator in enumerate(members)
     ]
     reference = Path("tests/oracle/samples", f"{family}.txt")
-    write_reference(ROOT / reference, trials)
+    arrays = (case.reference(number) for number, trial in enumerate(trials) for case in trial.cases)
+    (ROOT / reference).write_text("".join(arrays))
     checks = "".join(
         f'  CHECK_THAT(oracle::faults_of(configuration_{number}, "{reference}", {number}), Equals(""));\n'
         for number in range(len(trials))
@@ -73,77 +67,78 @@ def write_sample(family: str) -> None:
     )
 
 
-class Workshop:
-    """Compiles and runs trials in a folder, with one precompiled header."""
-
-    def __init__(self, folder: Path, flags: str) -> None:
-        self.folder, self.header = folder, folder / "common.hpp"
-        eigen = subprocess.check_output(["pkg-config", "--cflags", "eigen3"], text=True).replace("-I", "-isystem")
-        self.compiler = [os.environ.get("CXX", "c++"), "-std=c++20", f"-I{ROOT}/include", f"-I{HERE}"]
-        self.compiler += shlex.split(f"{eigen} {flags}")
-        self.header.write_text('#include "reference.hpp"\n')
-        subprocess.run([*self.compiler, "-x", "c++-header", self.header, "-o", f"{self.header}.gch"], check=True)
-
-    def failures(self, name: str, trials: list[Trial]) -> int:
-        program = self.folder / name
-        source, reference = program.with_suffix(".cpp"), program.with_suffix(".txt")
-        names = ", ".join(f"configuration_{number}" for number in range(len(trials)))
-        source.write_text(PROGRAM.format(functions=functions_of(trials), names=names, reference=reference))
-        write_reference(reference, trials)
-        command = [*self.compiler, "-include", self.header, source, "-o", program]
-        if (built := subprocess.run(command, check=False, capture_output=True, text=True)).returncode != 0:
-            lines = [line for line in built.stderr.splitlines() if "error" in line or line.startswith(str(source))]
-            print(f"{source} does not compile:", *(line[:400] for line in lines[:20]), sep="\n", flush=True)
-            return len(trials)
-        *answers, _ = subprocess.run([program], check=False, stdout=subprocess.PIPE, text=True).stdout.split("\f")
-        faults = [*answers, "the program crashed"]
-        for number, (trial, fault) in enumerate(zip(trials, faults, strict=False)):
-            if fault:
-                print(f"{trial.source(number)}FAILED: {fault}\n", flush=True)
-        return len(trials) - answers.count("")
-
-
-def compare(generators: list[Generator], options: argparse.Namespace) -> bool:
-    draws = [(generator, turn) for generator in generators for turn in range(options.rounds * generator.weight)]
-    trials = [
+def draw_configurations(generators: list[Generator], options: argparse.Namespace) -> list[Trial]:
+    return [
         draw_trial(generator, f"{options.seed}.{turn}", second_order=(turn + 1) % SECOND_ORDER_EVERY == 0)
-        for generator, turn in draws
+        for generator in generators
+        for turn in range(options.rounds * generator.weight)
     ]
-    programs = [trials[first : first + TRIALS_PER_PROGRAM] for first in range(0, len(trials), TRIALS_PER_PROGRAM)]
-    print(f"Compiling {len(trials)} configurations", flush=True)
+
+
+def draw_compositions(options: argparse.Namespace) -> list[Trial]:
+    # The numbers end, in case an op never applies.
+    programs = (Program(options.seed, options.first + offset) for offset in range(500 * options.count))
+    wanted = (program for program in programs if options.using in (None, *program.ops))
+    return [trial_of(program) for program in itertools.islice(wanted, options.count)]
+
+
+def compare(kind: str, trials: list[Trial], options: argparse.Namespace, batch_size: int, flags: str) -> bool:
+    batches = [trials[first : first + batch_size] for first in range(0, len(trials), batch_size)]
+    print(f"Compiling {len(trials)} {kind}", flush=True)
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
-        folder = (options.keep or Path(scratch)).resolve()
-        folder.mkdir(parents=True, exist_ok=True)
-        names = (f"program_{number}" for number in range(len(programs)))
-        failures = sum(pool.map(Workshop(folder, options.flags).failures, names, programs))
-    print(f"{len(trials) - failures} of {len(trials)} configurations agree with PyTorch {torch.__version__}")
-    return failures == 0
+        workshop = Workshop((options.keep or Path(scratch)).resolve() / kind, options.flags or flags)
+        names = (f"program_{number}" for number in range(len(batches)))
+        tally = sum(pool.map(workshop.test, names, batches), Counter())
+    print(f"{tally['agreed']} of {len(trials)} {kind} agree with PyTorch {torch.__version__}")
+    for key, meaning in REMARKS.items():
+        if tally[key]:
+            print(f"  {meaning}: {tally[key]}")
+    return tally["agreed"] > 0 and not tally["failed"]
+
+
+def argument_parser() -> argparse.ArgumentParser:
+    jobs = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", len(os.sched_getaffinity(0))))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="families, generators or `compositions`; by default all")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=jobs)
+    parser.add_argument("--flags", help=f"replace {CONFIGURATION_FLAGS}, and for compositions {COMPOSITION_FLAGS}")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the programs there")
+    group = parser.add_argument_group("configurations")
+    group.add_argument("--rounds", type=int, default=4, help="draws of each generator, times its weight")
+    group.add_argument("--samples", action="store_true", help="rewrite the families' committed samples instead")
+    group = parser.add_argument_group("compositions")
+    group.add_argument("--count", type=int, default=32, help="how many programs")
+    group.add_argument("--first", type=int, default=0, help="the number of the first")
+    group.add_argument("--using", choices=sorted(OPS), help="only programs that have this op")
+    return parser
 
 
 def main() -> int:
-    jobs = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", len(os.sched_getaffinity(0))))
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="families or generators; by default all")
-    parser.add_argument("--rounds", type=int, default=4, help="draws of each generator, times its weight")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=jobs)
-    parser.add_argument("--flags", default="-O0 -march=native", help="for the compiler, which is $CXX")
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the programs there")
-    parser.add_argument("--samples", action="store_true", help="rewrite the families' committed samples instead")
+    parser = argument_parser()
     options = parser.parse_args()
-
     torch.set_num_threads(1)
     warnings.simplefilter("ignore", UserWarning)  # about empty arrays
     for module in sorted(HERE.glob("families/*.py")):
         importlib.import_module(f"families.{module.stem}")
-    if unknown := set(options.names) - {name for each in GENERATORS for name in (each.family, each.name)}:
+    known = {"compositions", *(name for each in GENERATORS for name in (each.family, each.name))}
+    names = set(options.names) or known
+    if unknown := names - known:
         parser.error(f"there is no family or generator named {', '.join(sorted(unknown))}")
-    chosen = [each for each in GENERATORS if not options.names or {each.family, each.name} & set(options.names)]
-    if not options.samples:
-        return 0 if compare(chosen, options) else 1
-    for family in {each.family for each in chosen}:
-        write_sample(family)
-    return 0
+    chosen = [each for each in GENERATORS if {each.family, each.name} & names]
+
+    if options.samples:
+        for family in {each.family for each in chosen}:
+            write_sample(family)
+        return 0
+    results = []
+    if chosen:
+        trials = draw_configurations(chosen, options)
+        results.append(compare("configurations", trials, options, batch_size=20, flags=CONFIGURATION_FLAGS))
+    if "compositions" in names:
+        trials = draw_compositions(options)
+        results.append(compare("compositions", trials, options, batch_size=8, flags=COMPOSITION_FLAGS))
+    return 0 if all(results) else 1
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <exception>
 #include <fstream>
+#include <initializer_list>
 #include <sstream>
 #include <string>
 #include <tuple>
@@ -21,6 +22,7 @@ namespace oracle {
 class Reference {
  public:
   /// Each line of the file is an array: its configuration's number, name, element type, rank, extents and elements.
+  /// An array `packed.NAME` keeps that input in C order, and `tolerance.NAME` is an absolute bound for that result.
   Reference(const std::string& path, int number, sg::Order order) : order_(order) {
     std::ifstream file(path);
     for (std::string line; std::getline(file, line);) {
@@ -43,6 +45,11 @@ class Reference {
 
   void check_prediction(const auto& output) { check(sg::predict(output), "output"); }
 
+  void check_each(const auto& tuple, std::initializer_list<const char*> names) {
+    const auto* name = names.begin();
+    std::apply([&](const auto&... tensors) { (check(tensors, *name++), ...); }, tuple);
+  }
+
   /// One program gives the output times a random incoming gradient, and the gradient of that for each variable.
   template <class Y>
   void check_gradients(const Y& output, const auto&... variables) {
@@ -55,6 +62,9 @@ class Reference {
     };
     std::apply(compare_all, sg::value_and_grad(output * incoming, variables...));
   }
+
+  /// The differences found so far.
+  [[nodiscard]] const std::string& mismatches() const { return faults_; }
 
   /// Empty if all of PyTorch's arrays have been met, and matched.
   [[nodiscard]] std::string faults() const {
@@ -108,13 +118,15 @@ class Reference {
     });
   }
 
-  static void require_alike(const Array& array, const Block& block) {
+  /// Notes a fault first, so that it cannot pass for an error of the library's.
+  void require_alike(const Array& array, const Block& block) {
     const char* type = sg::detail::name_of(block.dtype);
     if (array.type == type && array.extents == std::vector(block.extents, block.extents + block.rank)) return;
+    faults_ += array.name + ": the type or the shape is wrong\n";
     sg::detail::fail(array.name, ": got ", type, block.shape(), ", not ", array.type, array.shape());
   }
 
-  static void write(const Array& array, const Block& block) {
+  void write(const Array& array, const Block& block) {
     require_alike(array, block);
     for_each_element(
         block, [next = array.elements.data()]<class T>(T& element) mutable { element = static_cast<T>(*next++); });
@@ -123,7 +135,8 @@ class Reference {
   sg::detail::Handle read(const std::string& name, sg::detail::DType dtype) {
     const Array* array = meet(name);
     if (array == nullptr) sg::detail::fail(name, ": there is no such reference");
-    sg::detail::Handle handle = sg::detail::Handle::zeros(dtype, array->shape()).clone(order_);
+    const sg::Order order = meet("packed." + name) != nullptr ? sg::Order::c : order_;
+    sg::detail::Handle handle = sg::detail::Handle::zeros(dtype, array->shape()).clone(order);
     write(*array, *handle);
     return handle;
   }
@@ -143,6 +156,8 @@ class Reference {
   /// A sum that cancels keeps the rounding errors of its terms, so the bound also grows with a typical element.
   void compare(const Array& array, const Block& block) {
     require_alike(array, block);
+    const Array* given = meet("tolerance." + array.name);
+    if (given != nullptr && std::isinf(given->elements.at(0))) return;
     std::vector<double> actual;
     for_each_element(block, [&](auto element) { actual.push_back(static_cast<double>(element)); });
     double typical = 0;
@@ -151,7 +166,8 @@ class Reference {
     const double tolerance = array.type == "float" ? 1e-5 : array.type == "double" ? 1e-11 : 0;
     for (std::size_t i = 0; i < actual.size(); ++i) {
       const double expected = array.elements[i];
-      const double bound = std::isfinite(expected) ? tolerance * (std::abs(expected) + std::max(typical, 1.0)) : 0;
+      const double usual = std::isfinite(expected) ? tolerance * (std::abs(expected) + std::max(typical, 1.0)) : 0;
+      const double bound = given != nullptr ? given->elements.at(0) : usual;
       if (actual[i] == expected || std::abs(actual[i] - expected) <= bound ||
           (std::isnan(actual[i]) && std::isnan(expected)))
         continue;
@@ -168,6 +184,12 @@ class Reference {
   std::string faults_;
 };
 
+/// The same expression as an AnyExpr.
+template <class X>
+auto erase(const X& x) {
+  return [&]<auto... E>(sg::Shape<E...>) { return sg::AnyExpr<sg::ElementOf<X>, E...>(x); }(sg::ShapeOf<X>{});
+}
+
 /// Runs a configuration on packed operands and again on strided ones, and says what differs from PyTorch.
 inline std::string faults_of(void (*configuration)(Reference&), const std::string& path, int number) {
   for (const sg::Order order : {sg::Order::c, sg::Order::fortran}) {
@@ -175,7 +197,7 @@ inline std::string faults_of(void (*configuration)(Reference&), const std::strin
     try {
       configuration(reference);
     } catch (const std::exception& error) {
-      return error.what();
+      return reference.mismatches() + "it throws: " + error.what();
     }
     if (std::string faults = reference.faults(); !faults.empty()) return faults;
   }

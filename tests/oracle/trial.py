@@ -1,5 +1,6 @@
 """Turns a drawn configuration into C++, and into the arrays that PyTorch makes of it."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -11,14 +12,14 @@ SAMPLE_ELEMENTS = range(20, 500)
 
 
 @dataclass
-class Trial:
-    title: str
-    statements: list[str] = field(default_factory=list)
-    arrays: dict[str, torch.Tensor] = field(default_factory=dict)
+class Case:
+    """The inputs of one run, and what PyTorch made of them."""
 
-    def source(self, number: int) -> str:
-        body = "".join(f"  {statement}\n" for statement in self.statements)
-        return f"// {self.title}\nstatic void configuration_{number}(oracle::Reference& reference) {{\n{body}}}\n"
+    arrays: dict[str, torch.Tensor] = field(default_factory=dict)
+    label: str = ""
+    has_values: bool = True
+    """If not, the tolerances are infinite, and only types and shapes are compared."""
+    may_throw: bool = False
 
     def reference(self, number: int) -> str:
         """In the format that reference.hpp reads."""
@@ -34,6 +35,24 @@ class Trial:
         for operand in configuration.inputs.values():
             if isinstance(operand, Layer):
                 self.arrays |= {f"{prefix}.{key}": array.clone() for key, array in operand.value.state_dict().items()}
+
+
+@dataclass
+class Trial:
+    title: str
+    statements: list[str]
+    cases: Iterable[Case]
+    preamble: Sequence[str] = ()
+    """C++ that must stand outside a function."""
+
+    def source(self, number: int) -> str:
+        head = f"static void configuration_{number}(oracle::Reference& reference) {{"
+        lines = [f"// {self.title}", *self.preamble, head, *(f"  {statement}" for statement in self.statements), "}"]
+        return "".join(f"{line}\n" for line in lines)
+
+
+def functions_of(trials: list[Trial]) -> str:
+    return "\n".join(trial.source(number) for number, trial in enumerate(trials))
 
 
 def gradients(output: torch.Tensor, variables: list[torch.Tensor], create_graph: bool = False) -> list[torch.Tensor]:
@@ -54,12 +73,13 @@ def variables_of(configuration: Configuration) -> dict[str, torch.Tensor]:
 
 
 def run(configuration: Configuration, draw: Draw, title: str, second_order: bool) -> Trial:
-    trial, inputs, cpp = Trial(title, list(configuration.definitions)), configuration.inputs, configuration.cpp
+    case, inputs, cpp = Case(), configuration.inputs, configuration.cpp
+    trial = Trial(title, list(configuration.definitions), [case])
     layers = [name for name, operand in inputs.items() if isinstance(operand, Layer)]
     for name in layers:
         inputs[name].value.train(configuration.training)
-    trial.arrays |= {name: operand.value for name, operand in inputs.items() if name not in layers}
-    trial.add_state("before", configuration)
+    case.arrays |= {name: operand.value for name, operand in inputs.items() if name not in layers}
+    case.add_state("before", configuration)
     variables = variables_of(configuration)
     output = configuration.function(*(operand.value for operand in inputs.values()))
     has_gradients = configuration.training and output.is_floating_point() and bool(variables)
@@ -79,14 +99,14 @@ def run(configuration: Configuration, draw: Draw, title: str, second_order: bool
     trial.statements += [operand.declaration(name) for name, operand in inputs.items()]
     if has_gradients:
         incoming = (draw.numbers(output.shape, 0.5, 2) * draw.numbers(output.shape, -1, 1, 8).sign()).to(output.dtype)
-        trial.arrays |= {"incoming": incoming, "weighted_output": output * incoming}
-        trial.arrays |= zip(variables, gradients(output * incoming, list(variables.values())), strict=True)
+        case.arrays |= {"incoming": incoming, "weighted_output": output * incoming}
+        case.arrays |= zip(variables, gradients(output * incoming, list(variables.values())), strict=True)
         wanted = ", ".join(name for name, operand in inputs.items() if operand.differentiable)
         trial.statements.append(f"reference.check_gradients({cpp}, {wanted});")
     else:
-        trial.arrays["output"] = output
+        case.arrays["output"] = output
         trial.statements.append(f"reference.check_prediction({cpp});")
-    trial.add_state("after", configuration)
+    case.add_state("after", configuration)
     trial.statements += [f"reference.check_state({name});" for name in layers]
     return trial
 
@@ -102,7 +122,7 @@ def draw_trial(generator: Generator, seed: str, second_order: bool, small: bool 
         except (RedrawError, RuntimeError, IndexError) as error:
             refusal = error
             continue
-        sizes = [array.numel() for array in trial.arrays.values()]
+        sizes = [array.numel() for case in trial.cases for array in case.arrays.values()]
         if not small or (sum(sizes) in SAMPLE_ELEMENTS and min(sizes) > 0):
             return trial
     raise RuntimeError(f"{title}: no configuration is valid and small enough") from refusal
