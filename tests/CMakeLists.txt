@@ -120,6 +120,7 @@ $<JOIN:$<TARGET_PROPERTY:statigrad,INTERFACE_COMPILE_OPTIONS>, >\n")
 set(compiler ${CMAKE_CXX_COMPILER} @${flags_file})
 
 add_subdirectory(bench)
+add_subdirectory(compatibility)
 add_subdirectory(compile_fail)
 if(TARGET shape_errors)
   add_test_command(examples/shape_errors tests/examples/readme_shows_shape_errors $<TARGET_FILE:shape_errors> ${compiler})

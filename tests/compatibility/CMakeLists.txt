@@ -1,0 +1,23 @@
+# Programs written for release 0.1 must still compile. files_test.cpp, which opens its files, is found by its name.
+add_test_command(compatibility/headers tests/compatibility/headers_exist)
+
+function(add_programs_test name folder)
+  set(includes ${ARGN})
+  list(REMOVE_ITEM includes ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
+  list(TRANSFORM includes PREPEND -isystem)
+  add_test_command(compatibility/${name} tests/compatibility/programs_compile ${folder} ${compiler} ${includes})
+endfunction()
+
+get_target_property(catch_includes Catch2::Catch2 INTERFACE_INCLUDE_DIRECTORIES)
+add_programs_test(manual tests/docs ${catch_includes})
+
+if(STATIGRAD_BUILD_EXAMPLES)
+  find_package(CLI11 2 CONFIG REQUIRED)
+  get_target_property(cli_includes CLI11::CLI11 INTERFACE_INCLUDE_DIRECTORIES)
+  add_programs_test(examples examples ${cli_includes} ${STB_INCLUDE_DIR} ${MPI_CXX_INCLUDE_DIRS})
+else()
+  # The script leaves unchanged examples to the build.
+  add_test_command(compatibility/examples sh -c "echo skipped: the examples are not built && exit 77")
+endif()
+
+set_tests_properties(compatibility/headers compatibility/manual compatibility/examples PROPERTIES SKIP_RETURN_CODE 77)
