@@ -1,4 +1,5 @@
 # Each NAME.cpp is a program, built as a user who wants speed would build it.
+unset(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)

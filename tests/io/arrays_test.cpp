@@ -13,8 +13,6 @@ using namespace std::string_literals;
 
 namespace {
 
-const Values sample_values{1, -2, 3, 400, 5, -6};
-
 std::string npy_with(const std::string& header, const std::string& data = "") {
   return "\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + data;
 }

@@ -23,4 +23,7 @@ inline std::filesystem::path sample(const std::string& name) {
   return std::filesystem::absolute("tests/io/samples") / name;
 }
 
+/// The elements of most samples.
+inline const Values sample_values{1, -2, 3, 400, 5, -6};
+
 Values values_of(const auto& tensor) { return {tensor.data(), tensor.data() + tensor.size()}; }

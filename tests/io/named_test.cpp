@@ -16,8 +16,6 @@ namespace io = sg::detail::io;
 
 namespace {
 
-const Values sample_values{1, -2, 3, 400, 5, -6};
-
 std::string safetensors_with(const std::string& header, const std::string& data = "") {
   std::string bytes;
   io::append_little_endian(bytes, header.size(), 8);

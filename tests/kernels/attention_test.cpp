@@ -7,7 +7,7 @@
 
 #include "checks.hpp"
 
-namespace {
+namespace attention_checks {
 
 using namespace kernel_checks;
 using cpu::AttentionShape;
@@ -119,8 +119,6 @@ void check(Random& random, const AttentionShape& s) {
   require_equal(gradients, expected.gradients, tolerance);
 }
 
-}  // namespace
-
 TEMPLATE_TEST_CASE("attention takes any extents, strides and masks", "[attention]", float, double) {
   Random random(1);
   for (int trial = 0; trial < 100; ++trial) {
@@ -142,3 +140,5 @@ TEMPLATE_TEST_CASE("attention spans several blocks and threads", "[attention]", 
     check<TestType>(random, one_head);
   }
 }
+
+}  // namespace attention_checks

@@ -6,7 +6,7 @@
 
 #include "checks.hpp"
 
-namespace {
+namespace convolution_checks {
 
 using namespace kernel_checks;
 using cpu::ConvShape;
@@ -169,8 +169,6 @@ Buffer<float> convolved(const ConvShape& s, const Buffer<float>& x, const Buffer
   return y;
 }
 
-}  // namespace
-
 TEMPLATE_TEST_CASE("convolution takes any window and any number of channels", "[convolution]", float, double) {
   Random random(1);
   const auto channels = [&] { return random.among({1, 3, 16, 17, 64, random.between(1, 70)}); };
@@ -316,3 +314,5 @@ TEST_CASE("convolution gives PyTorch's values where other libraries did not", "[
     check<float>(random, {2, 22, 22, 4, 4, 4, 2, 2, 4, 5, 3, 2, 1, 2, 4, 4});
   }
 }
+
+}  // namespace convolution_checks

@@ -6,7 +6,7 @@
 
 #include "checks.hpp"
 
-namespace {
+namespace matmul_checks {
 
 using namespace kernel_checks;
 using cpu::MatmulShape;
@@ -79,8 +79,6 @@ MatmulShape with_random_strides(Random& random, Index outer, Index inner, Index 
   return {outer, inner, m, n, k, a[0], a[1], a[2], a[3], b[0], b[1], b[2], b[3]};
 }
 
-}  // namespace
-
 TEMPLATE_TEST_CASE("matmul takes any extents and strides", "[matmul]", float, double) {
   Random random(1);
   const auto extent = [&] {
@@ -143,3 +141,5 @@ TEMPLATE_TEST_CASE("one row meets any number of short rows of a constant length"
     check<TestType, layer>(random, {1, 1, 1, outputs, 13, 0, 0, 0, 1, 0, 0, 1, 13});
   }
 }
+
+}  // namespace matmul_checks

@@ -5,7 +5,7 @@
 
 #include "checks.hpp"
 
-namespace {
+namespace pooling_checks {
 
 using namespace kernel_checks;
 using cpu::PoolShape;
@@ -102,8 +102,6 @@ Buffer<float> gradient_of_sum(const PoolShape& s, const Buffer<float>& x) {
   return dx;
 }
 
-}  // namespace
-
 TEMPLATE_TEST_CASE("max pooling takes any window and any number of channels", "[pooling]", float, double) {
   Random random(1);
   for (int trial = 0; trial < 600; ++trial) {
@@ -140,3 +138,5 @@ TEST_CASE("max pooling gives PyTorch's values where other libraries did not", "[
     require_equal(gradient_of_sum(halving(1, 2, 2, 1), {1, 2, 2, 2}), {0, 1, 0, 0});
   }
 }
+
+}  // namespace pooling_checks

@@ -3,6 +3,8 @@
 #include "oracle/reference.hpp"
 #include "support/catch.hpp"
 
+namespace indexing_sample {
+
 // indexing/index_select sample
 static void configuration_0(oracle::Reference& reference) {
   static constexpr auto function = [](const auto& x, const auto& index) { return sg::index_select<0>(x, index); };
@@ -53,3 +55,5 @@ TEST_CASE("a sample of the oracle agrees with PyTorch: indexing") {
   CHECK_THAT(oracle::faults_of(configuration_3, "tests/oracle/samples/indexing.txt", 3), Equals(""));
   CHECK_THAT(oracle::faults_of(configuration_4, "tests/oracle/samples/indexing.txt", 4), Equals(""));
 }
+
+}  // namespace indexing_sample

@@ -3,6 +3,8 @@
 #include "oracle/reference.hpp"
 #include "support/catch.hpp"
 
+namespace layers_sample {
+
 // layers/ReLU sample
 static void configuration_0(oracle::Reference& reference) {
   const auto traced = [](auto all) { const auto& [x] = all; return sg::ReLU<>{}(x); };
@@ -181,3 +183,5 @@ TEST_CASE("a sample of the oracle agrees with PyTorch: layers") {
   CHECK_THAT(oracle::faults_of(configuration_16, "tests/oracle/samples/layers.txt", 16), Equals(""));
   CHECK_THAT(oracle::faults_of(configuration_17, "tests/oracle/samples/layers.txt", 17), Equals(""));
 }
+
+}  // namespace layers_sample

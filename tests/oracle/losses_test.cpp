@@ -3,6 +3,8 @@
 #include "oracle/reference.hpp"
 #include "support/catch.hpp"
 
+namespace losses_sample {
+
 // losses/mse_loss sample
 static void configuration_0(oracle::Reference& reference) {
   static constexpr auto function = [](const auto& x, const auto& target) { return sg::mse_loss<{.reduction = sg::Reduction::sum}>(x, target); };
@@ -72,3 +74,5 @@ TEST_CASE("a sample of the oracle agrees with PyTorch: losses") {
   CHECK_THAT(oracle::faults_of(configuration_5, "tests/oracle/samples/losses.txt", 5), Equals(""));
   CHECK_THAT(oracle::faults_of(configuration_6, "tests/oracle/samples/losses.txt", 6), Equals(""));
 }
+
+}  // namespace losses_sample

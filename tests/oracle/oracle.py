@@ -42,9 +42,13 @@ SAMPLE = """// Written by `./dev oracle --samples {family}`.
 #include "oracle/reference.hpp"
 #include "support/catch.hpp"
 
+namespace {family}_sample {{
+
 {functions}
 TEST_CASE("a sample of the oracle agrees with PyTorch: {family}") {{
 {checks}}}
+
+}}  // namespace {family}_sample
 """
 
 

@@ -3,6 +3,8 @@
 #include "oracle/reference.hpp"
 #include "support/catch.hpp"
 
+namespace pointwise_sample {
+
 // pointwise/abs sample
 static void configuration_0(oracle::Reference& reference) {
   const auto traced = [](auto all) { const auto& [x] = all; return sg::abs(x); };
@@ -268,3 +270,5 @@ TEST_CASE("a sample of the oracle agrees with PyTorch: pointwise") {
   CHECK_THAT(oracle::faults_of(configuration_32, "tests/oracle/samples/pointwise.txt", 32), Equals(""));
   CHECK_THAT(oracle::faults_of(configuration_33, "tests/oracle/samples/pointwise.txt", 33), Equals(""));
 }
+
+}  // namespace pointwise_sample

@@ -3,6 +3,8 @@
 #include "oracle/reference.hpp"
 #include "support/catch.hpp"
 
+namespace pooling_sample {
+
 // pooling/max_pool2d sample
 static void configuration_0(oracle::Reference& reference) {
   const auto traced = [](auto all) { const auto& [x] = all; return sg::max_pool2d<{.kernel = {1, 4}, .stride = {1, 2}, .padding = {0, 0}, .dilation = {2, 2}, .ceil_mode = true}>(x); };
@@ -75,3 +77,5 @@ TEST_CASE("a sample of the oracle agrees with PyTorch: pooling") {
   CHECK_THAT(oracle::faults_of(configuration_6, "tests/oracle/samples/pooling.txt", 6), Equals(""));
   CHECK_THAT(oracle::faults_of(configuration_7, "tests/oracle/samples/pooling.txt", 7), Equals(""));
 }
+
+}  // namespace pooling_sample

@@ -3,6 +3,8 @@
 #include "oracle/reference.hpp"
 #include "support/catch.hpp"
 
+namespace products_sample {
+
 // products/matmul sample
 static void configuration_0(oracle::Reference& reference) {
   const auto a = reference.input<float, 4, sg::dim<"inner">>("a");
@@ -104,3 +106,5 @@ TEST_CASE("a sample of the oracle agrees with PyTorch: products") {
   CHECK_THAT(oracle::faults_of(configuration_9, "tests/oracle/samples/products.txt", 9), Equals(""));
   CHECK_THAT(oracle::faults_of(configuration_10, "tests/oracle/samples/products.txt", 10), Equals(""));
 }
+
+}  // namespace products_sample

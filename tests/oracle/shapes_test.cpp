@@ -3,6 +3,8 @@
 #include "oracle/reference.hpp"
 #include "support/catch.hpp"
 
+namespace shapes_sample {
+
 // shapes/reshape sample
 static void configuration_0(oracle::Reference& reference) {
   const auto x = reference.input<double, 27, 2>("x");
@@ -166,3 +168,5 @@ TEST_CASE("a sample of the oracle agrees with PyTorch: shapes") {
   CHECK_THAT(oracle::faults_of(configuration_18, "tests/oracle/samples/shapes.txt", 18), Equals(""));
   CHECK_THAT(oracle::faults_of(configuration_19, "tests/oracle/samples/shapes.txt", 19), Equals(""));
 }
+
+}  // namespace shapes_sample

@@ -1,8 +1,8 @@
 #include <vector>
 
-#include "support/gradient.hpp"
+#include <omp.h>
 
-#if defined(_OPENMP)
+#include "support/gradient.hpp"
 
 TEST_CASE("training repeats bit for bit at each thread count, and takes one thread inside a parallel region") {
   sg::Tensor<float, batch, 3, 20, 20> images(24);
@@ -34,5 +34,3 @@ TEST_CASE("training repeats bit for bit at each thread count, and takes one thre
   CHECK(nested[1] == serial);
   omp_set_num_threads(usual);
 }
-
-#endif

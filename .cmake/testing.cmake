@@ -1,0 +1,56 @@
+# The functions that declare test programs and tests.
+
+# Tests run in the repository's root and name their samples from there: an absolute path would defeat ccache.
+function(add_test_command name)
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  # Tests run side by side, where a spinning OpenMP thread would starve the one that it waits for.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive SKIP_RETURN_CODE 77)
+endfunction()
+
+# Lists the named tests, which cannot be built here, as skipped.
+function(skip_tests reason)
+  foreach(name IN LISTS ARGN)
+    add_test_command(${name} sh -c "echo 'skipped: ${reason}' && exit 77")
+  endforeach()
+endfunction()
+
+# Sets RESULT to whether a program links with the flags. A sanitizer's library can be installed later, so no cache.
+function(links_with result)
+  try_compile(links SOURCE_FROM_CONTENT empty.cpp "int main() {}" NO_CACHE LINK_OPTIONS ${ARGN})
+  set(${result} ${links} PARENT_SCOPE)
+endfunction()
+
+# Declares a set of flags for test programs, and the library's header precompiled with them.
+function(add_test_flags flags)
+  add_library(${flags}_flags INTERFACE)
+  target_compile_options(${flags}_flags INTERFACE -UNDEBUG ${ARGN})
+  target_link_options(${flags}_flags INTERFACE ${ARGN})
+  target_link_libraries(${flags}_flags INTERFACE statigrad_strict)
+
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  add_library(${flags}_header OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+  target_link_libraries(${flags}_header PRIVATE ${flags}_flags test_main)
+  target_precompile_headers(${flags}_header PRIVATE <statigrad/statigrad.hpp> <support/catch.hpp>)
+  set_property(TARGET ${flags}_header PROPERTY CXX_COMPILER_LAUNCHER
+               ${PROJECT_SOURCE_DIR}/.cmake/forget_old_pch ${CMAKE_CXX_COMPILER_LAUNCHER})
+endfunction()
+
+# add_test_program(NAME SOURCE... [FLAGS SET] [PRECOMPILED] [UNITY]) builds NAME_test, by default with the plain flags.
+# UNITY compiles the sources as one, so that what they all instantiate is compiled once.
+function(add_test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 with "PRECOMPILED;UNITY" FLAGS "")
+  if(NOT with_FLAGS)
+    set(with_FLAGS plain)
+  endif()
+  add_executable(${name}_test ${with_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name}_test PRIVATE ${with_FLAGS}_flags test_main)
+  if(with_PRECOMPILED)
+    target_precompile_headers(${name}_test REUSE_FROM ${with_FLAGS}_header)
+  endif()
+  if(with_UNITY AND STATIGRAD_UNITY_TESTS)
+    set_target_properties(${name}_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    # GCC takes an included source for a header, and objects to its anonymous namespace.
+    target_compile_options(${name}_test PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
+  add_dependencies(testable ${name}_test)
+endfunction()
