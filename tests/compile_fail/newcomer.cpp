@@ -133,13 +133,12 @@ void gradient_at_expression(const sg::Linear<2, 1>& critic) {
 
 // case: a plain number is no variable
 // error: make it a Scalar
-void gradient_of_number() {
+void gradient_of_number(float number, const sg::Scalar<float>& scalar) {
 #ifdef MISTAKE
-  const float rate = 2;
+  (void)sg::grad(number * scalar, number);
 #else
-  const sg::Scalar<float> rate = 2.0F;
+  (void)sg::grad(number * scalar, scalar);
 #endif
-  (void)sg::grad(rate * pair, rate);
 }
 
 // case: the compiler makes a layer too
