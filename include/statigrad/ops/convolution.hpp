@@ -79,7 +79,8 @@ struct Convolution {
 
   /// For each image and group, y is the matrix product of w with the patches of x.
   static constexpr Value composite(const Node& node, const Value* input) {
-    const auto& [window, groups] = attributes_of<Convolution>(node);
+    const Window& window = attributes_of<Convolution>(node).window;
+    const int groups = attributes_of<Convolution>(node).groups;
     const Dims& x = dims_of(node, Side::x);
     const Dims& w = dims_of(node, Side::w);
     const Patches patches{window, part(w, 2), part(dims_of(node, Side::y), 2)};
