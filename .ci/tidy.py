@@ -19,6 +19,7 @@ from pathlib import Path
 from commands import CACHE, output_of, passes
 
 JOBS = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", len(os.sched_getaffinity(0))))
+LIBRARY = Path(__file__).resolve().parent.parent / "include"
 PLUGIN_SOURCE = Path(".ci/tidy_scope.cpp")
 PRECOMPILED = ("statigrad/statigrad.hpp", "statigrad/io.hpp", "support/catch.hpp")
 
@@ -66,24 +67,25 @@ class Unit:
     source: Path
     headers: list[Path]
 
+    def run(self, plugin: Product, *flags: str) -> subprocess.CompletedProcess[str]:
+        pattern = "|".join(f"{header}$" for header in self.headers) or "^$"
+        options = ["--quiet", "--config-file=.clang-tidy", f"--load={plugin.path}", f"--header-filter={pattern}"]
+        flags = (*compiler_flags(), f"-fplugin-arg-scope-{pattern}", *flags)
+        command = ["clang-tidy-19", *options, str(self.source), "--", *flags]
+        return subprocess.run(command, check=False, capture_output=True, text=True)
+
     def is_tidy(self, inputs: list[Path], plugin: Product, precompiled: Product) -> bool:
         fingerprint = hashlib.sha256(b"".join([settings(), repr(self.headers).encode(), *map(digest, inputs)]))
         stamp = CACHE / "passed" / fingerprint.hexdigest()
         if inputs and stamp.exists():
             return True
 
-        options, flags = ["--quiet", "--config-file=.clang-tidy", f"--load={plugin.path}"], [*compiler_flags()]
-        if self.headers:  # Checks see nothing of what is precompiled.
-            pattern = "|".join(f"{header}$" for header in self.headers)
-            options.append(f"--header-filter={pattern}")
-            flags.append(f"-fplugin-arg-scope-{pattern}")
-        elif any(path.is_relative_to(Path("include").resolve()) for path in inputs) and precompiled.exists():
-            flags += ["-include-pch", str(precompiled.path)]
+        # Checks see nothing of what is precompiled, so a unit of headers does without.
+        uses_library = not self.headers and any(path.is_relative_to(LIBRARY) for path in inputs)
+        flags = ["-include-pch", str(precompiled.path)] if uses_library and precompiled.exists() else []
         if not plugin.exists():
             return False
-
-        command = ["clang-tidy-19", *options, str(self.source), "--", *flags]
-        result = subprocess.run(command, check=False, capture_output=True, text=True)
+        result = self.run(plugin, *flags)
         if result.returncode != 0:
             print(result.stdout or result.stderr, end="", flush=True)
             return False
@@ -113,6 +115,17 @@ def inputs_of(units: list[Unit], scratch: Path) -> list[list[Path]]:
     return inputs
 
 
+def finds_planted_faults(plugin: Product, scratch: Path) -> bool:
+    """A plugin that hid our own code from the checks would let everything pass."""
+    header, source = scratch / "planted.hpp", scratch / "planted.cpp"
+    header.write_text("typedef int InHeader;\n")
+    source.write_text('#include "planted.hpp"\ntypedef int InSource;\n')
+    if plugin.exists() and Unit(source, [header]).run(plugin).stdout.count("[modernize-use-using") == 2:
+        return True
+    print(f"lint: with {PLUGIN_SOURCE}, clang-tidy misses a planted fault", flush=True)
+    return False
+
+
 def are_tidy(files: list[Path]) -> bool:
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(JOBS) as pool:
         scratch = Path(name)
@@ -132,4 +145,4 @@ def are_tidy(files: list[Path]) -> bool:
 
         check = functools.partial(Unit.is_tidy, plugin=plugin, precompiled=precompiled)
         # A list, since `all` would stop at the first failure and cancel the other units.
-        return all(list(pool.map(check, units, inputs_of(units, scratch))))
+        return all(list(pool.map(check, units, inputs_of(units, scratch)))) and finds_planted_faults(plugin, scratch)
