@@ -45,8 +45,10 @@ function(unite result name)
   endforeach()
   set(file ${CMAKE_CURRENT_BINARY_DIR}/${name}_unity.cpp)
   file(CONFIGURE OUTPUT ${file} CONTENT "${text}")
-  # GCC takes an included source for a header, and objects to its anonymous namespace.
-  set_source_files_properties(${file} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  # GCC takes an included source for a header, and objects to its anonymous namespace. Clang objects to a local alias
+  # that has the name of one in another source.
+  set_source_files_properties(${file} PROPERTIES COMPILE_OPTIONS
+                              $<IF:$<CXX_COMPILER_ID:GNU>,-Wno-subobject-linkage,-Wno-shadow>)
   set(${result} ${file} PARENT_SCOPE)
 endfunction()
 
