@@ -1,0 +1,26 @@
+#pragma once
+
+namespace statigrad::detail::cpu {
+
+/// The same number or vector, of which the optimiser knows nothing. So it has been rounded: it is neither fused into a
+/// multiply-add nor reassociated, whatever the flags. It costs no instruction.
+template <class V>
+[[gnu::always_inline]] inline V opaque(V value) {
+  if constexpr (sizeof(V) == sizeof(double) && requires { value[0]; }) {
+    // Clang has no register for a vector of this size.
+    return __builtin_bit_cast(V, opaque(__builtin_bit_cast(double, value)));
+  } else {
+#if defined(__AVX512VL__)
+    asm("" : "+v"(value));
+#elif defined(__SSE2__)
+    asm("" : "+x"(value));
+#elif defined(__aarch64__)
+    asm("" : "+w"(value));
+#else
+    asm("" : "+m"(value));
+#endif
+    return value;
+  }
+}
+
+}  // namespace statigrad::detail::cpu
