@@ -43,6 +43,7 @@
 #include <statigrad/nn/shape.hpp>
 #include <statigrad/nn/upsample.hpp>
 #include <statigrad/ops/activation.hpp>
+#include <statigrad/ops/argmax.hpp>
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/attention.hpp>
 #include <statigrad/ops/axes.hpp>

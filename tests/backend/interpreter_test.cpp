@@ -93,4 +93,6 @@ TEST_CASE("the interpreter agrees on indices, and on users' ops") {
   const sg::Tensor<std::int64_t, 3, 2> picks{{2, 2}, {0, 1}, {1, 0}};
   const auto picked = sg::gather<1>(sg::gelu<"tanh">(sg::embedding(rows, table)), picks);
   require_agreement(reference::Interpreter(), sinh(sg::Primitive<Reversed>{}(picked)), table);
+  CHECK(values(sg::predict(sg::detail::on(reference::Interpreter(), sg::argmax<0>(table)))) ==
+        values(sg::predict(sg::argmax<0>(table))));
 }

@@ -71,7 +71,7 @@ TEST_CASE("workers flush denormals just while their caller does", "[threads]") {
   const ThreadCount team(3);
   require_equal(flushing_threads(), {0, 0, 0});
   if (cpu::FloatMode::flush_denormals != 0) {
-    const cpu::FlushDenormals flush;
+    const cpu::KernelMode flush;
     require_equal(flushing_threads(), {1, 1, 1});
   }
   CHECK_FALSE(flushes_denormals());

@@ -174,3 +174,15 @@ TEST_CASE("one network with named height and width trains at several sizes") {
     CHECK(std::isfinite(step(Images(2, 2, 2))));
   }
 }
+
+TEST_CASE("direct sums leave a window of zeros exactly zero") {
+  sg::Random random(1);
+  const sg::Tensor<float, 2, 32, 32, 32> density;
+  for (int i = 0; i < 40; ++i) density.data()[random.below(density.size())] = 1000;
+  sg::Conv2d<32, 32, 3, {.padding = 1, .bias = false, .direct = true}> layer;
+  for (sg::Index i = 0; i < layer.weight.size(); ++i) layer.weight.data()[i] = static_cast<float>(random.uniform());
+  const auto lowest = [](const auto& y) { return sg::predict(sg::min(y)).item(); };
+  CHECK(lowest(layer(density)) == 0);
+  CHECK(lowest(sg::conv_transpose2d<{.direct = true}>(density, layer.weight)) == 0);
+  CHECK(lowest(sg::conv2d<{.padding = 1}>(density, layer.weight)) < 0);  // Winograd's method
+}

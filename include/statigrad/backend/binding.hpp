@@ -96,10 +96,21 @@ class Binding {
     return program.buffers[buffer].overwrites >= 0 ? program.buffers[buffer].overwrites : buffer;
   }
 
+  /// No machine has this much memory, and a few numbers below it can be added without a check.
+  static constexpr Index size_limit = Index{1} << 60U;
+
+  [[noreturn]] static void refuse_size() { fail("the operands' extents make a value too large to compute"); }
+
+  static Index checked_product(Index a, Index b) {
+    Index product = 0;
+    if (__builtin_mul_overflow(a, b, &product) || product > size_limit || product < -size_limit) refuse_size();
+    return product;
+  }
+
   [[gnu::noinline]] Index evaluate(ir::Extent extent) const {
     for (int i = 0; extent.symbols != 1; ++i) {
       for (const Index prime = program.symbols[i].prime; extent.symbols % prime == 0; extent.symbols /= prime) {
-        extent.factor *= symbols_[i];
+        extent.factor = checked_product(extent.factor, symbols_[i]);
       }
     }
     return extent.factor;
@@ -118,13 +129,15 @@ class Binding {
     check_names(arguments);
     check_rules();
 
-    for (int i = 0; i < bytes_.size; ++i)
-      bytes_[i] = evaluate(program.buffers[i].size) * size_of(program.buffers[i].dtype);
+    for (Index total = 0, i = 0; const ir::Buffer& buffer : program.buffers) {
+      const Index bytes = bytes_.items[i++] = checked_product(evaluate(buffer.size), size_of(buffer.dtype));
+      if (buffer.first_step >= 0 && (total += bytes) > size_limit) refuse_size();
+    }
     workspace_bytes =
         ir::assign_offsets(program.buffers.items, bytes_.size, bytes_.items, buffer_offsets.items, sorted_.items);
     for (int i = 0; i < operand_offsets.size; ++i) {
       const ir::BufferRef& operand = program.operands[i];
-      operand_offsets[i] = evaluate(operand.offset) * size_of(program.buffers[operand.buffer].dtype);
+      operand_offsets[i] = checked_product(evaluate(operand.offset), size_of(program.buffers[operand.buffer].dtype));
     }
     workspace = nullptr;
     is_current_ = true;

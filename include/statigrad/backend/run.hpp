@@ -68,16 +68,16 @@ class Run {
 
   /// Runs the steps from `first` up to `last`, neither of which is inside a loop, and waits for them.
   [[gnu::noinline]] void execute(int first, int last) {
+    [[maybe_unused]] const typename B::Scope scope;
     execute(first, last, [this](int index) { return perform(index); });
   }
 
-  /// The same through a function that does as `perform` does.
+  /// The same through a function that calls `perform` in the back end's Scope.
   void execute(int first, int last, const auto& step) {
     if (binding_.is_redirected && !has_redirected_) point_operands();
     if (!binding_.knows_live_steps) find_live_steps(binding_);
     if (program_.has_guards)
       std::memset(binding_.read_buffers.items, 0, static_cast<std::size_t>(binding_.read_buffers.size));
-    [[maybe_unused]] const typename B::Scope scope;
     for (int index = first; index < last;) index = binding_.live_steps[index] ? step(index) : index + 1;
     backend_.wait();
   }

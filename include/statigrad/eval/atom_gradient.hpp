@@ -25,9 +25,6 @@ void ask_where(const auto& evaluation, bool* asked, const auto& matches) {
   }
 }
 
-template <class W>
-using LayerOf = typename W::StatigradLayer;
-
 template <class L>
 using IsData = mp::mp_bool<L::role != Role::weight && std::is_floating_point_v<typename L::value_type>>;
 

@@ -68,6 +68,15 @@ template <class E, class... W>
 auto with_gradients(const E& expression, auto finish, const W&... variables) {
   Evaluator<E> evaluator(GoalFor<W...>{}, expression);
   auto& evaluation = evaluator.evaluation;
+  [[maybe_unused]] const auto check_views = [&]<class A>(const A& atom) {
+    if constexpr (is_tree<A> && !mp::mp_empty<typename Gradient<A>::Wanted>::value) {
+      for_each_leaf(atom, [&]<class L>(const L& leaf) {
+        if constexpr (role_of<L> == Role::tensor)
+          refuse_views<GoalFor<W...>>("grad", expression, evaluation, *Access::handle(leaf));
+      });
+    }
+  };
+  (for_each_atom(variables, check_views), ...);
   const cpu::Scratch<bool> asked(evaluation.result_count());
   std::fill_n(asked.data(), evaluation.result_count(), false);
   (for_each_atom(variables, [&]<class A>(const A& atom) { Gradient<A>::ask(atom, evaluation, asked.data()); }), ...);

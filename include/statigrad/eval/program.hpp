@@ -4,7 +4,7 @@
 #include <span>
 #include <type_traits>
 
-#include <statigrad/backend/binding.hpp>
+#include <statigrad/backend/binding_cache.hpp>
 #include <statigrad/eval/host.hpp>
 #include <statigrad/expr/trace.hpp>
 #include <statigrad/plan/schedule.hpp>
@@ -51,8 +51,7 @@ inline constexpr const ir::Tables& program_of = executable_of<typename BackendOf
 template <class E, class G, Guess Level>
 Binding& binding_of() {
   if constexpr (plan_of<E, G, Level>.failed) ir::report<ir::ErrorOf<plan_of<E, G, Level>>>();
-  static thread_local Binding binding(program_of<E, G, Level>);
-  return binding;
+  return BindingCache::of<E, G, std::integral_constant<Guess, Level>>(program_of<E, G, Level>);
 }
 
 inline bool guess_holds(const Argument* arguments, std::span<const std::size_t> same) {

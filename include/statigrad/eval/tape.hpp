@@ -49,6 +49,12 @@ class Tape {
   }
   void add_to(void* sum, int result, Index size) const { add_elements(dtype(result), sum, data(result), size); }
 
+  void for_each_array(const auto& visit) const {
+    for (const Argument& argument : arguments_) {
+      if (argument.block != nullptr) visit(*argument.block);
+    }
+  }
+
   /// Has `execute` keep the gradient at a subgraph.
   void tap(const Subgraph* subgraph) {
     Entry& entry = at(entries_, position_of(subgraph));

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <span>
+#include <tuple>
+#include <type_traits>
 
 #include <statigrad/eval/predict.hpp>
+#include <statigrad/eval/shared_memory.hpp>
 #include <statigrad/model/model.hpp>
 
 namespace statigrad {
@@ -38,15 +41,32 @@ concept Trainer = requires(O& optimizer, const Block& weight, std::span<const We
   return count;
 }
 
+template <class L>
+using IsFloating = std::is_floating_point<typename L::value_type>;
+
+template <class... Wanted>
+using TrainingWith = Goal<true, true, Wanted...>;
+
+/// All weights, and the tensors and scalars among these parts that are to be trained.
+template <class... Parts>
+using TrainingOf = mp::mp_apply<
+    TrainingWith,
+    mp::mp_unique<mp::mp_copy_if<
+        mp::mp_append<mp::mp_list<>, std::conditional_t<trains_data<Parts>, LeavesOf<Parts>, mp::mp_list<>>...>,
+        IsFloating>>>;
+
 /// Asks for the gradients of the weights that are to be trained.
 template <class O, class... Parts>
 void choose_weights(auto& evaluation, O& optimizer, const Parts&... parts) {
-  const auto chosen = blocks_of(parts...);
+  const auto chosen = std::make_tuple(trained_of(parts)...);
   for (int result = 0; result < evaluation.result_count(); ++result) {
     const Block* weight = evaluation.differentiated(result);
     if (weight == nullptr) continue;
     const WeightSettings& settings = settings_of(*weight);
-    evaluation.want(result, !settings.frozen && (sizeof...(Parts) == 0 || contains(chosen, weight)));
+    evaluation.want(
+        result,
+        !settings.frozen && (sizeof...(Parts) == 0 ||
+                             std::apply([&](const auto&... own) { return (contains(own, weight) || ...); }, chosen)));
     if (sizeof...(Parts) > 0 || settings.frozen || settings.trainers == 0) continue;
     if (settings.trainers > 1 || !Access::trains(optimizer, *weight)) {
       fail("train: the loss reaches a weight of shape ", weight->shape(),
@@ -58,7 +78,7 @@ void choose_weights(auto& evaluation, O& optimizer, const Parts&... parts) {
 
 }  // namespace detail
 
-/// Updates each weight in `loss` once, or only those of the given layers and weights, from the gradient of the sum of
+/// Updates each weight in `loss` once, or only the given layers, weights and tensors, from the gradient of the sum of
 /// `loss`. Returns its value from before the update. If anything throws, no weight has changed.
 template <Differentiable X, class O, detail::Model... Parts>
   requires detail::Trainer<std::remove_reference_t<O>>
@@ -66,8 +86,18 @@ auto train(X&& loss, O&& optimizer, const Parts&... parts) {
   using E = detail::OperandOf<X>;
   if constexpr (detail::Evaluable<E>) {
     const auto& expression = detail::operand(loss);
-    detail::Evaluator<E> evaluator(detail::Training{}, expression);
+    detail::Evaluator<E> evaluator(detail::TrainingOf<Parts...>{}, expression);
     auto& evaluation = evaluator.evaluation;
+    detail::require_trainable<Parts...>();
+    [[maybe_unused]] const auto check_views = [&]<class M>(const M& part) {
+      if constexpr (detail::trains_data<M>) {
+        for (const detail::Block* block : detail::trained_of(part)) {
+          if (block != nullptr)
+            detail::refuse_views<detail::TrainingOf<Parts...>>("train", expression, evaluation, *block);
+        }
+      }
+    };
+    (check_views(parts), ...);
     detail::choose_weights(evaluation, optimizer, parts...);
     evaluation.execute();
     auto value = detail::as_data<X>(detail::outputs_of<E>(evaluation));

@@ -145,9 +145,13 @@ struct CallId : OperandBase {
   }
 
  private:
-  static Index next_serial() {
-    static thread_local constinit Index issued = 0;
-    return ++issued;
+  /// Unique in the process, its shared libraries included. A thread takes many at once, so that threads seldom meet.
+  [[gnu::visibility("default")]] static Index next_serial() {
+    constexpr Index lot = 4096;
+    static constinit Index taken = 0;
+    static thread_local constinit Index next = 0;
+    if (next % lot == 0) next = __atomic_fetch_add(&taken, lot, __ATOMIC_RELAXED);
+    return next++;
   }
 };
 

@@ -15,6 +15,19 @@ struct GradientSum {
   static constexpr Value derive(const Derivation& d, int /*input*/) { return d.gradient; }
 };
 
+/// Inputs: a gradient, and the count of a loop. If the loop has not run, the gradient is zero whatever it holds.
+struct IfLoopRan {
+  static constexpr const char* name = "if_loop_ran";
+  static constexpr Form form = Form::pointwise;
+
+  static auto apply(auto math, auto gradient, auto count) {
+    return math.select(count > 0, gradient, math.constant(gradient, 0));
+  }
+  static constexpr Value derive(const Derivation& d, int /*input*/) {
+    return record<IfLoopRan>(d.gradient.dims(), {d.gradient.node, d.input[1].node});
+  }
+};
+
 /// Marks the nodes that depend on the variables in a way that has a gradient.
 constexpr List<bool> find_active(const Graph& graph, const Values& variables) {
   List<bool> active(graph.nodes.size);
@@ -90,8 +103,25 @@ class Pullback {
     for (int i = 0; i < inputs.size; ++i) derivation.input[i] = primal(inputs.items[i]);
     graph_.context = {node->kind->name, inputs};
     for (int i = 0; i < inputs.size; ++i) {
-      if (active_.items[inputs.items[i]->id]) give(inputs.items[i], node->kind->derive(derivation, i));
+      if (!active_.items[inputs.items[i]->id]) continue;
+      const int outer = graph_.deriving_lifted;
+      if (node->lifted_from != 0) graph_.deriving_lifted = node->lifted_from;
+      const Value term = node->kind->derive(derivation, i);
+      graph_.deriving_lifted = outer;
+      give(inputs.items[i], node->lifted_from != 0 ? unless_skipped(*node, term) : term);
     }
+  }
+
+  /// A node that has been moved out of a loop runs even if the loop does not. Its gradient is zero then, and its
+  /// derivative might make 0 / 0 of that.
+  constexpr Value unless_skipped(const Node& node, Value term) {
+    const int depth = graph_.scopes[node.scope].depth;
+    for (int loop = node.lifted_from; term && graph_.scopes[loop].depth > depth; loop = graph_.scopes[loop].parent) {
+      if (graph_.scopes[loop].may_be_empty()) {
+        term = record<IfLoopRan>(term.dims(), {term.node, primal(graph_.scopes[loop].counter->inputs[0]).node});
+      }
+    }
+    return term;
   }
 
   /// A forward value as the backward loop sees it, at the matching iteration.

@@ -35,6 +35,8 @@ struct Scope {
   Extent length;            ///< The count of a loop that is no guard.
   Node* counter = nullptr;  ///< Its input is the count.
   Node* end = nullptr;
+
+  [[nodiscard]] constexpr bool may_be_empty() const { return !length.is_static() || length == 0; }
 };
 
 /// A change to a layer's state, made once the program has run: `state = state * keep + add`.
@@ -71,6 +73,7 @@ class Graph {
   List<TracedCall> calls;
 
   int scope = 0;
+  int deriving_lifted = 0;  ///< The `lifted_from` of the node that is being derived, which its derivative inherits.
   Context context;
   Target target;
   Observer* observer = nullptr;
@@ -133,7 +136,12 @@ class Graph {
         if (scopes[input->scope].depth > scopes[home].depth) home = input->scope;
       }
     }
-    return add_to(home, kind, dtype, dims, inputs, attributes);
+    const bool is_computed = inputs.size > 0 && kind->form != Form::view;
+    const int lifted_from = !is_computed                      ? 0
+                            : deriving_lifted != 0            ? deriving_lifted
+                            : home != scope && may_skip(home) ? scope
+                                                              : 0;
+    return insert(new Node{kind, dtype, dims, inputs, attributes, 0, 0, this, nodes.size, home, lifted_from});
   }
 
   constexpr Value add_to(int home, const Kind* kind, DType dtype, const Dims* dims, const Inputs& inputs,
@@ -163,7 +171,8 @@ class Graph {
     Node*& last = newest != nullptr ? newest->last_user : last_source_;
     for (Node* other = last; other != nullptr; other = other->previous_user) {
       if (other->dims == node->dims && other->dtype == node->dtype && other->scope == node->scope &&
-          same(other->kind, node->kind) && other->inputs == node->inputs && other->integer == node->integer &&
+          other->lifted_from == node->lifted_from && same(other->kind, node->kind) && other->inputs == node->inputs &&
+          other->integer == node->integer &&
           std::bit_cast<std::uint64_t>(other->number) == std::bit_cast<std::uint64_t>(node->number) &&
           (node->attributes == nullptr || node->attributes->equals(*node->attributes, *other->attributes))) {
         return other;
@@ -213,6 +222,14 @@ class Graph {
     const SharedDims* next;
   };
   static constexpr Index buckets = 61;
+
+  /// Whether the scope `home` can run without the present one.
+  [[nodiscard]] constexpr bool may_skip(int home) const {
+    for (int inner = scope; scopes[inner].depth > scopes[home].depth; inner = scopes[inner].parent) {
+      if (scopes[inner].may_be_empty()) return true;
+    }
+    return false;
+  }
 
   constexpr void defer(const Condition& condition) {
     for (const Condition& known : conditions) {

@@ -58,7 +58,8 @@ struct Node {
 
   Graph* graph = nullptr;
   int id = 0;
-  int scope = 0;  ///< The loop that runs it; 0 is the program itself.
+  int scope = 0;        ///< The loop that runs it; 0 is the program itself.
+  int lifted_from = 0;  ///< The loop that it has been moved out of, if that or one around it may not run at all.
 
   // Nodes whose newest input is the same form a chain, in which to look for an equal node.
   Node* last_user = nullptr;

@@ -93,7 +93,10 @@ struct WatchedStep {
   }
 
   /// Returns the next step.
-  [[nodiscard]] int perform() const { return run.perform(index); }
+  [[nodiscard]] int perform() const {
+    const Host::Scope scope;
+    return run.perform(index);
+  }
 };
 
 template <class Watcher>

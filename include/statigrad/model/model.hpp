@@ -39,6 +39,54 @@ auto weights_of(const M& model) {
   return blocks;
 }
 
+template <class M>
+using LayerOf = typename M::StatigradLayer;
+
+template <class L>
+using IsWeight = boost::mp11::mp_bool<L::role == Role::weight>;
+
+/// Whether naming this for training means its tensors and scalars. Beside weights, or in a layer, those are data.
+template <class M>
+inline constexpr bool trains_data =
+    !boost::mp11::mp_valid<LayerOf, M>::value && boost::mp11::mp_none_of<LeavesOf<M>, IsWeight>::value;
+template <class M, std::size_t N>
+inline constexpr bool trains_data<std::array<M, N>> = trains_data<M>;
+template <class M, std::size_t N>
+inline constexpr bool trains_data<M[N]> = trains_data<M>;
+
+template <class L>
+inline constexpr bool is_changeable = std::is_floating_point_v<typename LeafTypeOf<L>::value_type>;
+template <class T, auto... E>
+inline constexpr bool is_changeable<Tensor<const T, E...>> = false;
+
+/// As `weights_of`, but with the tensors and scalars where naming the model for training means those.
+template <class M>
+auto trained_of(const M& model) {
+  if constexpr (trains_data<M>) {
+    std::array<Block*, leaf_count<M>> blocks{};
+    Block** next = blocks.data();
+    for_each_leaf(model, [&]<class L>(const L& leaf) {
+      Block* block = &*Access::handle(leaf);
+      if (is_changeable<L> && std::find(blocks.data(), next, block) == next) *next = block;
+      ++next;
+    });
+    return blocks;
+  } else {
+    return weights_of(model);
+  }
+}
+
+/// Refuses a tensor that no optimizer could change.
+template <class... M>
+constexpr void require_trainable() {
+  static_assert(([] {
+                  if constexpr (Leaf<M>) return is_changeable<M> || role_of<M> == Role::generator;
+                  return true;
+                }() &&
+                 ...),
+                "a tensor that is trained must have float or double elements that are not const");
+}
+
 inline bool contains(std::span<Block* const> blocks, const Block* block) {
   return std::find(blocks.begin(), blocks.end(), block) != blocks.end();
 }
@@ -109,7 +157,7 @@ void for_each_weight(M& model, auto&& visit) {
 /// From now on no optimizer moves these weights, and `train` skips the kernels of their gradients. `false` undoes that.
 template <detail::Model M>
 void freeze(M& model, bool frozen = true) {
-  for (detail::Block* weight : detail::weights_of(model)) {
+  for (detail::Block* weight : detail::trained_of(model)) {
     if (weight != nullptr) detail::own_settings(*weight).frozen = frozen;
   }
 }

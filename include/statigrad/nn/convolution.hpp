@@ -16,6 +16,7 @@ struct ConvLayerOptions {
   Size dilation = 1;
   int groups = 1;
   bool bias = true;
+  bool direct = false;
 };
 
 template <class Size>
@@ -26,6 +27,7 @@ struct ConvTransposeLayerOptions {
   Size dilation = 1;
   int groups = 1;
   bool bias = true;
+  bool direct = false;
 };
 
 /// The weight of either direction: `[Whole, Shared / Groups, Kernel...]`.
@@ -49,7 +51,7 @@ constexpr auto apply_with_bias(const auto& x, const auto& weight, const B& bias)
 
 }  // namespace detail
 
-/// `conv2d` with its weight and bias. Options: stride, padding, dilation, groups, bias.
+/// `conv2d` with its weight and bias. Options: stride, padding, dilation, groups, bias, direct.
 template <int In, int Out, detail::Pair Kernel,
           detail::ConvLayerOptions<detail::Pair> Options = detail::ConvLayerOptions<detail::Pair>{}, class T = float>
 struct Conv2d {
@@ -62,7 +64,8 @@ struct Conv2d {
   STATIGRAD_LAYER(Conv2d, weight, bias);
 
   constexpr auto forward(auto x) const {
-    constexpr detail::Conv2dOptions options{Options.stride, Options.padding, Options.dilation, Options.groups};
+    constexpr detail::Conv2dOptions options{Options.stride, Options.padding, Options.dilation, Options.groups,
+                                            Options.direct};
     return detail::apply_with_bias<detail::Op<"conv2d", detail::ir::conv2d, options>>(x, weight, bias);
   }
 };
@@ -85,7 +88,8 @@ struct Conv1d {
   }
 };
 
-/// `conv_transpose2d` with its weight and bias. Options: stride, padding, output_padding, dilation, groups, bias.
+/// `conv_transpose2d` with its weight and bias. Options: stride, padding, output_padding, dilation, groups, bias,
+/// direct.
 template <int In, int Out, detail::Pair Kernel,
           detail::ConvTransposeLayerOptions<detail::Pair> Options = detail::ConvTransposeLayerOptions<detail::Pair>{},
           class T = float>
@@ -99,8 +103,8 @@ struct ConvTranspose2d {
   STATIGRAD_LAYER(ConvTranspose2d, weight, bias);
 
   constexpr auto forward(auto x) const {
-    constexpr detail::ConvTranspose2dOptions options{Options.stride, Options.padding, Options.output_padding,
-                                                     Options.dilation, Options.groups};
+    constexpr detail::ConvTranspose2dOptions options{Options.stride,   Options.padding, Options.output_padding,
+                                                     Options.dilation, Options.groups,  Options.direct};
     return detail::apply_with_bias<detail::Op<"conv_transpose2d", detail::ir::conv_transpose2d, options>>(x, weight,
                                                                                                           bias);
   }

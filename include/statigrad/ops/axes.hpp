@@ -23,6 +23,13 @@ struct AlongAxis {
   [[nodiscard]] constexpr Numbers numbers() const { return {axis}; }
 };
 
+struct AlongAxes {
+  AxisSet axes = 0;
+
+  constexpr bool operator==(const AlongAxes&) const = default;
+  [[nodiscard]] constexpr Numbers numbers() const { return {Index{axes}}; }
+};
+
 constexpr int checked_axis(Graph& graph, int axis, int rank) {
   return graph.require(is_axis(axis, rank), "the axis is out of range") ? wrap_axis(axis, rank) : 0;
 }

@@ -11,6 +11,7 @@ struct Conv2dOptions {
   Pair padding = 0;
   Pair dilation = 1;
   int groups = 1;
+  bool direct = false;
 };
 
 struct ConvTranspose2dOptions {
@@ -19,6 +20,7 @@ struct ConvTranspose2dOptions {
   Pair output_padding = 0;
   Pair dilation = 1;
   int groups = 1;
+  bool direct = false;
 };
 
 struct Conv1dOptions {
@@ -46,6 +48,7 @@ enum class Side : std::uint8_t { x, w, y };
 struct ConvolutionAttributes {
   Window window;
   int groups = 1;
+  bool is_direct = false;
 
   constexpr bool operator==(const ConvolutionAttributes&) const = default;
 
@@ -96,7 +99,7 @@ struct Convolution {
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
-    const auto& [window, groups] = attributes_of<Convolution>(node);
+    const auto& [window, groups, is_direct] = attributes_of<Convolution>(node);
     const int rank = node.dims->size;
     const auto order = [&](int side) {
       return static_cast<Side>(side) == Side::w ? c_order(rank) : image_order(lowering, rank);
@@ -106,7 +109,8 @@ struct Convolution {
     const auto geometry =
         window.geometry(dims_of(node, Side::x), dims_of(node, Side::y), dims_of(node, Side::w), groups);
     const bool has_pixel_rows = S != Side::w && lowering.target().has_channels_last;
-    lowering.emit<Convolution>(node.dtype, operands, {lowering.allocate(node, order(own))}, flattened(geometry),
+    lowering.emit<Convolution>(node.dtype, operands, {lowering.allocate(node, order(own))},
+                               flattened(ConvolutionGeometry<Extent>{geometry, Index{is_direct}}),
                                has_pixel_rows ? (*node.dims)[1] : 0);
   }
 
@@ -139,7 +143,7 @@ constexpr bool check_convolution(Value input, Value weight, const Window& window
 }
 
 /// The operands are the input, the weight, and perhaps a bias.
-constexpr Value convolve(const Values& operands, const Window& window, int groups) {
+constexpr Value convolve(const Values& operands, const Window& window, int groups, bool is_direct = false) {
   const Value x = operands[0];
   const Value w = operands[1];
   Graph& graph = x.graph();
@@ -148,12 +152,12 @@ constexpr Value convolve(const Values& operands, const Window& window, int group
       x[1], w[1] * groups,
       "the channels of the input must equal those of the weight, [out, in / groups, ...], times groups");
   const Dims dims = join({x[0], w[0]}, window.positions(graph, x.dims(), part(w.dims(), 2)));
-  const Value y = convolution(Side::y, dims, {x, w, {}}, {window, groups});
+  const Value y = convolution(Side::y, dims, {x, w, {}}, {window, groups, is_direct});
   return operands.size > 2 ? add_bias(y, operands[2], 1) : y;
 }
 
 constexpr Value convolve_transposed(const Values& operands, const Window& window, const PerAxis& output_padding,
-                                    int groups) {
+                                    int groups, bool is_direct = false) {
   const Value y = operands[0];
   const Value w = operands[1];
   Graph& graph = y.graph();
@@ -167,17 +171,18 @@ constexpr Value convolve_transposed(const Values& operands, const Window& window
                   "output_padding must be smaller than the stride or the dilation, and not negative");
     dims.push(axis.input_for(graph, y[2 + i], w[2 + i], extra));
   }
-  const Value x = convolution(Side::x, dims, {{}, w, y}, {window, groups});
+  const Value x = convolution(Side::x, dims, {{}, w, y}, {window, groups, is_direct});
   return operands.size > 2 ? add_bias(x, operands[2], 1) : x;
 }
 
 constexpr Value conv2d(const Values& operands, const Conv2dOptions& options) {
-  return convolve(operands, Window::of(options.stride, options.padding, options.dilation), options.groups);
+  return convolve(operands, Window::of(options.stride, options.padding, options.dilation), options.groups,
+                  options.direct);
 }
 
 constexpr Value conv_transpose2d(const Values& operands, const ConvTranspose2dOptions& options) {
-  const auto& [stride, padding, extra, dilation, groups] = options;
-  return convolve_transposed(operands, Window::of(stride, padding, dilation), extra, groups);
+  const auto& [stride, padding, extra, dilation, groups, direct] = options;
+  return convolve_transposed(operands, Window::of(stride, padding, dilation), extra, groups, direct);
 }
 
 constexpr Value conv1d(const Values& operands, const Conv1dOptions& options) {

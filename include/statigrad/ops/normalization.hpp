@@ -40,12 +40,7 @@ struct Normalization {
   static constexpr const char* name = "normalization";
   static constexpr Form form = Form::alias;
 
-  struct Attributes {
-    AxisSet axes = 0;
-
-    constexpr bool operator==(const Attributes&) const = default;
-    [[nodiscard]] constexpr Numbers numbers() const { return {Index{axes}}; }
-  };
+  using Attributes = AlongAxes;
 
   // The parameters come before the input, so that all sums are recorded in a row, and share a loop.
   enum Input : std::uint8_t { result, weight, bias, source, middle, scale };

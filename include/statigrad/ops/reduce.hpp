@@ -43,30 +43,18 @@ struct Extreme {
   }
 };
 
+constexpr void require_elements(Value x, AxisSet axes) {
+  x.graph().require_at_least(product(without(x.dims(), ~axes)), 1, "the reduced axes must not be empty");
+}
+
 template <bool IsMax>
 constexpr Value extreme(Value x, AxisSet axes) {
-  x.graph().require_at_least(product(without(x.dims(), ~axes)), 1, "the reduced axes must not be empty");
+  require_elements(x, axes);
   return cast(reduce<Extreme<IsMax>>(cast(x, numeric_type(x.dtype())), axes), x.dtype());
 }
 
 constexpr Value max(Value x, AxisSet axes) { return extreme<true>(x, axes); }
 constexpr Value min(Value x, AxisSet axes) { return extreme<false>(x, axes); }
-
-/// Where the first extreme lies, counting in C order through the reduced axes.
-template <bool IsMax>
-constexpr Value position_of_extreme(Value x, AxisSet axes) {
-  Graph& graph = x.graph();
-  Dims reduced = x.dims();
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (!has_axis(axes, axis)) reduced[axis] = 1;
-  }
-  const Value position = reshape(positions(graph, DType::int64, product(reduced), 0, 1), reduced);
-  const Value wins = logical_or(equal(x, extreme<IsMax>(x, axes)), not_equal(x, x));
-  return min(where(wins, position, value_of(graph, DType::int64, product(reduced))), axes);
-}
-
-constexpr Value argmax(Value x, AxisSet axes) { return position_of_extreme<true>(x, axes); }
-constexpr Value argmin(Value x, AxisSet axes) { return position_of_extreme<false>(x, axes); }
 
 /// A reduction that has an option, in the form of one that has none.
 template <auto Reduction, auto Option>
@@ -112,18 +100,6 @@ constexpr auto max(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
 template <int... Axes, detail::Array X, bool Keep = false>
 constexpr auto min(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
   return detail::apply<detail::ReductionOp<"min", detail::ir::min, Keep, Axes...>>(std::forward<X>(x));
-}
-
-/// The position of the first largest element, as an int64. Over several axes, or all, it counts in C order.
-template <int... Axes, detail::Array X, bool Keep = false>
-constexpr auto argmax(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
-  return detail::apply<detail::ReductionOp<"argmax", detail::ir::argmax, Keep, Axes...>>(std::forward<X>(x));
-}
-
-/// The position of the first smallest element.
-template <int... Axes, detail::Array X, bool Keep = false>
-constexpr auto argmin(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
-  return detail::apply<detail::ReductionOp<"argmin", detail::ir::argmin, Keep, Axes...>>(std::forward<X>(x));
 }
 
 }  // namespace statigrad

@@ -17,23 +17,20 @@ class Accumulate {
 
   bool apply(std::same_as<Gradients> auto& gradients) {
     detail::require_setting(batches > 0, "Accumulate: the number of batches must be positive");
-    const auto& slot = detail::Access::handle(gradients);
-    // Sums are dropped only now that the update which used them is known to have succeeded.
-    if (std::exchange(next_round_, -1) == gradients.count()) {
-      round_ = gradients.count();
-      for (detail::WeightState& entry : slot.optimizer.weights()) entry.steps_of(slot.plugin) = 0;
-    }
-    const Index gathered = gradients.count() + 1 - round_;
+    const Index gathered = held_back(gradients) + 1;
     if (gathered < batches) {
       gradients.for_each([](auto parameter) { add(parameter, parameter.state, 1); });
       return false;
     }
-    for (detail::WeightState& entry : slot.optimizer.weights()) {
-      if (entry.steps_of(slot.plugin) > 0 && !detail::settings_of(*entry.weight).frozen) slot.supply(entry);
-    }
-    gradients.for_each([&](auto parameter) { add(parameter, parameter.gradient, 1 / static_cast<double>(gathered)); });
-    next_round_ = gradients.count() + 1;
+    pass_on(gradients, gathered);
     return true;
+  }
+
+  /// Passes on the mean of the batches so far. Returns false if there is none.
+  bool flush(std::same_as<Gradients> auto& gradients) {
+    const Index gathered = held_back(gradients);
+    if (gathered > 0) pass_on(gradients, gathered);
+    return gathered > 0;
   }
 
   static void checkpoint(auto& self, auto&& keep) {
@@ -42,6 +39,26 @@ class Accumulate {
   }
 
  private:
+  /// How many batches the sums hold. They are dropped only now that the update which used them is known to have
+  /// succeeded.
+  Index held_back(const auto& gradients) {
+    const auto& slot = detail::Access::handle(gradients);
+    if (std::exchange(next_round_, -1) == gradients.count()) {
+      round_ = gradients.count();
+      for (detail::WeightState& entry : slot.optimizer.weights()) entry.steps_of(slot.plugin) = 0;
+    }
+    return gradients.count() - round_;
+  }
+
+  void pass_on(const auto& gradients, Index gathered) {
+    const auto& slot = detail::Access::handle(gradients);
+    for (detail::WeightState& entry : slot.optimizer.weights()) {
+      if (entry.steps_of(slot.plugin) > 0 && !detail::settings_of(*entry.weight).frozen) slot.supply(entry);
+    }
+    gradients.for_each([&](auto parameter) { add(parameter, parameter.gradient, 1 / static_cast<double>(gathered)); });
+    next_round_ = gradients.count() + 1;
+  }
+
   /// Writes the sum of this round's gradients, times `factor`.
   template <class T>
   static void add(const WeightView<T>& parameter, std::span<T> out, double factor) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -44,7 +45,8 @@ class Optimizer {
   /// How many updates have passed the whole chain.
   [[nodiscard]] Index steps() const { return handle_.steps().empty() ? 0 : handle_.steps().back(); }
 
-  /// Updates a model or a weight from gradients in the form that `grad` gives them, and leaves those as they are.
+  /// Updates a model, a weight or a tensor from gradients in the form that `grad` gives them, and leaves those as they
+  /// are.
   template <detail::Model M>
   void step(const M& model, const typename DeepLearning<M>::Delta& gradients) {
     step_from(model, gradients);
@@ -61,6 +63,13 @@ class Optimizer {
   template <class T, auto... E>
   void step(const Weight<T, E...>& weight, const std::same_as<Weight<T, E...>> auto& gradient) {
     step(weight, detail::Access::wrap<detail::DataOf<Weight<T, E...>>>(detail::Access::handle(gradient)));
+  }
+
+  /// Lets each plugin that holds gradients back, as `Accumulate` does, pass on what it has, as at the end of an epoch.
+  void flush() {
+    [this]<int... Position>(std::integer_sequence<int, Position...>) {
+      (this->flush_at<Position>(), ...);
+    }(std::make_integer_sequence<int, length>{});
   }
 
  private:
@@ -90,13 +99,18 @@ class Optimizer {
 
   template <class M>
   void step_from(const M& model, const auto& gradients) {
-    const auto weights = detail::weights_of(model);
+    detail::require_trainable<M>();
+    const auto weights = detail::trained_of(model);
     const auto sources = detail::blocks_of(gradients);
     std::array<detail::Handle, detail::leaf_count<M>> copies;
     std::array<detail::WeightGradient, detail::leaf_count<M>> pairs;
     std::size_t count = 0;
     for (std::size_t i = 0; i < weights.size(); ++i) {
       if (weights[i] == nullptr || detail::settings_of(*weights[i]).frozen) continue;
+      if (!std::equal(weights[i]->extents, weights[i]->extents + weights[i]->rank, sources[i]->extents)) {
+        detail::fail("step: a gradient must have the shape of its tensor; got ", sources[i]->shape(), " and ",
+                     weights[i]->shape());
+      }
       copies[i] = detail::Handle::share(sources[i]).clone();
       pairs[count++] = {weights[i], copies[i]->data};
     }
@@ -106,7 +120,6 @@ class Optimizer {
 
   template <class B>
   void update(const B& backend, std::span<const detail::WeightGradient> gradients) {
-    [[maybe_unused]] const typename B::Scope scope;
     auto run = [&] { return run_from<0>(backend); };
     handle_.update(gradients, [](void* erased) { return (*static_cast<decltype(run)*>(erased))(); }, &run);
   }
@@ -125,9 +138,27 @@ class Optimizer {
   }
 
   template <int Position>
-  bool apply() {
-    auto gradients = detail::Access::make<Gradients>(
+  Gradients gradients_at() {
+    return detail::Access::make<Gradients>(
         detail::PluginSlot{handle_, Position, first_row(Position), state_sizes[Position]});
+  }
+
+  template <int Position>
+  void flush_at() {
+    if constexpr (requires(Gradients& gradients) { get<Position>().flush(gradients); }) {
+      const auto run = [](void* erased) {
+        auto& self = *static_cast<Optimizer*>(erased);
+        auto gradients = self.template gradients_at<Position>();
+        return self.template get<Position>().flush(gradients) ? self.template run_from<Position + 1>(detail::Host{})
+                                                              : Position;
+      };
+      handle_.update({}, run, this, Position);
+    }
+  }
+
+  template <int Position>
+  bool apply() {
+    auto gradients = gradients_at<Position>();
     if constexpr (std::is_void_v<decltype(get<Position>().apply(gradients))>) {
       get<Position>().apply(gradients);
       return true;
@@ -142,8 +173,9 @@ class Optimizer {
     return detail::Stage<Position, decltype(rule), first_row(Position) - first_row(First), state_sizes[Position]>{rule};
   }
 
-  template <int First, int... I>
-  void sweep(const auto& backend, std::integer_sequence<int, I...> /*offsets*/) {
+  template <int First, class B, int... I>
+  void sweep(const B& backend, std::integer_sequence<int, I...> /*offsets*/) {
+    [[maybe_unused]] const typename B::Scope scope;
     constexpr int end = First + int{sizeof...(I)};
     const std::span<const detail::WeightState> entries = handle_.weights();
     for (auto next = entries.begin(); next != entries.end();) {

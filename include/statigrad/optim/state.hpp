@@ -63,8 +63,10 @@ class OptimizerState {
     return position < weights_.size() ? weights_[position] : open(weight);
   }
 
-  /// Hands out the gradients, calls `run(context)`, which says how many plugins ran, and counts their steps.
-  [[gnu::noinline]] void update(std::span<const WeightGradient> gradients, int (*run)(void*), void* context) {
+  /// Hands out the gradients, calls `run(context)`, which says up to which plugin the chain ran from `first` on, and
+  /// counts their steps.
+  [[gnu::noinline]] void update(std::span<const WeightGradient> gradients, int (*run)(void*), void* context,
+                                int first = 0) {
     if (steps_.empty()) fail("an optimizer was used after it had been moved from");
     Rollback rollback{*this, weights_.size()};
     for (WeightState& entry : weights_) {
@@ -72,7 +74,7 @@ class OptimizerState {
       entry.first_plugin = 0;
     }
     for (const auto& [weight, gradient] : gradients) state_of(*weight).gradient = gradient;
-    count_steps(run(context));
+    count_steps(first, run(context));
     if (rollback.kept < weights_.size()) forget_orphans();
     rollback.kept = weights_.size();
   }
@@ -89,6 +91,8 @@ class OptimizerState {
 
   // What runs once is marked cold, which spares every program the time of optimising it.
   [[gnu::cold, gnu::noinline]] WeightState& open(Block& weight) {
+    if (!weight.packed)
+      fail("a tensor of shape ", weight.shape(), " that is trained must be contiguous; train a clone of it");
     constexpr Index alignment = cache_line / sizeof(float);
     const Index state[] = {rows_, (weight.size + alignment - 1) / alignment * alignment};
     const auto plugins = static_cast<Index>(steps_.size());
@@ -108,8 +112,8 @@ class OptimizerState {
     return weights_.size();
   }
 
-  void count_steps(int plugins) {
-    for (Index& count : steps().first(static_cast<std::size_t>(plugins))) ++count;
+  void count_steps(int first, int plugins) {
+    for (int plugin = first; plugin < plugins; ++plugin) ++steps_.data()[plugin];
     for (const WeightState& entry : weights_) {
       if (entry.gradient == nullptr) continue;
       for (int plugin = entry.first_plugin; plugin < plugins; ++plugin) ++entry.steps_of(plugin);

@@ -32,6 +32,12 @@ struct WindowGeometry {
   SlidingAxis<N> depth, height, width;
 };
 
+template <class N>
+struct ConvolutionGeometry {
+  WindowGeometry<N> window;
+  N is_direct;  ///< Whether each result must be a plain sum of products.
+};
+
 enum class Resampling : Index { window, window_without_padding, adaptive, nearest, linear, linear_between_corners };
 
 template <class N>

@@ -27,7 +27,7 @@ constexpr Numbers flattened(const Geometry& geometry) {
 class Lowering {
  public:
   constexpr Lowering(Graph& graph, Plan& plan, const List<int>& uses, const List<Fusion>& fusion)
-      : graph_(graph), plan_(plan), fusion_(fusion), states_(graph.nodes.size), map_(plan) {
+      : graph_(graph), plan_(plan), uses_(uses), fusion_(fusion), states_(graph.nodes.size), map_(plan) {
     for (int id = 0; id < uses.size; ++id) states_.items[id].unread = uses.items[id];
   }
 
@@ -237,6 +237,7 @@ class Lowering {
 
   constexpr int compute(const Node* node) {
     Instruction instruction{node->kind, node->dtype, 0, node->inputs.size};
+    instruction.is_shared = uses_.items[node->id] > 1 || fusion_.items[node->id] == Fusion::repeated;
     for (int i = 0; i < node->inputs.size; ++i) {
       instruction.registers[i] = read(node->inputs.items[i], fusion_.items[node->id] != Fusion::repeated);
     }
@@ -277,6 +278,7 @@ class Lowering {
 
   Graph& graph_;
   Plan& plan_;
+  const List<int>& uses_;
   const List<Fusion>& fusion_;
   List<State> states_;
   List<Place> places_;

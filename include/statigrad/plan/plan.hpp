@@ -54,6 +54,8 @@ struct Instruction {
   Index payload = 0;  ///< The operand that it reads or writes, or the bits of a constant.
   int arity = 0;
   int registers[3]{};
+  /// Several readers or loops must see one value, so it may not be fused with the instructions that read it.
+  bool is_shared = false;
 };
 
 /// What only the compiler needs to know of a step, to instantiate its kernel.

@@ -5,6 +5,7 @@
 #include <new>
 #include <utility>
 
+#include <statigrad/support/thread_exit.hpp>
 #include <statigrad/tensor/block.hpp>
 
 namespace statigrad::detail {
@@ -30,11 +31,11 @@ class Pool {
 
   [[gnu::noinline]] static void give_back(Block* block) noexcept {
     Shelves& kept = shelves();
-    if (block->size_class >= classes || kept.closed || kept.bytes + capacity(block->size_class) > byte_limit) {
+    if (block->size_class >= classes || kept.bytes + capacity(block->size_class) > byte_limit ||
+        !close_at_thread_exit<clear>()) {
       ::operator delete(block, alignment);
       return;
     }
-    static thread_local const Closer closer;
     kept.bytes += capacity(block->size_class);
     block->owner = std::exchange(kept.free[block->size_class], block);
   }
@@ -56,14 +57,6 @@ class Pool {
   struct Shelves {
     Block* free[classes];
     std::size_t bytes;
-    bool closed;
-  };
-
-  struct Closer {
-    ~Closer() {
-      clear();
-      shelves().closed = true;
-    }
   };
 
   static Shelves& shelves() noexcept {

@@ -21,7 +21,7 @@ struct Cpu {
 
   using Code = const Kernel*;
   using Memory = Scratch<std::byte>;
-  using Scope = FlushDenormals;
+  using Scope = KernelMode;
   template <class T>
   using Number = Lanes<T>;
 

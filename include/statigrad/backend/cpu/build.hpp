@@ -28,7 +28,7 @@ struct Kernels {
   template <int At, int... I>
   static auto instruction(std::integer_sequence<int, I...>)
       -> Instruction<ir::OpOf<P.instructions[At].kind>, TypeOf<P.instructions[At].dtype>, P.instructions[At].payload,
-                     P.instructions[At].registers[I]...>;
+                     P.instructions[At].is_shared, P.instructions[At].registers[I]...>;
 
   template <int S, int... I, int... N>
   static constexpr Kernel map(std::integer_sequence<int, I...> /*sizes*/, std::integer_sequence<int, N...> /*code*/) {

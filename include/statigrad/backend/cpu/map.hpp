@@ -1,20 +1,29 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 #include <utility>
 
 #include <statigrad/backend/cpu/map_driver.hpp>
+#include <statigrad/backend/cpu/simd/opaque.hpp>
 #include <statigrad/backend/cpu/simd/registers.hpp>
 #include <statigrad/backend/cpu/transpose.hpp>
-#include <statigrad/graph/kind.hpp>
+#include <statigrad/ops/broadcast.hpp>
 #include <statigrad/plan/plan.hpp>
 
 // The fused loop: any pointwise ops and reductions over strided operands, vectorised along the innermost axis.
 namespace statigrad::detail::cpu {
 
+/// With -ffast-math the compiler would regroup the ops of a loop, so there each result is rounded before the next op.
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)
+inline constexpr bool may_reassociate = true;
+#else
+inline constexpr bool may_reassociate = false;
+#endif
+
 /// An ir::Instruction as a type.
-template <class Operation, class T, Index Payload, int... Inputs>
+template <class Operation, class T, Index Payload, bool IsShared, int... Inputs>
 struct Instruction {
   using Op = Operation;
   using Element = T;
@@ -80,9 +89,9 @@ V on_host(Index count, V x, More... more) {
 }
 
 /// Runs one instruction on the `count` elements from `column` on. `Stride` is its operand's, if that is a constant.
-template <int Number, int Count, Index Stride, class Op, class T, Index Payload, int... Inputs>
-[[gnu::always_inline]] inline void execute(Instruction<Op, T, Payload, Inputs...> /*instruction*/, auto& registers,
-                                           const Cursor* cursors, Index column, Index count) {
+template <int Number, int Count, Index Stride, class Op, class T, Index Payload, bool IsShared, int... Inputs>
+[[gnu::always_inline]] inline void execute(Instruction<Op, T, Payload, IsShared, Inputs...> /*instruction*/,
+                                           auto& registers, const Cursor* cursors, Index column, Index count) {
   using L = InRegister<T, Count>;
   auto& own = value_of<Number>(registers);
   if constexpr (Op::form == ir::Form::constant) {
@@ -91,6 +100,7 @@ template <int Number, int Count, Index Stride, class Op, class T, Index Payload,
     own = on_host<Op>(count, value_of<Inputs>(registers)...);
   } else if constexpr (Op::form == ir::Form::pointwise) {
     own = __builtin_convertvector(Op::apply(VectorMath{}, value_of<Inputs>(registers)...), typename L::Register);
+    if constexpr (std::is_floating_point_v<T> && (IsShared || may_reassociate)) own = opaque(own);
   } else if constexpr (Op::form == ir::Form::reduction && Stride == 0) {
     own = Op::apply(VectorMath{}, own,
                     L::first(value_of<Inputs>(registers)..., count, splat<T, Count>(Op::template identity<T>)));
@@ -138,6 +148,8 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
   template <class I>
   static constexpr bool reduces = I::Op::form == ir::Form::reduction;
   template <class I>
+  static constexpr bool sums = std::is_same_v<typename I::Op, ir::Sum> && std::is_floating_point_v<typename I::Element>;
+  template <class I>
   static constexpr bool has_operand = reduces<I> || I::Op::form == ir::Form::input;
   template <class I>
   static constexpr Index inner_stride = has_operand<I> ? known[(has_operand<I> ? I::payload + 2 : 1) * Rank - 1] : 0;
@@ -148,7 +160,7 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
   static constexpr void note_reduction(Reduced*& next) {
     if constexpr (reduces<I>) {
       using R = Reducer<typename I::Op, typename I::Element>;
-      *next++ = {I::payload, sizeof(typename I::Element), R::reset, R::merge};
+      *next++ = {I::payload, sums<I>, R::reset, R::merge};
     }
   }
   static constexpr int reduced_count = (int{reduces<Code>} + ...);
@@ -160,13 +172,34 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
     }
   };
   static constexpr Reductions reductions{};
-  static constexpr MapLoop loop{rows, Rank, operand_count, sizeof...(Code), IsSerial, reductions.items, reduced_count};
+
+  struct ElementSizes {
+    std::uint8_t items[std::size_t{operand_count}]{};
+    constexpr ElementSizes() {
+      ((has_operand<Code> ? items[has_operand<Code> ? Code::payload : 0] = sizeof(typename Code::Element) : 0), ...);
+    }
+  };
+  static constexpr ElementSizes element_sizes{};
+
+  /// A sum along a row leaves its register after this many elements, so that no lane adds up many terms in a row.
+  static constexpr Index segment = 32 * width;
+  static constexpr bool has_segments =
+      ((sums<Code> && inner_stride<Code> == 0) || ...) && (known[Rank - 1] == unknown || known[Rank - 1] > segment);
+
+  /// The driver cuts a long sum along any axis, so those extents come with each call.
+  static constexpr bool may_be_cut(int size) {
+    return (sums<Code> || ...) && (size + 1 < Rank || (size + 1 == Rank && has_segments));
+  }
+
+  static constexpr MapLoop loop{rows,         Rank,    operand_count,       sizeof...(Code),
+                                IsSerial,     segment, element_sizes.items, reductions.items,
+                                reduced_count};
 
   template <int... I>
   [[gnu::always_inline]] static void rows(void* const* operands, const Index* actual, Index begin, Index end,
                                           std::integer_sequence<int, I...> /*sizes*/) {
     // Local copies, which no store of the loop can change, so that they stay in registers.
-    const Index sizes[] = {known_or<Known>(actual[I])...};
+    const Index sizes[] = {known_or<(may_be_cut(I) ? unknown : Known)>(actual[I])...};
     Cursor cursors[std::size_t{operand_count}];
 #pragma GCC unroll 128
     for (int i = 0; i < operand_count; ++i) cursors[i] = {operands[i], sizes[(i + 2) * Rank - 1]};
@@ -190,18 +223,25 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
         (move_to<Code, Axis>(inner, cursors, sizes, position), ...);
         nest<Axis + 1>(inner, sizes, 0, sizes[Axis + 1]);
       }
-    } else {
-      constexpr bool has_tail = known[Axis] == unknown || known[Axis] % width != 0;
-      Registers registers;
-      if constexpr (reduced_count > 0) (start_row<Number, Code>(registers), ...);
-      // One body serves whole vectors and the tail: a second copy would double the time to compile it.
+    } else if constexpr (has_segments) {
 #pragma GCC unroll 1
-      for (Index column = begin; column < end; column += width) {
-        const Index count = has_tail && __builtin_expect(end - column < width, 0) ? end - column : width;
-        (execute<Number, width, inner_stride<Code>>(Code{}, registers, cursors, column, count), ...);
-      }
-      if constexpr (reduced_count > 0) (end_row<Number, Code>(registers, cursors), ...);
+      for (; begin < end; begin += segment) row(cursors, begin, lesser(begin + segment, end));
+    } else {
+      row(cursors, begin, end);
     }
+  }
+
+  [[gnu::always_inline]] static void row(const Cursor* cursors, Index begin, Index end) {
+    constexpr bool has_tail = known[Rank - 1] == unknown || known[Rank - 1] % width != 0;
+    Registers registers;
+    if constexpr (reduced_count > 0) (start_row<Number, Code>(registers), ...);
+    // One body serves whole vectors and the tail: a second copy would double the time to compile it.
+#pragma GCC unroll 1
+    for (Index column = begin; column < end; column += width) {
+      const Index count = has_tail && __builtin_expect(end - column < width, 0) ? end - column : width;
+      (execute<Number, width, inner_stride<Code>>(Code{}, registers, cursors, column, count), ...);
+    }
+    if constexpr (reduced_count > 0) (end_row<Number, Code>(registers, cursors), ...);
   }
 
   // A reduction along the row keeps its running value in its register.

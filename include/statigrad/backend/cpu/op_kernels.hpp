@@ -1,5 +1,6 @@
 #pragma once
 
+#include <statigrad/backend/cpu/arg_extreme.hpp>
 #include <statigrad/backend/cpu/attention.hpp>
 #include <statigrad/backend/cpu/conv/convolution.hpp>
 #include <statigrad/backend/cpu/lookup.hpp>
@@ -9,6 +10,7 @@
 #include <statigrad/backend/cpu/resample.hpp>
 #include <statigrad/backend/cpu/running_sum.hpp>
 #include <statigrad/backend/host_call.hpp>
+#include <statigrad/ops/argmax.hpp>
 #include <statigrad/ops/attention.hpp>
 #include <statigrad/ops/convolution.hpp>
 #include <statigrad/ops/cross_entropy.hpp>
@@ -27,7 +29,9 @@ template <class Op>
 struct KernelOf;
 
 /// The kernels of windows have up to two axes.
-constexpr bool has_kernel(const ir::Node& node) { return node.dims->size <= 4; }
+constexpr bool has_kernel(const ir::Node& node) {
+  return node.dims->size <= 4 || ir::is<ir::ArgExtreme<true>>(&node) || ir::is<ir::ArgExtreme<false>>(&node);
+}
 
 template <>
 struct KernelOf<ir::MatMul> {
@@ -43,8 +47,8 @@ template <ir::Side S>
 struct KernelOf<ir::Convolution<S>> {
   template <class T, Index... Known>
   static void run(const Launch& launch, [[maybe_unused]] Finish finish) {
-    constexpr ConvShape known = ConvShape::of(known_geometry<ir::WindowGeometry, Known...>());
-    const ConvShape shape = ConvShape::of(launch.geometry_with<ir::WindowGeometry, Known...>());
+    constexpr ConvShape known = ConvShape::of(known_geometry<ir::ConvolutionGeometry, Known...>());
+    const ConvShape shape = ConvShape::of(launch.geometry_with<ir::ConvolutionGeometry, Known...>());
     const T* first = launch.operand<T>(0);
     const T* second = launch.operand<T>(1);
     T* result = launch.operand<T>(2);
@@ -113,6 +117,14 @@ struct KernelOf<ir::AttentionBackward<HasBias>> {
     const auto gradient = [&](int input) { return launch.operand<T>(Op::input_count + input); };
     attend_backward(launch.geometry<ir::AttentionGeometry>(), attention_inputs<Op, HasBias, T>(launch),
                     launch.operand<T>(Op::incoming), gradient(Op::query), gradient(Op::key), gradient(Op::value));
+  }
+};
+
+template <bool IsMax>
+struct KernelOf<ir::ArgExtreme<IsMax>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    arg_extreme<IsMax>(launch.geometry<ir::AxisGeometry>(), launch.operand<T>(0), launch.operand<Index>(1));
   }
 };
 
@@ -186,6 +198,7 @@ template <class Rules, class... A>
 struct KernelOf<UserKernel<Rules, A...>> {
   template <class T, Index... Known>
   static void run(const Launch& launch, Finish /*finish*/) {
+    const HostMode mode;
     HostCall<Rules, A...>::template run<T>(launch);
   }
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <statigrad/support/index.hpp>
+#include <statigrad/support/thread_exit.hpp>
 
 #include <cstddef>
 #include <new>
@@ -15,47 +16,52 @@ class ScratchBlock {
   ScratchBlock() = default;
   ScratchBlock(const ScratchBlock&) = delete;
   ScratchBlock& operator=(const ScratchBlock&) = delete;
-  ~ScratchBlock() {
-    free_memory();
-    delete next_;
-  }
+  ~ScratchBlock() { free_memory(); }
 
-  static ScratchBlock& first_of_this_thread() {
-    thread_local ScratchBlock first;
-    return first;
-  }
-
-  /// Takes this thread's first idle block, grown to at least `bytes`.
-  [[gnu::noinline]] static ScratchBlock& acquire(std::size_t bytes) {
-    ScratchBlock* block = &first_of_this_thread();
-    for (; block->in_use_; block = block->next_) {
-      if (block->next_ == nullptr) {
-        block->next_ = new ScratchBlock;
-      }
+  /// Takes this thread's first idle block, grown to room for at least `count` elements of this size.
+  [[gnu::noinline]] static ScratchBlock& acquire(Index count, std::size_t element_size) {
+    std::size_t bytes = 0;
+    if (__builtin_mul_overflow(count, element_size, &bytes)) throw std::bad_array_new_length();
+    ScratchBlock** link = &first();
+    while (*link != nullptr && (*link)->in_use_) link = &(*link)->next_;
+    if (*link == nullptr) {
+      *link = new ScratchBlock;
+      (*link)->is_kept_ = close_at_thread_exit<free_idle>();
     }
-    if (block->capacity_ < bytes) {
-      block->free_memory();
-      block->memory_ = ::operator new(bytes, alignment);
-      block->capacity_ = bytes;
+    ScratchBlock& block = **link;
+    if (block.capacity_ < bytes) {
+      block.free_memory();
+      block.memory_ = ::operator new(bytes, alignment);
+      block.capacity_ = bytes;
     }
-    block->in_use_ = true;
-    return *block;
+    block.in_use_ = true;
+    return block;
   }
 
-  void give_back() { in_use_ = false; }
+  void give_back() {
+    in_use_ = false;
+    if (!is_kept_) free_idle();
+  }
 
   [[nodiscard]] void* memory() const { return memory_; }
 
-  /// Frees the memory of the idle blocks, from this one on.
-  void free_idle() {
-    for (ScratchBlock* block = this; block != nullptr; block = block->next_) {
-      if (!block->in_use_) {
-        block->free_memory();
+  /// Frees this thread's idle blocks.
+  [[gnu::cold, gnu::noinline]] static void free_idle() noexcept {
+    for (ScratchBlock** link = &first(); *link != nullptr;) {
+      if ((*link)->in_use_) {
+        link = &(*link)->next_;
+      } else {
+        delete std::exchange(*link, (*link)->next_);
       }
     }
   }
 
  private:
+  static ScratchBlock*& first() {
+    static thread_local constinit ScratchBlock* block = nullptr;
+    return block;
+  }
+
   static constexpr std::align_val_t alignment{64};
 
   void free_memory() {
@@ -67,6 +73,7 @@ class ScratchBlock {
   void* memory_ = nullptr;
   std::size_t capacity_ = 0;
   bool in_use_ = false;
+  bool is_kept_ = false;
   ScratchBlock* next_ = nullptr;
 };
 
@@ -76,7 +83,7 @@ class ScratchBlock {
 template <class T>
 class Scratch {
  public:
-  explicit Scratch(Index count) : block_(&ScratchBlock::acquire(static_cast<std::size_t>(count) * sizeof(T))) {}
+  explicit Scratch(Index count) : block_(&ScratchBlock::acquire(count, sizeof(T))) {}
   Scratch() = default;
   Scratch(Scratch&& other) noexcept : block_(std::exchange(other.block_, nullptr)) {}
   Scratch& operator=(Scratch&& other) noexcept {
@@ -94,6 +101,6 @@ class Scratch {
 };
 
 /// Returns the calling thread's scratch memory to the system.
-inline void release_scratch() { ScratchBlock::first_of_this_thread().free_idle(); }
+inline void release_scratch() { ScratchBlock::free_idle(); }
 
 }  // namespace statigrad::detail::cpu

@@ -53,7 +53,7 @@ template <const auto& P>
 class ShortRun {
  public:
   [[gnu::always_inline]] explicit ShortRun(Argument* arguments) {
-    const FlushDenormals mode;
+    const KernelMode mode;
     perform_all(arguments, Upto<P.steps.size>{});
   }
 

@@ -1,63 +1,16 @@
-// Splitting work among OpenMP's threads, and the floating-point mode that they run in.
+// Splitting work among OpenMP's threads.
 #pragma once
 
+#include <statigrad/backend/cpu/float_mode.hpp>
 #include <statigrad/support/index.hpp>
 
-#include <cstdint>
 #include <exception>
 
 #if defined(_OPENMP)
 #include <omp.h>
 #endif
-#if defined(__SSE__)
-#include <xmmintrin.h>
-#endif
 
 namespace statigrad::detail::cpu {
-
-/// The processor's floating-point control register, which each thread has its own copy of.
-struct FloatMode {
-#if defined(__SSE__)
-  using Bits = unsigned;
-  static constexpr Bits flush_denormals = 0x8040;  // flush-to-zero and denormals-are-zero
-  static Bits get() { return _mm_getcsr(); }
-  static void set(Bits bits) { _mm_setcsr(bits); }
-#elif defined(__aarch64__)
-  using Bits = std::uint64_t;
-  static constexpr Bits flush_denormals = Bits{1} << 24;
-  static Bits get() {
-    Bits bits = 0;
-    asm volatile("mrs %0, fpcr" : "=r"(bits));
-    return bits;
-  }
-  static void set(Bits bits) { asm volatile("msr fpcr, %0" : : "r"(bits)); }
-#else
-  using Bits = unsigned;
-  static constexpr Bits flush_denormals = 0;
-  static Bits get() { return 0; }
-  static void set(Bits /*bits*/) {}
-#endif
-};
-
-/// Puts this thread in a floating-point mode until the end of the scope.
-class ScopedFloatMode {
- public:
-  /// Of the present mode, the bits in `kept` stay.
-  explicit ScopedFloatMode(FloatMode::Bits mode, FloatMode::Bits kept = 0) {
-    FloatMode::set(mode | (previous_ & kept));
-  }
-  ScopedFloatMode(const ScopedFloatMode&) = delete;
-  ScopedFloatMode& operator=(const ScopedFloatMode&) = delete;
-  ~ScopedFloatMode() { FloatMode::set(previous_); }
-
- private:
-  FloatMode::Bits previous_ = FloatMode::get();
-};
-
-/// Treats denormal numbers, which can be a hundred times slower than others, as zero until the end of the scope.
-class FlushDenormals {
-  ScopedFloatMode mode_{FloatMode::flush_denormals, ~FloatMode::Bits{0}};
-};
 
 /// How many threads a kernel may use: one without OpenMP, or inside a parallel region.
 inline int available_threads() {
@@ -78,7 +31,9 @@ using RangeFunction = void (*)(const void* body, Index begin, Index end, int thr
 
 /// The only parallel region of the library, so that it is compiled once.
 [[gnu::noinline]] inline void run_shares(Index count, int shares, RangeFunction function, const void* body) {
-  const FloatMode::Bits callers_mode = FloatMode::get();
+  const FloatMode::Bits kernel_mode = FloatMode::get();
+  // A thread that the region starts inherits the present mode, and keeps it for the host program's own regions.
+  const HostMode host_mode;
   // An exception must not leave the region. That of the first share is the one that a single thread would meet.
   std::exception_ptr failure;
   int failed_share = shares;
@@ -87,7 +42,7 @@ using RangeFunction = void (*)(const void* body, Index begin, Index end, int thr
 #pragma omp parallel for schedule(static, 1)
 #endif
   for (int share = 0; share < shares; ++share) {
-    const ScopedFloatMode mode(callers_mode);
+    const ScopedFloatMode mode(kernel_mode);
     try {
       function(body, count * share / shares, count * (share + 1) / shares, share);
     } catch (...) {

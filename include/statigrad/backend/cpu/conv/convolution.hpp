@@ -15,8 +15,10 @@ struct ConvShape {
   Index batch, in_height, in_width, in_channels, out_height, out_width, out_channels, groups;
   Index kernel_height, kernel_width, stride_height, stride_width;
   Index padding_height, padding_width, dilation_height, dilation_width;
+  Index is_direct = 0;
 
-  static constexpr ConvShape of(const ir::WindowGeometry<Index>& window) {
+  static constexpr ConvShape of(const ir::ConvolutionGeometry<Index>& geometry) {
+    const ir::WindowGeometry<Index>& window = geometry.window;
     const ir::SlidingAxis<Index>& down = window.height;
     const ir::SlidingAxis<Index>& across = window.width;
     return {window.batch,
@@ -34,7 +36,8 @@ struct ConvShape {
             down.padding_before,
             across.padding_before,
             down.dilation,
-            across.dilation};
+            across.dilation,
+            geometry.is_direct};
   }
 
   /// The correlation from input to output.
@@ -78,9 +81,9 @@ Method<T> method_for(const ConvShape& shape) {
 /// Whether Winograd's method applies, or with `unknown` fields, whether it may.
 template <class T>
 constexpr bool admits_winograd(const ConvShape& s) {
-  return may_be(s.kernel_height, winograd::filter_side) && may_be(s.kernel_width, winograd::filter_side) &&
-         may_be(s.stride_height, 1) && may_be(s.stride_width, 1) && may_be(s.dilation_height, 1) &&
-         may_be(s.dilation_width, 1) && may_be(s.groups, 1) &&
+  return may_be(s.is_direct, 0) && may_be(s.kernel_height, winograd::filter_side) &&
+         may_be(s.kernel_width, winograd::filter_side) && may_be(s.stride_height, 1) && may_be(s.stride_width, 1) &&
+         may_be(s.dilation_height, 1) && may_be(s.dilation_width, 1) && may_be(s.groups, 1) &&
          (s.in_channels == unknown || s.out_channels == unknown ||
           winograd::suits_channels<T>(s.in_channels, s.out_channels));
 }

@@ -1,0 +1,71 @@
+// What is named for training is trained, or refused.
+#include <tuple>
+#include <vector>
+
+#include "support/gradient.hpp"
+
+namespace trained_tensors {
+
+struct Controls {
+  sg::Tensor<double, 2> thrust{1, 2};
+  sg::Scalar<double> angle = 3.0;
+  STATIGRAD_STRUCT(Controls, thrust, angle);
+};
+
+struct Mixed {
+  sg::Weight<double, 2> gain{1, 2};
+  sg::Tensor<double, 2> table{1, 1};
+  STATIGRAD_STRUCT(Mixed, gain, table);
+};
+
+}  // namespace trained_tensors
+
+TEST_CASE("a tensor that is named is trained, and one beside a weight is data") {
+  const trained_tensors::Controls controls;
+  const trained_tensors::Mixed mixed;
+  const sg::Tensor<double, batch> plain{4, 8};
+  auto optimizer = sg::sgd({.learning_rate = 0.5, .momentum = 0.5});
+  const auto loss = controls.thrust + controls.angle + mixed.gain * mixed.table + plain;
+  for (int step = 0; step < 2; ++step) sg::train(loss, optimizer, controls, mixed, plain);
+  CHECK(values(controls.thrust) == std::vector<double>{1 - 1.25, 2 - 1.25});
+  CHECK(values(mixed.gain.value()) == std::vector<double>{1 - 1.25, 2 - 1.25});
+  CHECK(sg::predict(controls.angle).item() == 3 - 2 * 1.25);
+  CHECK(values(mixed.table) == std::vector<double>{1, 1});
+
+  optimizer.step(plain, sg::Tensor<double, batch>{1, 0});
+  CHECK(values(plain) == std::vector<double>{4 - 1.25 - 0.875, 8 - 1.25 - 0.375});
+  CHECK_THROWS_WITH(optimizer.step(plain, sg::Tensor<double, batch>{1}), ContainsSubstring("must have the shape"));
+}
+
+TEST_CASE("a view of a variable is refused, and a neighbour in its table is not") {
+  const sg::Tensor<double, 2, 2> table{{1, 2}, {3, 4}};
+  const auto left = table.slice<1, 0, 1>();
+  const auto right = table.slice<1, 1, 2>();
+  auto optimizer = sg::sgd();
+  CHECK(values(std::get<0>(sg::grad(left * right, left))) == std::vector<double>{2, 4});
+  CHECK_THROWS_WITH(sg::grad(left * right, table), ContainsSubstring("through a view"));
+  CHECK_THROWS_WITH(sg::grad(table * left, left), ContainsSubstring("through a view"));
+  CHECK_THROWS_WITH(sg::grad(sg::Tensor<double, batch, 2>(table) * 2, table), ContainsSubstring("another type"));
+  CHECK_THROWS_WITH(sg::grad(sg::AnyExpr<double, 2, 1>(left * right), table), ContainsSubstring("through a view"));
+  CHECK_THROWS_WITH(sg::train(left * right, optimizer, table), ContainsSubstring("through a view"));
+  CHECK_THROWS_WITH(sg::train(left * right, optimizer, left), ContainsSubstring("must be contiguous"));
+  CHECK(values(table) == std::vector<double>{1, 2, 3, 4});
+}
+
+TEST_CASE("flush applies a window that is not full") {
+  const sg::Weight<double> weight = 0.0;
+  auto optimizer = sg::chain(sg::Accumulate(3), sg::LearningRate{1});
+  const auto feed = [&](auto... gradients) { (sg::train(weight * gradients, optimizer), ...); };
+  optimizer.flush();
+  feed(1.0, 2.0, 3.0, 10.0, 20.0);
+  CHECK(weight.item() == -2);
+  optimizer.flush();
+  optimizer.flush();
+  CHECK(weight.item() == -2 - 15);
+  CHECK(optimizer.steps() == 2);
+  feed(100.0, 200.0);
+  CHECK(weight.item() == -17);
+  feed(300.0);
+  optimizer.flush();
+  CHECK(weight.item() == -217);
+}
