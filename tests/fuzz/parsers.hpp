@@ -28,6 +28,8 @@ inline void csv(std::string_view bytes, const io::Request& request) {
   statigrad::CsvOptions options;
   if (bytes.size() % 3 != 0) options.header = bytes.size() % 3 == 1;
   if (bytes.size() % 5 == 0) options.missing = 0;
+  if (bytes.size() % 7 == 0) options.columns = {"b"};
+  options.skip_empty_rows = bytes.size() % 11 == 0;
   (void)request.fulfil(io::csv::read_table(bytes, options, request.dtype).array());
 }
 
@@ -45,6 +47,7 @@ inline bool accepts(Parser parser, std::string_view bytes, DType dtype = DType::
     parser(bytes, {dtype, [](statigrad::detail::Extents) { return true; }, "any shape"});
     return true;
   } catch (const statigrad::Error& error) {
+    (void)io::recognise(bytes);
     if (std::string_view(error.what()).find('\n') != std::string_view::npos) throw std::logic_error(error.what());
     return false;
   }

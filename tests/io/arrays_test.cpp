@@ -153,7 +153,8 @@ TEST_CASE("idx: names the file and its fault") {
   std::string wrong_checksum = gzipped;
   wrong_checksum[gzipped.size() - 8] ^= 1;
   const auto [contents, cause] = GENERATE_COPY(table<std::string, std::string>({
-      {"<html>", "not an IDX file"},
+      {"<html>", "it is an HTML page"},
+      {"1,2,3", "not an IDX file"},
       {"\0\0\x0a\1"s, "not an IDX file: the element type 10"},
       {"\0\0\x08\2\0\xff\xff\xff\0\xff\xff\xff"s, "the file is cut short"},
       {gzipped.substr(0, gzipped.size() - 1), "the compressed data is cut short"},

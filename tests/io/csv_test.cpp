@@ -1,4 +1,6 @@
 #include <bit>
+#include <cfenv>
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -49,7 +51,7 @@ TEST_CASE("csv: a table reads the same however it was saved") {
       "sep=;\na;b\n1.5;-2\n3;4000\n",
       "Results of 2024\na,b\n1.5,-2\n3,4000\n",
       "Results, final\n\na,b\n1.5,-2\n3,4000\n",
-      "Results, 2024;;\n;;\na;b;\n1,5;-2;\n;;\n3;4000;\n;;\n",
+      "Results, 2024;;\n;;\na;b;\n1,5;-2;\n3;4000;\n;;\n",
       "\n\na,b\n\n1.5,-2\n  \n3,4000\n\n",
       ",,\n,a,b\n,1.5,-2\n,3,4000\n",
       "# 2 rows, 3 sensors\n# a,b\n1.5,-2\n# 7,8\n3,4000\n",
@@ -94,13 +96,20 @@ TEST_CASE("csv: what is damaged or ambiguous is an error with its place") {
       {"a,b\n1,2,3\n4,5,6\n", "line 1 has 2 cells, but the data has 3"},
       {"a,b\n1,2\n\"3\"4,5\n", "line 3, column 1: \"\"3\"4\" is not a number"},
       {"a,b\n1,2\n3,--4\n", "line 3, column 2: \"--4\" is not a number"},
-      {"a,b\n1,2\n3,1e999\n", "line 3, column 2: \"1e999\" is not a number"},
+      {"a,b\n1,2\n3,1e999\n", "line 3, column 2: \"1e999\" does not fit in double"},
+      {"1e999,-1e999\n1,2\n", "line 1, column 1: \"1e999\" does not fit in double"},
+      {"a,b\n1,2\n3,0x10\n", "line 3, column 2: \"0x10\" is not a number"},
+      {"a,b\n1,2\n3,nan(1)\n", "line 3, column 2: \"nan(1)\" is not a number"},
+      {"a,b\n1,2\n3,+ 4\n", "line 3, column 2: \"+ 4\" is not a number"},
+      {"a,b\n1,2\n3,++4\n", "line 3, column 2: \"++4\" is not a number"},
+      {"a,b\n1,2\n3,4e\n", "line 3, column 2: \"4e\" is not a number"},
       {"a;b\n1,5;2.5\n", "line 2, column 2: \"2.5\" is not a number where the decimal mark is ','"},
       {"a;b\n1;1.234\n", "line 2, column 2: \"1.234\" may have decimals or a thousands separator"},
       {"a\tb\n1\t1,234\n", "line 2, column 2: \"1,234\" may have decimals or a thousands separator"},
       {"x\n1,5\n2,5\n", "line 2: \"1,5\" may be one number or several"},
       {"a,b\n", "there are no numbers in it"},
-      {"PK\3\4\0\0"s, "not a text file"},
+      {"a,b\0\0"s, "not a text file"},
+      {"PK\3\4\0\0"s, "it is a zip archive"},
       {utf16(u"a,b\n1,2\n") + '3', "the UTF-16 text is damaged"},
       {utf16(u"a,b\n1,2\n\xd835"), "the UTF-16 text is damaged"},
       {utf16(u"\xd835,b\n1,2\n"), "the UTF-16 text is damaged"},
@@ -135,6 +144,78 @@ TEST_CASE("csv: the tensor's type is checked") {
   using Counts = sg::Tensor<std::int64_t, sg::dim<"n">, 2>;
   CHECK(values_of(read<Counts>("1,2.0\n").values) == Values{1, 2});
   CHECK_THROWS_WITH(read<Counts>("1,2.5\n"), "x.csv: line 1, column 2: 2.5 does not fit in int64");
-  CHECK_THROWS_WITH(read<Counts>("1,9007199254740993\n"), ContainsSubstring("too large to be read exactly"));
+  const auto large = read<Counts>("-9223372036854775808,9007199254740993\n").values;
+  CHECK(large(0, 0) == INT64_MIN);
+  CHECK(large(0, 1) == 9007199254740993);
+  CHECK_THROWS_WITH(read<Counts>("1,9007199254740993.0\n"), ContainsSubstring("too large to be read exactly"));
+  CHECK_THROWS_WITH(read<Counts>("1,9223372036854775808\n"), ContainsSubstring("does not fit in int64"));
+  CHECK_THROWS_WITH(read<Counts>("1,-9223372036854775809\n"), ContainsSubstring("too large to be read exactly"));
   CHECK_THROWS_WITH(read<Counts>("1,2,3\n"), "x.csv: the shape is [1, 3], but [n, 2] was asked for");
+}
+
+TEST_CASE("csv: a row of empty cells is a row, wherever it stands") {
+  const auto [text, right] = GENERATE(table<std::string, Values>({
+      {"a,b\n1,2\n,\n5,6\n", {1, 2, -1, -1, 5, 6}},
+      {"a,b\n,\n1,2\n,", {-1, -1, 1, 2, -1, -1}},
+      {",\n1,2\n", {-1, -1, 1, 2}},
+      {"# a,b\n,\n1,2\n", {-1, -1, 1, 2}},
+      {"Title;\n;\na;b\n;\n1;2\n", {-1, -1, 1, 2}},
+      {"Title,\n,\n1.0,2\n", {1, 2}},
+      {"a\tb\r\n1\t2\r\n\t\r\n", {1, 2, -1, -1}},
+      {"a b\n1 2\n\"\" \"\"\n \t \n", {1, 2, -1, -1}},
+      {"x\n\"\"\n1\n\n\"\"\n3\n", {-1, 1, -1, 3}},
+      {",a,b\n,1,2\n,,\n", {1, 2, -1, -1}},
+      {"a,b\n,\nNA,\n", {-1, -1, -1, -1}},
+      {"a;b\n;\n", {-1, -1}},
+      {"NA,5,\n1,2,3\n4,5,6\n", {-1, 5, -1, 1, 2, 3, 4, 5, 6}},
+  }));
+  CAPTURE(text);
+  CHECK(values_of(read(text, {.missing = -1}).values) == right);
+}
+
+TEST_CASE("csv: an empty row within the table is left out only on request") {
+  const std::string text = "a;b\n1;2\n;\n;\n5;6\n;\n";
+  CHECK_THROWS_WITH(read(text),
+                    "x.csv: line 3: the row is empty; set missing to give its cells a value, or skip_empty_rows");
+  CHECK_THROWS_WITH(read("x\n\"\"\n1\n"), ContainsSubstring("line 2: the row is empty"));
+  CHECK(values_of(read(text, {.skip_empty_rows = true}).values) == Values{1, 2, 5, 6});
+  CHECK(values_of(read(text, {.missing = 0, .skip_empty_rows = true}).values) == Values{1, 2, 5, 6});
+}
+
+TEST_CASE("csv: a row does not pass for a title, a header or a comment") {
+  const sg::CsvOptions only_x{.columns = {"x"}, .missing = -1};
+  CHECK(values_of(read("site,x\nnorth,\neast,NA\nsouth,1\n", only_x).values) == Values{-1, -1, 1});
+  CHECK(values_of(read("north,\nsouth,1\n", {.columns = {"1"}, .missing = -1}).values) == Values{-1, 1});
+  CHECK(values_of(read("# a,b\n1,2\n3,4\n", {.header = true}).values) == Values{1, 2, 3, 4});
+  CHECK_THROWS_WITH(read("a,b\noops\n1.0,2\n"), ContainsSubstring("line 2, column 1: \"oops\" is not a number"));
+
+  const std::string text = "site,x\n# 1,5\n# moved, twice\nnorth,6\n";
+  CHECK_THROWS_WITH(read(text, only_x), ContainsSubstring("line 2 begins with \"# \""));
+  CHECK(values_of(read(text, {.columns = {"x"}, .comments = true}).values) == Values{6});
+  CHECK(values_of(read("site,x\n# 1,5\nnorth,6\n", {.columns = {"x"}, .comments = false}).values) == Values{5, 6});
+}
+
+TEST_CASE("csv: reads what pandas writes and reads") {
+  CHECK(values_of(read("a,b\nTrue,1\nfalse,2\n").values) == Values{1, 1, 0, 2});
+  CHECK(values_of(read("a;b\nTRUE;FALSE\n").values) == Values{1, 0});
+  CHECK(values_of(read("True,NA\nFalse,2\n", {.missing = -1}).values) == Values{1, -1, 0, 2});
+  CHECK(values_of(read("a,b\nTrue,\n,2\n", {.missing = -1}).values) == Values{1, -1, -1, 2});
+  CHECK(read("true,false\n1,2\n").names == Names{"true", "false"});
+  CHECK(read(",a,b,\n0,1,2,3\n").names == Names{"", "a", "b", ""});
+  CHECK(read("a,b\n", {.header = true}).values.shape() == Matrix::Indices{0, 2});
+  CHECK(values_of(read("inf,-Infinity\n").values) == Values{HUGE_VAL, -HUGE_VAL});
+  for (const std::string word : {"<NA>", "#NA", "#N/A N/A", "-NaN", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}) {
+    CHECK(values_of(read("a,b\n1," + word, {.missing = -1}).values) == Values{1, -1});
+  }
+}
+
+TEST_CASE("csv: a number rounds to the nearest, however small, and whatever the host's rounding") {
+  std::fesetround(GENERATE(FE_TONEAREST, FE_UPWARD, FE_DOWNWARD));
+  const int mode = std::fegetround();
+  const Values values = values_of(read("1e-400,-1e-400\n5e-324,0.1\n0.3,1.7976931348623157e308\n").values);
+  const bool is_kept = std::fegetround() == mode;
+  std::fesetround(FE_TONEAREST);
+  CHECK(is_kept);
+  CHECK(values == Values{0, 0, 5e-324, 0.1, 0.3, 1.7976931348623157e308});
+  CHECK(std::signbit(values[1]));
 }

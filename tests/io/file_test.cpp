@@ -1,16 +1,23 @@
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <filesystem>
 #include <string>
+#include <thread>
 
 #include <statigrad/io/npy.hpp>
 
 #include "io/common.hpp"
 
 namespace fs = std::filesystem;
+namespace io = sg::detail::io;
 
 namespace {
 
@@ -32,6 +39,28 @@ int save_without_room(void (*on_signal)(int)) {
   }
   int status = -1;
   ::waitpid(child, &status, 0);
+  return status;
+}
+
+/// Whether `action` returns in a process of its own.
+bool succeeds_in_child(auto action) {
+  std::fflush(nullptr);
+  const pid_t child = ::fork();
+  if (child == 0) {
+    try {
+      ::_exit(action() ? 0 : 1);
+    } catch (const sg::Error&) {
+      ::_exit(2);
+    }
+  }
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  return status == 0;
+}
+
+struct stat status_of(const char* path) {
+  struct stat status{};
+  REQUIRE(::stat(path, &status) == 0);
   return status;
 }
 
@@ -63,6 +92,71 @@ TEST_CASE("saving keeps a link and a file's permissions") {
   CHECK(fs::is_symlink("links/latest.npy"));
   CHECK(fs::status("x.npy").permissions() == private_file);
   CHECK(values_of(sg::load_npy<Vector>("x.npy")) == Values{1, 2});
+}
+
+TEST_CASE("saving keeps a file's owner, group and extended attributes") {
+  if (::geteuid() != 0) {
+    WARN("skipped: only root can make another user's file");
+    return;
+  }
+  const ScratchFolder folder;
+  folder.file("x.npy", std::string(GENERATE(3U, 1000U), 'x'));  // shorter and longer than the new contents
+  const bool has_attributes = ::setxattr("x.npy", "user.origin", "lab", 3, 0) == 0;
+  REQUIRE(::chown("x.npy", 1234, 2345) == 0);
+  fs::permissions(".", fs::perms::all);
+  fs::permissions("x.npy", fs::perms{0666});
+
+  // The second user may write the file, but may not give a new one to its owner.
+  const uid_t user = GENERATE(0U, 3456U);
+  CHECK(succeeds_in_child([&] { return ::setuid(user) == 0 && (sg::save_npy(Vector{1, 2}, "x.npy"), true); }));
+  CHECK(values_of(sg::load_npy<Vector>("x.npy")) == Values{1, 2});
+  CHECK(status_of("x.npy").st_uid == 1234);
+  CHECK(status_of("x.npy").st_gid == 2345);
+  CHECK(folder.file_count() == 1);
+  if (has_attributes) CHECK(::getxattr("x.npy", "user.origin", nullptr, 0) == 3);
+}
+
+TEST_CASE("a file that must be overwritten stays whole if it cannot grow") {
+  const ScratchFolder folder;
+  folder.file("x.npy", "old");
+  CHECK(succeeds_in_child([] {
+    const rlimit small{1000, 1000};
+    ::setrlimit(RLIMIT_FSIZE, &small);
+    std::signal(SIGXFSZ, SIG_IGN);
+    try {
+      io::reserve(io::open_existing("x.npy", O_WRONLY), {"new", std::string(2000, 'x')});
+    } catch (const sg::Error&) {
+      return true;
+    }
+    return false;
+  }));
+  CHECK(contents_of("x.npy") == "old");
+}
+
+TEST_CASE("/dev/stdout is written where it stands, even if it leads to a file") {
+  const ScratchFolder folder;
+  sg::save_npy(Vector{1, 2}, "x.npy");
+  CHECK(succeeds_in_child([] {
+    ::dup2(::creat("log", 0600), STDOUT_FILENO);
+    std::fputs("before", stdout);
+    sg::save_npy(Vector{1, 2}, "/dev/stdout");
+    return std::fputs("after", stdout) >= 0 && std::fflush(stdout) == 0;
+  }));
+  CHECK(contents_of("log") == "before" + contents_of("x.npy") + "after");
+}
+
+TEST_CASE("a socket is written and read, even if it does not block") {
+  int ends[2];
+  REQUIRE(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
+  const Vector large = Vector::arange(500'000);
+  std::thread writer([&] {
+    sg::save_npy(large, "/dev/fd/" + std::to_string(ends[1]));
+    ::close(ends[1]);
+  });
+  const auto read = sg::load_npy<Vector>("/dev/fd/" + std::to_string(ends[0]));
+  writer.join();
+  ::close(ends[0]);
+  CHECK((values_of(read) == values_of(large)));
 }
 
 TEST_CASE("a pipe is written and read like a file") {

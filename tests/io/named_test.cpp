@@ -232,3 +232,35 @@ TEST_CASE("load: a tied weight needs one of its names, and one value") {
   sg::save_tensors({{"head", Vector{1, 2}}, {"embedding", Vector{3, 4}}}, "x.safetensors");
   CHECK_THROWS_WITH(sg::load(model, "x.safetensors"), ContainsSubstring("ties it to another"));
 }
+
+TEST_CASE("load: like PyTorch, does without a batch count, and takes [1] for a scalar") {
+  const ScratchFolder folder;
+  const Vector two{2, 3};
+  std::vector<sg::NamedTensor> tensors{{"0.weight", two}, {"0.bias", two}, {"0.running_mean", two}};
+  sg::Sequential<sg::BatchNorm1d<2>> model;
+  sg::save_tensors(tensors, "x.safetensors");
+  CHECK_THROWS_WITH(sg::load(model, "x.safetensors"),
+                    R"(x.safetensors: it does not fit the model; missing from the file: "0.running_var")");
+
+  sg::BatchNorm1d<2> norm;
+  tensors = {{"weight", two}, {"bias", two}, {"running_mean", two}, {"running_var", two}};
+  sg::save_tensors(tensors, "without.safetensors");
+  tensors.emplace_back("num_batches_tracked", Vector{7});
+  sg::save_tensors(tensors, "with.safetensors");
+  CHECK(sg::load(norm, "without.safetensors").missing_keys.empty());
+  CHECK(values_of(norm.running_var) == Values{2, 3});
+  sg::load(norm, "with.safetensors");
+  sg::load(norm, "without.safetensors");
+  CHECK(norm.num_batches_tracked.item() == 7);
+}
+
+TEST_CASE("npz: an empty archive is the one that NumPy writes, and that of 0.1 opens too") {
+  const ScratchFolder folder;
+  sg::save_tensors({}, "x.npz");
+  CHECK(contents_of("x.npz") == "PK\5\6" + std::string(18, '\0'));
+  const std::string zip64 = "PK\6\6\x2c\0\0\0\0\0\0\0\x2d\0\x2d"s + std::string(41, '\0') + "PK\6\7" +
+                            std::string(12, '\0') + "\1\0\0\0PK\5\6\0\0\0\0"s + std::string(12, '\xff') + "\0\0"s;
+  for (const std::string& file : {"x.npz"s, folder.file("old.npz", zip64)}) {
+    CHECK_THROWS_WITH(sg::load_tensor<Vector>(file, "x"), file + ": there is no tensor \"x\"; the file has none");
+  }
+}

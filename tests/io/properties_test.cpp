@@ -123,7 +123,7 @@ TEST_CASE("csv: every dialect gives the same tensor") {
     for (double& value : table.span()) value = dice.number();
     const std::string text = spelled(table, dice);
     CAPTURE(text);
-    const Matrix loaded = sg::load_csv<Matrix>(folder.file("x.csv", text)).values;
+    const Matrix loaded = sg::load_csv<Matrix>(folder.file("x.csv", text), {.skip_empty_rows = true}).values;
     REQUIRE(loaded.shape() == table.shape());
     REQUIRE(values_of(loaded) == values_of(table));
   }

@@ -48,10 +48,11 @@ class Checkpoint {
     for (const auto& [name, sampler] : loaders_) positions.push_back(add_position(name, *sampler));
 
     const StateLoader loader(state_, file, {});
-    for (const auto& [name, counts] : counters_) {
+    for (const StateEntry& counter : counters_) {
       const auto is_count = [](Index count) { return count >= 0 && count < Index{1} << 56U; };
-      if (!std::ranges::all_of(integers(loader.staged(*counts)), is_count))
-        fail(tensor_called(name), " holds no count");
+      if (!std::ranges::all_of(integers(loader.staged(*counter.handle)), is_count)) {
+        fail(tensor_called(counter.name), " holds no count");
+      }
     }
     for (std::size_t i = 0; i < loaders_.size(); ++i) check_position(*positions[i], loader.staged(*positions[i]));
 
@@ -230,7 +231,8 @@ template <class... Parts>
 void load_checkpoint(const std::filesystem::path& path, Parts&... parts) {
   static_assert((!std::is_const_v<Parts> && ...), "load_checkpoint: a part is const");
   using namespace detail::io;
-  parse_file(path, [&](std::string_view bytes) { Checkpoint(parts...).load(parse_safetensors(bytes)); });
+  parse_file(path, {Format::safetensors},
+             [&](std::string_view bytes) { Checkpoint(parts...).load(parse_safetensors(bytes)); });
 }
 
 }  // namespace statigrad

@@ -29,7 +29,7 @@ template <class TensorType = Tensor<float, dynamic, dynamic>>
   static_assert(TensorType::rank == 2, "load_csv: a table has rank 2");
   std::vector<std::string> names;
   auto values = load_as<TensorType>([&](const Request& request) {
-    return parse_file(path, [&](std::string_view bytes) {
+    return parse_file(path, {Format::csv}, [&](std::string_view bytes) {
       const csv::Table table = csv::read_table(bytes, options, request.dtype);
       names = table.names;
       return request.fulfil(table.array());

@@ -58,7 +58,8 @@ template <class TensorType>
 [[nodiscard]] TensorType load_idx(const std::filesystem::path& path) {
   using namespace detail::io;
   return load_as<TensorType>([&](const Request& request) {
-    return parse_file(path, [&](std::string_view bytes) { return decode_idx(bytes, request); });
+    return parse_file(path, {Format::idx, Format::gzip},
+                      [&](std::string_view bytes) { return decode_idx(bytes, request); });
   });
 }
 

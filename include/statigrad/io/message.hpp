@@ -31,6 +31,15 @@ inline bool is_control(char letter) { return static_cast<unsigned char>(letter) 
   return '"' + printable(text.substr(0, limit)) + (text.size() > limit ? "...\"" : "\"");
 }
 
+/// Of ASCII letters only, whatever the locale.
+inline std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
+}
+
 inline std::string number_text(double value) {
   std::array<char, 32> letters{};
   return {letters.data(), std::to_chars(letters.data(), letters.data() + letters.size(), value).ptr};

@@ -34,10 +34,14 @@ namespace detail::io {
 struct StateEntry {
   std::string name;
   Handle handle;
+  bool is_optional = false;  ///< It keeps its value if the file lacks it.
 };
 
 /// What PyTorch calls a state_dict.
 using State = std::vector<StateEntry>;
+
+/// PyTorch does without a batch norm's count, which files from its early versions and from other frameworks lack.
+inline bool is_batch_count(const std::string& name) { return ('.' + name).ends_with(".num_batches_tracked"); }
 
 /// Weights, and tensors such as running statistics. PyTorch would refuse a file that held scalars or generators too,
 /// and a tensor of const elements could not be loaded.
@@ -47,7 +51,8 @@ using State = std::vector<StateEntry>;
     if constexpr (role_of<L> == Role::weight) {
       state.push_back({name, Access::handle(leaf)});
     } else if constexpr (role_of<L> == Role::tensor) {
-      if (!std::is_const_v<std::remove_pointer_t<decltype(leaf.data())>>) state.push_back({name, Access::handle(leaf)});
+      if (std::is_const_v<std::remove_pointer_t<decltype(leaf.data())>>) return;
+      state.push_back({name, Access::handle(leaf), is_batch_count(name)});
     }
   });
   return state;
@@ -55,7 +60,7 @@ using State = std::vector<StateEntry>;
 
 [[gnu::cold]] inline void save_state(const State& state, const Path& path, const Metadata& metadata) {
   ArraysToWrite contents;
-  for (const auto& [name, handle] : state) contents.add(name, handle);
+  for (const StateEntry& entry : state) contents.add(entry.name, entry.handle);
   concerning(path.string(), [&] { write_safetensors({contents.arrays(), metadata}, path); });
 }
 
@@ -69,12 +74,12 @@ class StateLoader {
       if (options.rename && name.empty()) continue;
       if (!offered.emplace(name, &tensor).second) fail("two tensors are renamed to ", excerpt(name));
     }
-    for (const auto& [name, handle] : state) {
-      if (const auto match = offered.extract(name)) stage(*handle, *match.mapped());
+    for (const StateEntry& entry : state) {
+      if (const auto match = offered.extract(entry.name)) stage(*entry.handle, *match.mapped());
     }
     // A tied weight is loaded under any of its names: safetensors' save_model writes only one.
-    for (const auto& [name, handle] : state) {
-      if (!staged_.contains(&*handle)) report_.missing_keys.push_back(name);
+    for (const auto& [name, handle, is_optional] : state) {
+      if (!is_optional && !staged_.contains(&*handle)) report_.missing_keys.push_back(name);
     }
     for (const auto& [name, tensor] : offered) report_.unexpected_keys.push_back(tensor->name);
 
@@ -98,10 +103,12 @@ class StateLoader {
   void stage(Block& target, const NamedArray& source) {
     Handle& staged = staged_[&target];
     try {
-      if (!std::ranges::equal(source.array.extents, std::span(target.extents, target.extents + target.rank))) {
-        fail("its shape is ", source.array.shape(), " in the file and ", target.shape(), " in the model");
+      StoredArray array = source.array;
+      if (target.rank == 0 && array.extents == std::vector<Index>{1}) array.extents.clear();  // as PyTorch allows
+      if (!std::ranges::equal(array.extents, std::span(target.extents, target.extents + target.rank))) {
+        fail("its shape is ", array.shape(), " in the file and ", target.shape(), " in the model");
       }
-      const Handle values = convert(source.array, target.dtype);
+      const Handle values = convert(array, target.dtype);
       if (staged && std::memcmp(staged->data, values->data, values->bytes()) != 0) {
         fail("the model ties it to another, which has different values in the file");
       }
@@ -123,8 +130,9 @@ class StateLoader {
 };
 
 [[gnu::cold]] inline LoadReport load_state(const State& state, const Path& path, const LoadOptions& options) {
-  return parse_file(
-      path, [&](std::string_view bytes) { return StateLoader(state, parse_safetensors(bytes), options).commit(); });
+  return parse_file(path, {Format::safetensors}, [&](std::string_view bytes) {
+    return StateLoader(state, parse_safetensors(bytes), options).commit();
+  });
 }
 
 }  // namespace detail::io

@@ -33,7 +33,6 @@ namespace detail::io {
 
 [[gnu::cold]] inline Handle decode_named(std::string_view bytes, std::string_view name, const Request& request) {
   if (zip::is_archive(bytes)) return decode_npz(bytes, name, request);
-  if (bytes.starts_with(npy_magic)) fail("a .npy file has no names; read it with load_npy");
   const Safetensors file = parse_safetensors(bytes);
   const StoredArray array = find_named(file.tensors, name).array;
   return concerning(tensor_called(name), [&] { return request.fulfil(array); });
@@ -46,7 +45,8 @@ template <class TensorType>
 [[nodiscard]] TensorType load_tensor(const std::filesystem::path& path, std::string_view name) {
   using namespace detail::io;
   return load_as<TensorType>([&](const Request& request) {
-    return parse_file(path, [&](std::string_view bytes) { return decode_named(bytes, name, request); });
+    return parse_file(path, {Format::safetensors, Format::npz, Format::zip},
+                      [&](std::string_view bytes) { return decode_named(bytes, name, request); });
   });
 }
 
@@ -59,7 +59,8 @@ template <class TensorType>
     for (const NamedTensor& tensor : tensors)
       contents.add(detail::Access::name(tensor), detail::Access::handle(tensor));
     if (path.extension() == ".npz") return write_npz(contents.arrays(), path, options.compress);
-    if (path.extension() != ".safetensors") detail::fail("the name must end in .safetensors or .npz");
+    if (path.extension() != ".safetensors" && !is_stream(path))
+      detail::fail("the name must end in .safetensors or .npz");
     if (options.compress) detail::fail("only .npz can be compressed");
     write_safetensors({contents.arrays(), {}}, path);
   });

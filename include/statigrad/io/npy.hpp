@@ -9,13 +9,12 @@
 
 #include <statigrad/io/bytes.hpp>
 #include <statigrad/io/file.hpp>
+#include <statigrad/io/output.hpp>
 #include <statigrad/io/typed.hpp>
 
 // NumPy's .npy: a magic string, a version, the header's length, the header, and the elements.
 namespace statigrad {
 namespace detail::io {
-
-inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
 /// Reads the header, a Python literal such as {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
 class NpyHeaderParser {
@@ -127,7 +126,6 @@ class NpyHeaderParser {
 
 [[gnu::cold]] inline StoredArray parse_npy(std::string_view bytes) {
   constexpr std::uint64_t header_limit = 65535;
-  if (bytes.starts_with("PK")) fail("not a .npy file, but a zip archive; read an .npz with load_tensor");
   if (!bytes.starts_with(npy_magic)) fail("not a .npy file: it does not begin with \\x93NUMPY");
   ByteReader reader(bytes.substr(npy_magic.size()));
   const auto version = static_cast<Index>(reader.integer(2, "the version") % 256);
@@ -161,7 +159,10 @@ class NpyHeaderParser {
 [[gnu::cold]] inline void write_npy(const Handle& tensor, const Path& path) {
   const Handle elements = in_c_order(tensor);
   const StoredArray array = stored_array(*elements);
-  concerning(path.string(), [&] { write_file(path, {npy_header(array), array.bytes}); });
+  concerning(path.string(), [&] {
+    check_extension(path.extension().string(), ".npy");
+    write_file(path, {npy_header(array), array.bytes});
+  });
 }
 
 }  // namespace detail::io
@@ -171,7 +172,7 @@ template <class TensorType>
 [[nodiscard]] TensorType load_npy(const std::filesystem::path& path) {
   using namespace detail::io;
   return load_as<TensorType>([&](const Request& request) {
-    return parse_file(path, [&](std::string_view bytes) { return request.fulfil(parse_npy(bytes)); });
+    return parse_file(path, {Format::npy}, [&](std::string_view bytes) { return request.fulfil(parse_npy(bytes)); });
   });
 }
 

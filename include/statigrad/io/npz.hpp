@@ -20,7 +20,6 @@ inline constexpr std::string_view npy_suffix = ".npy";
   };
   std::vector<Entry> entries;
   for (const zip::Member& member : zip::list(bytes)) {
-    if (member.name.ends_with("/data.pkl")) fail("this is a pickle from torch.save; save it with safetensors instead");
     if (member.name.ends_with(npy_suffix)) {
       entries.push_back({member.name.substr(0, member.name.size() - npy_suffix.size()), member});
     }

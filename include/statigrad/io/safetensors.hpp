@@ -11,6 +11,7 @@
 #include <statigrad/io/bytes.hpp>
 #include <statigrad/io/file.hpp>
 #include <statigrad/io/named_array.hpp>
+#include <statigrad/io/output.hpp>
 #include <statigrad/io/safetensors_header.hpp>
 
 // safetensors: the header's length in eight bytes, the header, and little-endian arrays in C order without gaps.
@@ -71,7 +72,6 @@ struct Safetensors {
   ByteReader reader(bytes);
   const std::uint64_t header_size = reader.integer(8, "the header's length");
   if (header_size > safetensors_header_limit) {
-    if (bytes.starts_with("PK\3\4")) fail("not a safetensors file, but a zip archive, as torch.save and NumPy write");
     fail("not a safetensors file: its header would take ", std::to_string(header_size), " bytes; the limit is 100 MB");
   }
   SafetensorsHeader header = parse_safetensors_header(reader.take(header_size, "the header"));
@@ -96,6 +96,7 @@ struct Safetensors {
 
 /// Writes little-endian arrays in C order, as `stored_array` makes them.
 [[gnu::cold]] inline void write_safetensors(const Safetensors& file, const Path& path) {
+  check_extension(path.extension().string(), ".safetensors");
   check_distinct_names(file.tensors);
   std::string metadata;
   for (const auto& [key, text] : file.metadata) append_to_list(metadata, json_string(key) + ": " + json_string(text));

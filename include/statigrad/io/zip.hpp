@@ -12,7 +12,7 @@
 #include <statigrad/io/bytes.hpp>
 #include <statigrad/io/compression.hpp>
 #include <statigrad/io/encoding.hpp>
-#include <statigrad/io/file.hpp>
+#include <statigrad/io/output.hpp>
 
 // As much of zip as .npz needs: stored and deflated members, and Zip64. The format is PKWARE's APPNOTE.TXT.
 namespace statigrad::detail::io::zip {
@@ -28,8 +28,9 @@ inline constexpr std::uint64_t zip64_field = 1;
 /// Stands in a 32-bit field whose value is in the Zip64 field.
 inline constexpr std::uint64_t see_zip64 = 0xffffffff;
 
+/// An empty archive begins with one of its end records.
 inline bool is_archive(std::string_view bytes) {
-  return bytes.starts_with(local_signature) || bytes.starts_with(end_signature);
+  return bytes.starts_with(local_signature) || bytes.starts_with(end_signature) || bytes.starts_with(end64_signature);
 }
 
 /// A member as the central directory lists it.
@@ -137,7 +138,7 @@ inline std::string_view central_directory(std::string_view archive) {
   return contents;
 }
 
-/// Lays out an archive. It is always Zip64, so that large ones need no path of their own.
+/// Lays out an archive. Unless empty, it is Zip64, so that large ones need no path of their own.
 class Writer {
  public:
   /// Adds a member that holds `head` and then `body`, which must outlive the writer.
@@ -171,6 +172,10 @@ class Writer {
 
   /// Ends the archive. The pieces are valid as long as the writer is.
   const Pieces& finish() {
+    if (count_ == 0) {  // NumPy does not recognise an archive that begins with a Zip64 record.
+      put(std::string(end_signature) + fields({{0, 8}, {0, 8}, {0, 2}}));
+      return pieces_;
+    }
     const std::uint64_t start = offset_;
     const std::uint64_t size = directory_.size();
     put(std::move(directory_));

@@ -18,6 +18,9 @@ struct CsvOptions {
   std::vector<std::string> columns = {};
   /// The value of an empty cell, or of one such as NA. By default such a cell is an error.
   std::optional<double> missing = std::nullopt;
+  bool skip_empty_rows = false;  ///< Leaves out rows such as ",,", which otherwise hold missing values.
+  /// Whether lines that begin with "# " are comments. By default they are, but one that may be a row is an error.
+  std::optional<bool> comments = std::nullopt;
 };
 
 }  // namespace statigrad

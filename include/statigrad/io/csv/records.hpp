@@ -25,7 +25,7 @@ struct Record {
   /// Without their quotes, and without the empty ones at the end.
   std::vector<std::string_view> cells;
   Index line = 0;
-  bool has_delimiter = false;
+  std::size_t width = 0;    ///< How many cells it has, with the empty ones at the end.
   bool is_comment = false;  ///< It began with "# ", which is not part of its cells.
 
   [[nodiscard]] std::string_view cell(std::size_t column) const { return column < cells.size() ? cells[column] : ""; }
@@ -38,22 +38,34 @@ struct Record {
 class Records {
  public:
   /// A space as the delimiter stands for any run of spaces.
-  Records(std::string_view text, char delimiter) : rest_(text), delimiter_(delimiter) {}
+  Records(std::string_view text, char delimiter, bool has_comments)
+      : rest_(text), delimiter_(delimiter), has_comments_(has_comments) {}
 
-  /// Reads the next record that is not empty. False at the end.
+  /// Reads the next record; false at the end. A blank line is none, but a row of empty cells, such as `,` or `""`, is.
   bool next(Record& record) {
-    record.cells.clear();
-    while (record.cells.empty() && !rest_.empty()) {
+    while (!rest_.empty()) {
+      record.cells.clear();
       record.line = line_;
-      record.is_comment = accept("# ");
+      record.is_comment = has_comments_ && accept("# ");
+      const bool is_quoted = rest_.substr(after_spaces(0)).starts_with('"');
       do {
         record.cells.push_back(trimmed(cell()));
       } while (accept({&delimiter_, 1}));
       end_line();
-      record.has_delimiter = record.cells.size() > 1;
+      record.width = record.cells.size();
       while (!record.cells.empty() && record.cells.back().empty()) record.cells.pop_back();
+      if (!record.cells.empty()) return true;
+      if (!record.is_comment && (is_quoted || (record.width > 1 && delimiter_ != ' '))) return true;
     }
-    return !record.cells.empty();
+    return false;
+  }
+
+  /// Reads the next record that has anything in it.
+  bool next_filled(Record& record) {
+    while (next(record)) {
+      if (!record.cells.empty()) return true;
+    }
+    return false;
   }
 
   void skip_lines(Index count) {
@@ -108,6 +120,7 @@ class Records {
 
   std::string_view rest_;
   char delimiter_;
+  bool has_comments_;
   Index line_ = 1;
 };
 

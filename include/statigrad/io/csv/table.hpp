@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,12 +28,13 @@ inline Index position_of(const std::vector<std::string>& names, std::string_view
 
 struct Table {
   std::vector<std::string> names;
-  std::vector<double> values;
+  DType dtype;                       ///< float64, or int64, which keeps large integers exact.
+  std::vector<std::int64_t> values;  ///< Their bits.
 
   [[nodiscard]] StoredArray array() const {
-    return {stored_type(DType::float64),
+    return {stored_type(dtype),
             {std::ssize(values) / std::ssize(names), std::ssize(names)},
-            {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double)}};
+            {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(std::int64_t)}};
   }
 };
 
@@ -49,16 +52,31 @@ class TableReader {
   /// Every value is checked to fit in `dtype`, here where its line is known.
   [[nodiscard]] Table read(DType dtype) const {
     const char decimal = options_.decimal ? *options_.decimal : detect_decimal();
-    Table table{options_.columns.empty() ? layout_.names : options_.columns, {}};
+    Table table{options_.columns.empty() ? layout_.names : options_.columns,
+                is_floating(dtype) ? DType::float64 : DType::int64,
+                {}};
     Records records = layout_.data;
     for (Record record; records.next(record);) {
-      if (record.is_comment) continue;
-      if (record.first_filled() < layout_.first_column || record.cells.size() > end_column()) {
+      if (record.is_comment) {
+        check_comment(record);
+        continue;
+      }
+      if (record.cells.empty()) {
+        if (options_.skip_empty_rows) continue;
+        if (!options_.missing) {
+          check_margin(record, records);
+          break;
+        }
+      } else if (record.first_filled() < layout_.first_column || record.cells.size() > end_column()) {
         const std::size_t stray = record.cells.size() > end_column() ? record.cells.size() - 1 : record.first_filled();
         fail(place(record, stray), excerpt(record.cell(stray)), " lies outside the table's ", std::ssize(layout_.names),
              " columns");
       }
       for (const std::size_t column : columns_) table.values.push_back(value(record, column, decimal, dtype));
+    }
+    // Any line of text would pass for the header of an empty table.
+    if (table.values.empty() && !options_.header && options_.columns.empty()) {
+      fail("there are no numbers in it; set header to read a table without rows");
     }
     return table;
   }
@@ -68,6 +86,23 @@ class TableReader {
 
   static std::string place(const Record& record, std::size_t column) {
     return "line " + std::to_string(record.line) + ", column " + std::to_string(column + 1) + ": ";
+  }
+
+  /// Spreadsheets leave empty rows below a table. Leaving out one within it would shift the rest.
+  static void check_margin(const Record& empty, Records rest) {
+    for (Record record; rest.next_filled(record);) {
+      if (record.is_comment) continue;
+      fail("line ", empty.line, ": the row is empty; set missing to give its cells a value, or skip_empty_rows");
+    }
+  }
+
+  /// In a first column that is not read, "# 7" may be a label.
+  void check_comment(const Record& record) const {
+    if (options_.comments || record.width < end_column() || std::ranges::count(columns_, 0U) > 0) return;
+    if (layout_.first_column == 0 &&
+        std::ranges::all_of(columns_, [&](auto at) { return is_value(record.cell(at)); })) {
+      fail("line ", record.line, " begins with \"# \", and may be a comment or a row; set comments");
+    }
   }
 
   /// The first cell that can be read in only one way decides. If none does, "1.234" has a decimal point, except among
@@ -90,16 +125,22 @@ class TableReader {
     return '.';
   }
 
-  [[nodiscard]] double value(const Record& record, std::size_t column, char decimal, DType dtype) const {
+  /// A cell as an element of `Table::values`.
+  [[nodiscard]] std::int64_t value(const Record& record, std::size_t column, char decimal, DType dtype) const {
     const std::string_view cell = record.cell(column);
-    std::optional<double> number = parse_number(cell, decimal);
-    if (!number && is_missing(cell)) number = options_.missing;
+    std::optional<Number> number = parse_number(cell, decimal);
+    if (!number) number = parse_boolean(cell);
+    if (!number && options_.missing && is_missing(cell)) number = Number{*options_.missing};
     if (!number) fail(place(record, column), why_not_a_number(cell, decimal));
-    if (!holds(dtype, *number)) fail(place(record, column), number_text(*number), " does not fit in ", name_of(dtype));
-    if (!is_floating(dtype) && std::abs(*number) >= 0x1p53) {
-      fail(place(record, column), excerpt(cell), " is too large to be read exactly");
+    if (dtype == DType::int64 && number->integer) return *number->integer;
+    if (number->overflows || !holds(dtype, number->value)) {
+      fail(place(record, column), number->overflows ? excerpt(cell) : number_text(number->value), " does not fit in ",
+           name_of(dtype));
     }
-    return *number;
+    if (is_floating(dtype)) return std::bit_cast<std::int64_t>(number->value);
+    if (std::abs(number->value) >= 0x1p53)
+      fail(place(record, column), excerpt(cell), " is too large to be read exactly");
+    return static_cast<std::int64_t>(number->value);
   }
 
   static std::string why_not_a_number(std::string_view cell, char decimal) {
