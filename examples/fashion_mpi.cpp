@@ -46,7 +46,8 @@ double accuracy(const Cnn& model, const support::FashionMnist& data, int rank, i
 }
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  int level = 0;  // OpenMP's threads compute, and only this one calls MPI.
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
   int rank = 0;
   int ranks = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -1,5 +1,5 @@
 if(NOT MPI_FOUND)
-  skip_tests("MPI is missing" mpi mpi/abort examples/fashion_mpi)
+  skip_tests("MPI is missing" mpi mpi/abort mpi/lifetime mpi/thread_level examples/fashion_mpi)
   return()
 endif()
 
@@ -11,6 +11,12 @@ set(on_two_ranks ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2)
 add_test_command(mpi ${on_two_ranks} $<TARGET_FILE:mpi_test>)
 add_test_command(mpi/abort ${on_two_ranks} $<TARGET_FILE:mpi_test> "[abort]")
 set_tests_properties(mpi/abort PROPERTIES PASS_REGULAR_EXPRESSION "rank 1: the disk is on fire")
+add_test_command(mpi/lifetime ${on_two_ranks} $<TARGET_FILE:mpi_test> "[lifetime]")
+add_test_command(mpi/thread_level ${CMAKE_COMMAND} -E env OMP_NUM_THREADS=2 ${on_two_ranks} $<TARGET_FILE:mpi_test> "[lifetime]")
+set_tests_properties(mpi/thread_level PROPERTIES PASS_REGULAR_EXPRESSION "call MPI_Init_thread with MPI_THREAD_FUNNELED")
+if(NOT TARGET OpenMP::OpenMP_CXX)
+  set_tests_properties(mpi/thread_level PROPERTIES DISABLED ON)
+endif()
 
 if(STATIGRAD_BUILD_EXAMPLES)
   # The last batch has one image for two ranks. Guessing would give an accuracy of 0.1.

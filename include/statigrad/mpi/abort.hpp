@@ -4,14 +4,14 @@
 #include <cstdlib>
 #include <exception>
 
-#include <statigrad/mpi/communicator.hpp>
+#include <statigrad/mpi/environment.hpp>
 
 namespace statigrad {
 
 /// Returns `body()`. If that throws, prints the rank and the message and ends the whole job, whose other ranks would
 /// otherwise wait for this one for ever.
 decltype(auto) abort_on_error(MPI_Comm communicator, auto&& body) {
-  const int rank = detail::Communicator(communicator).rank();
+  const int rank = detail::mpi::rank_in(communicator);
   try {
     return body();
   } catch (const std::exception& error) {
@@ -20,8 +20,8 @@ decltype(auto) abort_on_error(MPI_Comm communicator, auto&& body) {
     std::fprintf(stderr, "rank %d: an exception that is no std::exception\n", rank);
   }
   std::fflush(nullptr);
-  MPI_Abort(communicator, EXIT_FAILURE);
-  std::abort();
+  if (detail::mpi::is_running()) MPI_Abort(communicator, EXIT_FAILURE);
+  std::_Exit(EXIT_FAILURE);
 }
 
 }  // namespace statigrad

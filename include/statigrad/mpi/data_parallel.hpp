@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <utility>
 #include <vector>
 
 #include <statigrad/data/loader.hpp>
@@ -59,6 +60,7 @@ class DataParallel {
     take_census(slot.optimizer);
     average(slot, floats_);
     average(slot, doubles_);
+    put_in_model_order(slot.optimizer);
   }
 
  private:
@@ -71,8 +73,12 @@ class DataParallel {
 
   void broadcast(const std::vector<detail::Handle>& leaves) const {
     auto layout = static_cast<Index>(weights_.size());
-    for (const detail::Handle& leaf : leaves)
-      layout = fingerprint({layout, leaf->size, static_cast<Index>(leaf->dtype)});
+    for (const detail::Handle& leaf : leaves) {
+      const auto is_tied = [&](const detail::Handle& other) { return &*other == &*leaf; };
+      const Index first_tied = std::ranges::find_if(leaves, is_tied) - leaves.begin();
+      layout = fingerprint({layout, first_tied, static_cast<Index>(leaf->dtype), Index{leaf->rank}});
+      for (int axis = 0; axis < leaf->rank; ++axis) layout = fingerprint({layout, leaf->extents[axis]});
+    }
     if (!ranks_.agree_on(layout)) detail::fail("DataParallel: the ranks' models differ in their shapes or ties");
     for (const detail::Handle& leaf : leaves) {
       const detail::Handle packed = leaf->packed ? leaf : leaf.clone();
@@ -129,6 +135,15 @@ class DataParallel {
       std::copy_n(next, count, gradient);
       next += count;
     });
+  }
+
+  /// An optimizer lists weights as it first meets them, which depends on a rank's branches. A later sum over all
+  /// gradients, such as ClipByNorm's, would then round differently on each rank, and the models would drift apart.
+  void put_in_model_order(detail::OptimizerState& optimizer) const {
+    auto next = optimizer.weights().begin();
+    for (const detail::Handle& weight : weights_) {
+      if (optimizer.knows(*weight)) std::swap(*next++, optimizer.state_of(*weight));
+    }
   }
 
   detail::Communicator ranks_;

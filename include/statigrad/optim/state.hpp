@@ -18,6 +18,7 @@ struct WeightState {
   Handle spare{};            ///< Room for a gradient that a plugin supplies.
   void* gradient = nullptr;  ///< During an update, if the weight takes part.
   int first_plugin = 0;      ///< The first plugin to see that gradient.
+  bool is_new = true;        ///< Whether the present update has opened it.
 
   [[nodiscard]] void* row(int index) const {
     return static_cast<std::byte*>(state->data) + index * state->strides[0] * size_of(state->dtype);
@@ -72,20 +73,21 @@ class OptimizerState {
     for (WeightState& entry : weights_) {
       entry.gradient = nullptr;
       entry.first_plugin = 0;
+      entry.is_new = false;
     }
     for (const auto& [weight, gradient] : gradients) state_of(*weight).gradient = gradient;
     count_steps(first, run(context));
-    if (rollback.kept < weights_.size()) forget_orphans();
+    if (rollback.kept < weights_.size()) forget([](const WeightState& entry) { return entry.is_orphan(); });
     rollback.kept = weights_.size();
   }
 
  private:
-  /// A failed update claims no weight.
+  /// A failed update claims no weight. A plugin may have reordered the entries.
   struct Rollback {
     OptimizerState& optimizer;
     std::size_t kept;
     ~Rollback() {
-      if (kept < optimizer.weights_.size()) optimizer.close_from(kept);
+      if (kept < optimizer.weights_.size()) optimizer.forget([](const WeightState& entry) { return entry.is_new; });
     }
   };
 
@@ -120,10 +122,10 @@ class OptimizerState {
     }
   }
 
-  [[gnu::cold, gnu::noinline]] void forget_orphans() {
+  [[gnu::cold, gnu::noinline]] void forget(bool (*is_unwanted)(const WeightState&)) noexcept {
     std::size_t kept = 0;
     for (WeightState& entry : weights_) {
-      if (!entry.is_orphan()) std::swap(weights_[kept++], entry);
+      if (!is_unwanted(entry)) std::swap(weights_[kept++], entry);
     }
     close_from(kept);
   }
