@@ -31,4 +31,5 @@ get_directory_property(tests TESTS)
 set_tests_properties(${tests} PROPERTIES TIMEOUT 300)
 # Containers run as root, and often show fewer cores than there are ranks.
 set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT
-             OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1)
+             OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+             PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)

@@ -141,6 +141,13 @@ TEST_CASE_METHOD(World, "a step that fails after the exchange keeps the state of
   CHECK(support::weights_of(experts) == std::vector{0.0, -6.0, 0.0});
 }
 
+TEST_CASE_METHOD(World, "a tensor that is named for training is averaged too") {
+  auto x = sg::Tensor<double>::full(rank);
+  auto optimizer = sg::chain(sg::DataParallel(MPI_COMM_WORLD, x), sg::LearningRate{1});
+  sg::train(x * (4.0 * rank), optimizer, x);
+  CHECK(x.item() == -2);
+}
+
 TEST_CASE_METHOD(World, "the user may free the communicator") {
   MPI_Comm own = MPI_COMM_NULL;
   MPI_Comm_dup(MPI_COMM_WORLD, &own);

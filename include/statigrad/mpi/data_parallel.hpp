@@ -27,7 +27,7 @@ class DataParallel {
         shared.push_back(detail::Access::handle(leaf));
       }
     });
-    for (detail::Block* weight : detail::weights_of(model)) {
+    for (detail::Block* weight : detail::trained_of(model)) {
       if (weight != nullptr) weights_.push_back(detail::Handle::share(weight));
     }
     broadcast(shared);

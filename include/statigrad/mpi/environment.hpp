@@ -4,8 +4,10 @@
 #include <cstdio>
 
 #include <mpi.h>
+#if defined(_OPENMP)
+#include <omp.h>
+#endif
 
-#include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/support/error.hpp>
 
 // When, and on which thread, the standard allows a call of MPI.
@@ -61,10 +63,18 @@ inline int rank_in(MPI_Comm communicator) {
   return rank;
 }
 
+inline bool has_openmp_threads() {
+#if defined(_OPENMP)
+  return omp_get_max_threads() > 1;
+#else
+  return false;
+#endif
+}
+
 /// MPI_Init promises that the process has one thread. Breaking that is no error, since many programs do and get by.
 inline void warn_of_thread_level() {
   static std::atomic<bool> has_warned = false;
-  if (thread_level() != MPI_THREAD_SINGLE || (is_main_thread() && cpu::available_threads() == 1)) return;
+  if (thread_level() != MPI_THREAD_SINGLE || (is_main_thread() && !has_openmp_threads())) return;
   if (has_warned.exchange(true)) return;
   std::fprintf(stderr, "statigrad: MPI was started for one thread, but there are more; call MPI_Init_thread with %s\n",
                is_main_thread() ? "MPI_THREAD_FUNNELED" : "MPI_THREAD_SERIALIZED");
