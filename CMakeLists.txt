@@ -2,8 +2,14 @@ cmake_minimum_required(VERSION 3.25)
 project(statigrad VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Deep learning in C++20, differentiated and shape-checked by the compiler")
 
-option(STATIGRAD_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
-option(STATIGRAD_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+# BUILD_TESTING=OFF asks for the library alone. It overrides what an earlier run has cached for the tests.
+set(builds_programs ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL AND DEFINED BUILD_TESTING AND NOT BUILD_TESTING)
+  set(builds_programs OFF)
+  set(STATIGRAD_BUILD_TESTS OFF)
+endif()
+option(STATIGRAD_BUILD_TESTS "Build the tests and benchmarks" ${builds_programs})
+option(STATIGRAD_BUILD_EXAMPLES "Build the examples" ${builds_programs})
 option(STATIGRAD_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 
 add_library(statigrad INTERFACE)

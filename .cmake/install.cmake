@@ -13,7 +13,7 @@ install(FILES .cmake/statigrad-config.cmake .cmake/dependencies.cmake
         DESTINATION ${package_folder})
 
 file(RELATIVE_PATH includedir_from_pkgconfig ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-if(ZLIB_FOUND AND nlohmann_json_FOUND)
+if(TARGET ZLIB::ZLIB AND TARGET nlohmann_json::nlohmann_json)
   set(pkgconfig_file_requirements ", zlib, nlohmann_json")
 endif()
 configure_file(.cmake/statigrad.pc.in statigrad.pc @ONLY)

@@ -84,6 +84,7 @@ add_test_command(structure/includes tests/structure/includes_point_one_way)
 add_test_command(structure/reference tests/structure/reference)
 add_test_command(structure/docs tests/structure/docs_show_compiled_code)
 add_test_command(consumer ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER} tests/consumer/check)
+add_test_command(consumer/configure ${CMAKE_COMMAND} -E env CXX=${CMAKE_CXX_COMPILER} tests/consumer/configure)
 
 # The longest tests start first, so that no core waits for them at the end.
 set_tests_properties(structure/headers consumer PROPERTIES COST 100)
