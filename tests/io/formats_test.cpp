@@ -47,7 +47,7 @@ TEST_CASE("a file for another reader names that reader") {
 
 TEST_CASE("nothing is saved under another format's name, but a file loads under any") {
   const ScratchFolder folder;
-  const std::string name = GENERATE("x.onnx", "x.pt", "x.PTH", "x.npz", "x.index.json");
+  const std::string name = GENERATE("x.onnx", "x.pkl", "x.H5", "x.npz", "x.index.json");
   sg::Weight<float> weight = 3.F;
   folder.file(name, "old");
   CHECK_THROWS_WITH(sg::save(weight, name), ContainsSubstring(name + ": this function writes .safetensors, not ."));
@@ -55,8 +55,9 @@ TEST_CASE("nothing is saved under another format's name, but a file loads under 
   CHECK_THROWS_WITH(sg::save_npy(weight, name), ContainsSubstring("end the name in .npy"));
   CHECK(contents_of(name) == "old");
 
-  sg::save(weight, "x.ckpt");
-  std::filesystem::rename("x.ckpt", name);
+  const std::string allowed = GENERATE("y.ckpt", "y.pt");
+  sg::save(weight, allowed);
+  std::filesystem::rename(allowed, name);
   weight = 0.F;
   sg::load(weight, name);
   CHECK(weight.item() == 3);

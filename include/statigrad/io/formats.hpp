@@ -93,12 +93,11 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 }
 
 /// Refuses an extension by which other programs would take the file for something else. One that promises nothing,
-/// such as .bin or .ckpt, will do.
+/// such as .bin or .ckpt, will do. So will .pt and .pth, which PyTorch's users give to any checkpoint out of habit.
 [[gnu::cold]] inline void check_extension(const std::string& extension, const char* own) {
-  constexpr std::string_view taken[] = {".csv",     ".gguf",        ".gz",     ".h5",  ".hdf5", ".idx",
-                                        ".json",    ".keras",       ".mat",    ".npy", ".npz",  ".onnx",
-                                        ".parquet", ".pb",          ".pickle", ".pkl", ".pt",   ".pt2",
-                                        ".pth",     ".safetensors", ".tflite", ".tsv", ".xlsx", ".zip"};
+  constexpr std::string_view taken[] = {
+      ".csv",  ".gguf",    ".gz", ".h5",     ".hdf5", ".idx", ".json",        ".keras",  ".mat", ".npy",  ".npz",
+      ".onnx", ".parquet", ".pb", ".pickle", ".pkl",  ".pt2", ".safetensors", ".tflite", ".tsv", ".xlsx", ".zip"};
   const std::string lower = lower_case(extension);
   if (lower != own && std::ranges::count(taken, lower) > 0) {
     fail("this function writes ", own, ", not ", extension, "; end the name in ", own);
