@@ -34,6 +34,7 @@ struct Math {
       return constant(x, first) + x * polynomial(x, higher...);
     }
   }
+  static auto divide(auto a, auto b) { return a / b; }
   static auto abs(auto x) { return std::abs(x); }
   static auto sqrt(auto x) { return std::sqrt(x); }
   static auto exp(auto x) { return std::exp(x); }

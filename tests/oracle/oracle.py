@@ -10,6 +10,7 @@ import argparse
 import importlib
 import itertools
 import os
+import re
 import sys
 import tempfile
 import warnings
@@ -28,7 +29,13 @@ from workshop import HERE, ROOT, Workshop
 
 SECOND_ORDER_EVERY = 4
 CONFIGURATION_FLAGS = "-O0 -march=native"
-COMPOSITION_FLAGS = "-O1 -march=native -fopenmp"
+README_FLAGS = "-O3 -march=native -fopenmp"
+# The settings of programs that hold the library. reference.hpp turns the traps on.
+HOSTS = {
+    "readme": README_FLAGS,
+    "fast-math": f"{README_FLAGS} -ffast-math",
+    "traps": "-O1 -march=native -fopenmp -DORACLE_TRAPS",
+}
 REMARKS = {
     "failed": "failed",
     "unjudged": "had no run with reliable values from PyTorch",
@@ -90,7 +97,7 @@ def compare(kind: str, trials: list[Trial], options: argparse.Namespace, batch_s
     batches = [trials[first : first + batch_size] for first in range(0, len(trials), batch_size)]
     print(f"Compiling {len(trials)} {kind}", flush=True)
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
-        workshop = Workshop((options.keep or Path(scratch)).resolve() / kind, options.flags or flags)
+        workshop = Workshop((options.keep or Path(scratch)).resolve() / re.sub(r"\W+", "_", kind).strip("_"), options.flags or flags)
         names = (f"program_{number}" for number in range(len(batches)))
         tally = sum(pool.map(workshop.test, names, batches), Counter())
     print(f"{tally['agreed']} of {len(trials)} {kind} agree with PyTorch {torch.__version__}")
@@ -106,7 +113,7 @@ def argument_parser() -> argparse.ArgumentParser:
     parser.add_argument("names", nargs="*", help="families, generators or `compositions`; by default all")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=jobs)
-    parser.add_argument("--flags", help=f"replace {CONFIGURATION_FLAGS}, and for compositions {COMPOSITION_FLAGS}")
+    parser.add_argument("--flags", help=f"replace {CONFIGURATION_FLAGS}, and for compositions those of the hosts")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the programs there")
     group = parser.add_argument_group("configurations")
     group.add_argument("--rounds", type=int, default=4, help="draws of each generator, times its weight")
@@ -114,6 +121,7 @@ def argument_parser() -> argparse.ArgumentParser:
     group = parser.add_argument_group("compositions")
     group.add_argument("--count", type=int, default=32, help="how many programs")
     group.add_argument("--first", type=int, default=0, help="the number of the first")
+    group.add_argument("--host", choices=HOSTS, action="append", help="run them with these settings; by default all")
     group.add_argument("--using", choices=sorted(OPS), help="only programs that have this op")
     return parser
 
@@ -140,8 +148,10 @@ def main() -> int:
         trials = draw_configurations(chosen, options)
         results.append(compare("configurations", trials, options, batch_size=20, flags=CONFIGURATION_FLAGS))
     if "compositions" in names:
-        trials = draw_compositions(options)
-        results.append(compare("compositions", trials, options, batch_size=8, flags=COMPOSITION_FLAGS))
+        hosts = {"custom": options.flags} if options.flags else {host: HOSTS[host] for host in options.host or HOSTS}
+        for host, flags in hosts.items():
+            trials = draw_compositions(options)  # again for each host, since a run uses up their cases
+            results.append(compare(f"compositions ({host})", trials, options, batch_size=8, flags=flags))
     return 0 if all(results) else 1
 
 

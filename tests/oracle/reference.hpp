@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cfenv>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -153,24 +154,30 @@ class Reference {
     for_each_array(model, path, [&](const Array& array, const Block& block) { compare(array, block); });
   }
 
+  /// It tests the bits first, since under -ffast-math a comparison may let NaN pass.
+  static bool agrees(double actual, double expected, double bound) {
+    using sg::detail::is_finite, sg::detail::is_nan;
+    if (is_nan(actual) || is_nan(expected)) return is_nan(actual) && is_nan(expected);
+    return is_finite(actual) && is_finite(expected) ? std::abs(actual - expected) <= bound : actual == expected;
+  }
+
   /// A sum that cancels keeps the rounding errors of its terms, so the bound also grows with a typical element.
   void compare(const Array& array, const Block& block) {
     require_alike(array, block);
     const Array* given = meet("tolerance." + array.name);
-    if (given != nullptr && std::isinf(given->elements.at(0))) return;
+    if (given != nullptr && sg::detail::is_infinite(given->elements.at(0))) return;
     std::vector<double> actual;
     for_each_element(block, [&](auto element) { actual.push_back(static_cast<double>(element)); });
     double typical = 0;
     for (const double expected : array.elements)
-      typical += std::isfinite(expected) ? std::abs(expected) / static_cast<double>(block.size) : 0;
+      typical += sg::detail::is_finite(expected) ? std::abs(expected) / static_cast<double>(block.size) : 0;
     const double tolerance = array.type == "float" ? 1e-5 : array.type == "double" ? 1e-11 : 0;
     for (std::size_t i = 0; i < actual.size(); ++i) {
       const double expected = array.elements[i];
-      const double usual = std::isfinite(expected) ? tolerance * (std::abs(expected) + std::max(typical, 1.0)) : 0;
+      const double usual =
+          sg::detail::is_finite(expected) ? tolerance * (std::abs(expected) + std::max(typical, 1.0)) : 0;
       const double bound = given != nullptr ? given->elements.at(0) : usual;
-      if (actual[i] == expected || std::abs(actual[i] - expected) <= bound ||
-          (std::isnan(actual[i]) && std::isnan(expected)))
-        continue;
+      if (agrees(actual[i], expected, bound)) continue;
       std::ostringstream fault;
       fault.precision(13);
       fault << array.name << ": element " << i << " is " << actual[i] << ", not " << expected << '\n';
@@ -195,6 +202,9 @@ inline std::string faults_of(void (*configuration)(Reference&), const std::strin
   for (const sg::Order order : {sg::Order::c, sg::Order::fortran}) {
     Reference reference(path, number, order);
     try {
+#if defined(ORACLE_TRAPS)
+      feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+#endif
       configuration(reference);
     } catch (const std::exception& error) {
       return reference.mismatches() + "it throws: " + error.what();

@@ -15,7 +15,9 @@ template <class T>
 void blend(const Block& target, const void* keep, const void* add) {
   for (Index i = 0; i < target.size; ++i) {
     T& element = static_cast<T*>(target.data)[offset_at(target, i)];
-    element = static_cast<T>(element * *static_cast<const T*>(keep) + static_cast<const T*>(add)[i]);
+    const T share = *static_cast<const T*>(keep);
+    const T term = static_cast<const T*>(add)[i];
+    element = share == 0 ? term : static_cast<T>(element * share + term);  // 0 times infinity would be NaN.
   }
 }
 

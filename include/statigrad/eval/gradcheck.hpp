@@ -8,6 +8,7 @@
 
 #include <statigrad/eval/grad.hpp>
 #include <statigrad/ops/arithmetic.hpp>
+#include <statigrad/support/floats.hpp>
 
 namespace statigrad {
 
@@ -61,9 +62,9 @@ class GradientComparison {
   void note(const std::string& name, const Block& variable, Index position, double derived, double measured) {
     ++result_.checked;
     const double error = std::abs(derived - measured);
-    if (std::isfinite(error) && error <= options_.atol + options_.rtol * std::abs(measured)) return;
+    if (is_finite(error) && error <= options_.atol + options_.rtol * std::abs(measured)) return;
     if (result_.differing++ > 0 && error <= worst_) return;
-    worst_ = std::isnan(error) ? HUGE_VAL : error;
+    worst_ = is_nan(error) ? HUGE_VAL : error;
     Index index[max_rank]{};
     for (int axis = variable.rank - 1; axis >= 0; position /= variable.extents[axis--]) {
       index[axis] = position % variable.extents[axis];

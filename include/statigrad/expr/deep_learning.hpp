@@ -111,6 +111,9 @@ template <class T>
   requires std::is_arithmetic_v<T>
 struct DeepLearning<T> : detail::ArrayInstance<detail::ArrayType<detail::NumberType<T>, Shape<>>> {
   static constexpr detail::Number<detail::NumberType<T>> forward(T value) {
+    if constexpr (std::is_unsigned_v<T> && sizeof(T) == sizeof(Index)) {
+      if (static_cast<Index>(value) < 0) detail::fail("the number ", std::to_string(value), " does not fit an int64");
+    }
     return {{}, static_cast<detail::NumberType<T>>(value)};
   }
 };

@@ -4,6 +4,7 @@
 #include <string>
 
 #include <statigrad/inspect/inspected.hpp>
+#include <statigrad/support/floats.hpp>
 
 namespace statigrad {
 namespace detail {
@@ -40,8 +41,8 @@ class FiniteCheck {
   static void scan_elements(const Block& block, Found& found) {
     for (Index i = 0; i < block.size; ++i) {
       const T value = static_cast<const T*>(block.data)[offset_at(block, i)];
-      found.nan |= std::isnan(value);
-      found.infinity |= std::isinf(value);
+      found.nan |= is_nan(value);
+      found.infinity |= is_infinite(value);
     }
   }
 

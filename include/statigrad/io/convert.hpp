@@ -9,6 +9,7 @@
 #include <statigrad/io/bytes.hpp>
 #include <statigrad/io/message.hpp>
 #include <statigrad/io/stored_array.hpp>
+#include <statigrad/support/floats.hpp>
 #include <statigrad/tensor/handle.hpp>
 
 // From a file's elements to a tensor's. Going by way of double or int64 takes one reader and one writer for each type,
@@ -20,7 +21,7 @@ namespace statigrad::detail::io {
 inline double half_to_double(std::uint64_t bits) {
   const auto exponent = static_cast<int>(bits >> 10U & 0x1fU);
   const auto fraction = static_cast<double>(bits & 0x3ffU);
-  double magnitude = fraction == 0 ? std::numeric_limits<double>::infinity() : std::numeric_limits<double>::quiet_NaN();
+  double magnitude = fraction == 0 ? infinity<double> : not_a_number;
   if (exponent < 31) magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
   return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
 }
@@ -56,7 +57,7 @@ bool holds(double value) {
            holds<T>(static_cast<std::int64_t>(value));
   } else if constexpr (std::is_same_v<T, float>) {
     constexpr double rounds_to_infinity = 0x1.ffffffp127;
-    return std::abs(value) < rounds_to_infinity || !std::isfinite(value);
+    return std::abs(value) < rounds_to_infinity || !is_finite(value);
   } else {
     static_assert(std::is_same_v<T, double>, "say which values a new element type holds");
     return true;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 
@@ -107,11 +108,16 @@ M map_leaves(const M& model, auto copy) {
   return result;
 }
 
-/// Exact at both ends: a fraction of 1 copies.
+/// A fraction of 0 or 1 ignores the other side, even if that is infinite or NaN.
 template <class T>
 void interpolate(T* target, const void* source, Index size, double fraction) {
   const auto kept = static_cast<T>(1 - fraction);
   const auto taken = static_cast<T>(fraction);
+  if (taken == 0 || size == 0) return;
+  if (kept == 0) {
+    std::memmove(target, source, static_cast<std::size_t>(size) * sizeof(T));
+    return;
+  }
   for (Index i = 0; i < size; ++i) target[i] = kept * target[i] + taken * static_cast<const T*>(source)[i];
 }
 

@@ -6,6 +6,7 @@
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/compare.hpp>
 #include <statigrad/ops/exponential.hpp>
+#include <statigrad/ops/piecewise.hpp>
 
 namespace statigrad {
 namespace detail::ir {
@@ -26,7 +27,7 @@ struct Tanh {
 
 struct Sigmoid {
   static constexpr const char* name = "sigmoid";
-  static auto apply(auto math, auto x) { return 1 / (1 + math.exp(-x)); }
+  static auto apply(auto math, auto x) { return math.divide(math.constant(x, 1), 1 + math.exp(-x)); }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
     return d.gradient * (d.output * (1 - d.output));
   }
@@ -41,7 +42,7 @@ struct Gelu {
   static constexpr const char* name = "gelu";
   static constexpr double slope = 1 / std::numbers::sqrt2;
 
-  static auto apply(auto math, auto x) { return x * (1 + math.erf(x * math.constant(x, slope))) / 2; }
+  static auto apply(auto math, auto x) { return x * math.polynomial(math.erf(x * math.constant(x, slope)), 0.5, 0.5); }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
     const Value x = d.input[0];
     const Value density = exp(x * x * -0.5) * (slope * std::numbers::inv_sqrtpi);
@@ -55,11 +56,25 @@ struct GeluTanh {
   static constexpr double linear = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   static constexpr double cubic = 0.044715 * linear;
 
-  static auto apply(auto math, auto x) { return x * (1 + math.tanh(x * math.polynomial(x * x, linear, cubic))) / 2; }
+  static auto apply(auto math, auto x) {
+    return x * math.polynomial(math.tanh(x * math.polynomial(x * x, linear, cubic)), 0.5, 0.5);
+  }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
-    const Value x = d.input[0];
+    // Beyond this bound the slope is 0 or 1, and the powers of x could overflow.
+    const Value x = within(d.input[0], 16);
     const Value t = tanh(x * (linear + cubic * (x * x)));
     return d.gradient * (0.5 * (1 + t) * (1 + x * (1 - t) * (linear + 3 * cubic * (x * x))));
+  }
+};
+
+/// x times its sigmoid, which is the second input. The rule for products would multiply the gradient by x first, and
+/// could overflow where the slope is 0 or 1.
+struct Silu {
+  static constexpr const char* name = "silu";
+  static auto apply(auto /*math*/, auto x, auto share) { return x * share; }
+  static constexpr Value partial(const Derivation& d, int input) {
+    const Value share = d.input[1];
+    return input == 0 ? d.gradient * (share * (1 + d.input[0] * (1 - share))) : Value{};
   }
 };
 
@@ -73,12 +88,12 @@ struct Softplus {
 /// exp(x) - 1 for x up to 0, in a form that does not cancel near 0.
 struct Expm1 {
   static constexpr const char* name = "expm1";
-  static auto apply(auto math, auto x) { return math.tanh(x / 2) * (math.exp(x) + 1); }
+  static auto apply(auto math, auto x) { return math.tanh(x * math.constant(x, 0.5)) * (math.exp(x) + 1); }
   static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * exp(d.input[0]); }
 };
 
 constexpr Value gelu(Value x, bool by_tanh) { return by_tanh ? unary<GeluTanh>(x) : unary<Gelu>(x); }
-constexpr Value silu(Value x) { return x * sigmoid(x); }
+constexpr Value silu(Value x) { return binary<Silu>(x, sigmoid(x), floating_type); }
 constexpr Value leaky_relu(Value x, Value slope) { return where(x > 0, x, x * slope); }
 constexpr Value elu(Value x, Value alpha) { return where(x > 0, x, unary<Expm1>(where(x > 0, 0, x)) * alpha); }
 

@@ -37,15 +37,22 @@ struct Multiply : Cheap {
 
 struct Divide {
   static constexpr const char* name = "divide";
-  static auto apply(auto /*math*/, auto a, auto b) { return a / b; }
+  static auto apply(auto math, auto a, auto b) { return math.divide(a, b); }
   static constexpr Value partial(const Derivation& d, int input) {
     const Value share = divide(d.gradient, d.input[1]);
     return input == 0 ? share : negate(multiply(share, d.output));
   }
 };
 
-constexpr Value add(Value a, Value b) { return binary<Add>(a, b, numeric_type); }
-constexpr Value subtract(Value a, Value b) { return binary<Subtract>(a, b, numeric_type); }
+/// A number that is added to uint8 or taken from it may be negative, since `x + -1` is `x - 1`.
+constexpr Value as_offset(Value x, Value beside) {
+  if (beside.dtype() != DType::uint8 || beside.is_number || !may_wrap(x, DType::uint8)) return x;
+  constexpr Index most = range_of(DType::uint8).highest;
+  return cast(checked_number(x, {-most, most}), DType::uint8);
+}
+
+constexpr Value add(Value a, Value b) { return binary<Add>(as_offset(a, b), as_offset(b, a), numeric_type); }
+constexpr Value subtract(Value a, Value b) { return binary<Subtract>(a, as_offset(b, a), numeric_type); }
 constexpr Value divide(Value a, Value b) { return binary<Divide>(a, b, floating_type); }
 
 constexpr Value negate(Value x) {

@@ -21,14 +21,14 @@ namespace ir {
 /// A mask as what it adds to the scores. It is small, and a sum is cheap enough to be repeated instead of stored.
 constexpr Value score_bias(Value mask, Value scores) {
   if (mask.dtype() != DType::boolean) return mask;
-  return where(mask, number(scores, 0), number(scores, -std::numeric_limits<double>::infinity()));
+  return where(mask, number(scores, 0), number(scores, -infinity<double>));
 }
 
 /// The softmax of the last axis, except that a row with every position hidden gives zeros and not NaN.
 constexpr Value softmax_or_zeros(Value scores) {
   const AxisSet keys = only_axis(scores.rank() - 1);
   const Value highest = reduce<Extreme<true>>(stop_gradient(scores), keys);
-  const Value powers = exp(scores - where(highest <= -std::numeric_limits<double>::infinity(), 0, highest));
+  const Value powers = exp(scores - where(highest <= -infinity<double>, 0, highest));
   const Value total = sum(powers, keys);
   const Value shares = powers * where(total <= 0, 0, 1 / total);
   return record<Softmax>(scores.dims(), {shares.node, scores.node}, {scores.rank() - 1});

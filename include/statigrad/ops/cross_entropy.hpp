@@ -76,7 +76,8 @@ constexpr Value cross_entropy_of_labels(const Classes& classes, Value labels, co
 
   Value losses = (log(total) - picked) * label_weight;
   if (const double smoothing = options.label_smoothing; smoothing > 0) {
-    losses = (1 - smoothing) * losses + classes.surprise(smoothing / classes.count());
+    const Value uniform = classes.surprise(smoothing / classes.count());
+    losses = smoothing < 1 ? (1 - smoothing) * losses + uniform : uniform;
   }
   losses = where(checked < 0, 0, losses);
   if (options.reduction != Reduction::mean) return reduce_loss(reshape(losses, classes.samples()), options.reduction);

@@ -65,15 +65,20 @@ constexpr Value l1_loss(Value input, Value target, const LossOptions& options) {
 
 constexpr Value huber_loss(Value input, Value target, const HuberOptions& options) {
   input.graph().require(options.delta > 0, "delta must be positive");
-  const Value error = error_of(input, target);
-  const Value linear = options.delta * (abs(error) - options.delta / 2);
-  return reduce_loss(where(abs(error) < options.delta, 0.5 * error * error, linear), options.reduction);
+  const Value error = as_floating(error_of(input, target));
+  // One formula for both parts, since a square that is not chosen could still turn the gradient into NaN.
+  const Value delta = number(error, options.delta);
+  const Value slope = where(greater_equal(abs(error), delta), where(error < 0, -options.delta, delta), error);
+  return reduce_loss(slope * (error - 0.5 * slope), options.reduction);
 }
 
 constexpr Value kl_div(Value input, Value target, const KlDivOptions& options) {
   check_target(input, target);
-  if (options.log_target) return reduce_loss(exp(target) * (target - input), options.reduction);
   // A target of 0 adds nothing, whatever the input.
+  if (options.log_target) {
+    const Value share = exp(target);
+    return reduce_loss(share * where(share <= 0, 0, target - input), options.reduction);
+  }
   const Value is_zero = equal(target, number(target, 0));
   return reduce_loss(target * where(is_zero, 0, log(where(is_zero, 1, target)) - input), options.reduction);
 }
@@ -86,9 +91,12 @@ constexpr Value binary_cross_entropy(const Values& operands, const LossOptions& 
   for (int i = 2; i < operands.size; ++i) {
     require_stretches(operands[i], logits.dims(), "a weight must broadcast to the shape of the input");
   }
-  Value surprise = unary<Softplus>(-logits);
-  if (operands.size > 3) surprise = surprise * (1 + (operands[3] - 1) * target);
-  const Value losses = (1 - target) * logits + surprise;
+  // In terms of the size of the logit, so that nothing cancels. Unlike `abs`, a choice has the right slopes at 0.
+  const Value positive = operands.size > 3 ? operands[3] * target : target;
+  const Value size = where(logits < 0, -logits, logits);
+  const Value surprise = unary<Softplus>(-size);
+  const Value losses = where(logits < 0, positive, 1 - target) * size +
+                       (operands.size > 3 ? surprise * (1 - target + positive) : surprise);
   return reduce_loss(operands.size > 2 ? losses * operands[2] : losses, options.reduction);
 }
 

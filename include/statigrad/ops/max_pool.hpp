@@ -1,7 +1,5 @@
 #pragma once
 
-#include <limits>
-
 #include <statigrad/ops/patches.hpp>
 #include <statigrad/ops/reduce.hpp>
 
@@ -35,7 +33,7 @@ enum class PoolStep : std::uint8_t { maximum, spread, select };
 /// image. As in PyTorch, that is the first of equal maxima, or the last NaN.
 constexpr Value winning_taps(Value patches, Value is_inside) {
   Graph& graph = patches.graph();
-  const Value x = where(is_inside, stop_gradient(patches), -std::numeric_limits<double>::infinity());
+  const Value x = where(is_inside, stop_gradient(patches), -infinity<double>);
   const Value tap = positions(graph, DType::int64, x[2], 2, 4);
   const Value is_largest = logical_and(is_inside, equal(x, reduce<Extreme<true>>(x, only_axis(2))));
   const Value rank = where(not_equal(x, x), -1 - tap, where(is_largest, tap, value_of(graph, DType::int64, x[2])));
@@ -70,7 +68,7 @@ struct MaxPool {
     const Value taken = sum(where(wins, unfold(reshape(input[node.inputs.size - 1], x)), 0), only_axis(2));
     if (S == PoolStep::select) return reshape(taken, y);
     // Dilation can leave a window without a tap inside the image.
-    return reshape(where(sum(is_inside, only_axis(2)) > 0, taken, -std::numeric_limits<double>::infinity()), y);
+    return reshape(where(sum(is_inside, only_axis(2)) > 0, taken, -infinity<double>), y);
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {

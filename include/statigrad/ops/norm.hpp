@@ -1,7 +1,5 @@
 #pragma once
 
-#include <limits>
-
 #include <statigrad/ops/power.hpp>
 #include <statigrad/ops/reduce.hpp>
 
@@ -20,10 +18,9 @@ namespace detail::ir {
 
 /// Keeps the reduced axes.
 constexpr Value norm(Value x, AxisSet axes, double order) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   x = as_floating(x);
-  if (order == infinity) return max(abs(x), axes);
-  if (order == -infinity) return min(abs(x), axes);
+  if (order == infinity<double>) return max(abs(x), axes);
+  if (order == -infinity<double>) return min(abs(x), axes);
   if (order == 0) return sum(cast(cast(x, DType::boolean), x.dtype()), axes);
   if (order == 1) return sum(abs(x), axes);
   const Value total = sum(pow(order == 2 ? x : abs(x), number(x, order)), axes);

@@ -128,8 +128,10 @@ struct RunningStatistics {
                          "running statistics cannot change in the body of a scan or cond; call the layer through "
                          "eval_mode, or turn track_running_stats off");
     const Value keep = number(mean, 1 - momentum);
-    update_state(mean, keep, batch.mean * momentum);
-    update_state(variance, keep, batch.variance * momentum * count / (count - 1));
+    if (momentum != 0) {
+      update_state(mean, keep, batch.mean * momentum);
+      update_state(variance, keep, batch.variance * (momentum * count / (count - 1)));
+    }
     count_up(batches);
   }
 };

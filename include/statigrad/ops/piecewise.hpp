@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/compare.hpp>
 
@@ -21,8 +23,8 @@ struct Choice : Cheap {
   static constexpr const char* name = IsMax ? "maximum" : "minimum";
 
   static auto apply(auto math, auto a, auto b) {
-    const auto is_nan = a != a;  // NOLINT(misc-redundant-expression)
-    return math.select((IsMax ? a > b : a < b) | is_nan, a, b);
+    const auto is_unordered = a != a;  // NOLINT(misc-redundant-expression)
+    return math.select((IsMax ? a > b : a < b) | is_unordered, a, b);
   }
 
   static constexpr Value partial(const Derivation& d, int input) {
@@ -55,12 +57,36 @@ constexpr Value abs(Value x) {
   return pointwise<Abs>(x.dtype(), {x.node});
 }
 
-constexpr Value maximum(Value a, Value b) { return binary<Choice<true>>(a, b, numeric_type); }
-constexpr Value minimum(Value a, Value b) { return binary<Choice<false>>(a, b, numeric_type); }
+/// A lower or an upper bound as an element of this type. One that lies beyond all elements moves to the last of them.
+template <bool IsLower>
+constexpr Value as_bound(Value bound, DType dtype) {
+  if (!may_wrap(bound, dtype)) return cast(bound, dtype);
+  const IntegerRange range = range_of(dtype);
+  const Value last = constant(bound.graph(), DType::int64, IsLower ? range.lowest : range.highest);
+  return cast({pointwise<Choice<IsLower>>(DType::int64, {cast(bound, DType::int64).node, last.node}).node, true},
+              dtype);
+}
+
+template <bool IsMax>
+constexpr Value choose(Value a, Value b) {
+  const DType dtype = numeric_type(common_type(a, b));
+  return pointwise<Choice<IsMax>>(dtype, {as_bound<IsMax>(a, dtype).node, as_bound<IsMax>(b, dtype).node});
+}
+
+constexpr Value maximum(Value a, Value b) { return choose<true>(a, b); }
+constexpr Value minimum(Value a, Value b) { return choose<false>(a, b); }
 
 constexpr Value clamp(Value x, Value low, Value high) {
   const DType dtype = numeric_type(common_type(cast(x, common_type(x, low)), high));
-  return pointwise<Clamp>(dtype, {cast(x, dtype).node, cast(low, dtype).node, cast(high, dtype).node});
+  return pointwise<Clamp>(dtype,
+                          {cast(x, dtype).node, as_bound<true>(low, dtype).node, as_bound<false>(high, dtype).node});
+}
+
+/// `x` within `[-size, size]`.
+constexpr Value within(Value x, double size) { return clamp(x, number(x, -size), number(x, size)); }
+
+constexpr double largest_finite(DType dtype) {
+  return dtype == DType::float32 ? double{std::numeric_limits<float>::max()} : std::numeric_limits<double>::max();
 }
 
 }  // namespace detail::ir

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <statigrad/ops/broadcast.hpp>
+#include <statigrad/ops/narrowing.hpp>
+#include <statigrad/support/floats.hpp>
 
 // What all pointwise ops share: broadcasting, and the choice of an element type.
 namespace statigrad {
@@ -10,9 +12,9 @@ namespace detail::ir {
 /// gradient of input i before broadcasting is undone.
 ///
 /// A back end chooses what the formula computes with: vectors, single numbers, or pieces of a kernel's text. So the
-/// formula has no branch, and uses only arithmetic, comparisons, `&`, `|`, whole literals, and of `math`:
+/// formula has no branch, and uses only `+`, `-`, `*`, comparisons, `&`, `|`, whole literals, and of `math`:
 ///   constant(like, number), select(condition, yes, no), polynomial(x, coefficients from the constant one up...),
-///   abs, sqrt, exp, log, log1p, tanh, erf, sin, cos, atan2, pow.
+///   divide, abs, sqrt, exp, log, log1p, tanh, erf, sin, cos, atan2, pow.
 template <class Rule>
 struct Pointwise : Rule {
   static constexpr Form form = Form::pointwise;
@@ -77,8 +79,16 @@ constexpr Value number(Value like, double value) {
   return {constant(like.graph(), dtype, value).node, true};
 }
 
+/// A plain integer as an int64, which throws when it is evaluated unless it lies in the range.
+constexpr Value checked_number(Value x, IntegerRange range) {
+  Graph& graph = x.graph();
+  return pointwise<InRange>(DType::int64, {cast(x, DType::int64).node, constant(graph, DType::int64, range.lowest).node,
+                                           constant(graph, DType::int64, range.highest).node});
+}
+
 constexpr Value cast(Value x, DType dtype) {
   Graph& graph = x.graph();
+  if (may_wrap(x, dtype)) x = checked_number(x, range_of(dtype));
   if (x.dtype() == dtype) return {x.node};
   if (is_constant(x)) return recast(x, dtype, x.dims());
   if (dtype == DType::boolean) return pointwise<NotEqual>(dtype, {x.node, constant(graph, x.dtype(), 0).node});

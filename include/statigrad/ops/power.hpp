@@ -20,7 +20,7 @@ struct Sqrt {
 
 struct Rsqrt {
   static constexpr const char* name = "rsqrt";
-  static auto apply(auto math, auto x) { return 1 / math.sqrt(x); }
+  static auto apply(auto math, auto x) { return math.divide(math.constant(x, 1), math.sqrt(x)); }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
     return d.gradient * (-0.5 * (d.output * d.output * d.output));
   }
@@ -56,7 +56,7 @@ constexpr Value pow(Value base, Value exponent) {
   if (n == 2) return x * x;
   if (n == 3) return x * x * x;
   if (n == -1) return 1 / x;
-  if (n == -2) return 1 / (x * x);
+  if (n == -2) return (1 / x) * (1 / x);  // The derivative of 1 / (x * x) would pass through the fourth power.
   if (n == 0.5) return sqrt(x);
   return n == -0.5 ? rsqrt(x) : general;
 }
@@ -68,7 +68,7 @@ namespace detail {
 /// Newton's method, which falls steadily towards the root.
 constexpr long double constant_sqrt(long double x) {
   if (x < 0) return std::numeric_limits<long double>::quiet_NaN();
-  if (!(x > 0 && x < std::numeric_limits<long double>::infinity())) return x;
+  if (!(x > 0 && x <= std::numeric_limits<long double>::max())) return x;
   for (long double root = x > 1 ? x : 1;;) {
     const long double next = (root + x / root) / 2;
     if (next >= root) return root;

@@ -31,7 +31,7 @@ struct Extreme {
   static constexpr const char* name = IsMax ? "max" : "min";
   static constexpr Form form = Form::reduction;
   template <class T, class Limits = std::numeric_limits<T>>
-  static constexpr T identity = Limits::has_infinity ? static_cast<T>(IsMax ? -Limits::infinity() : Limits::infinity())
+  static constexpr T identity = Limits::has_infinity ? static_cast<T>(IsMax ? -infinity<double> : infinity<double>)
                                 : IsMax              ? Limits::lowest()
                                                      : Limits::max();
 

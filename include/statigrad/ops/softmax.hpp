@@ -1,7 +1,5 @@
 #pragma once
 
-#include <limits>
-
 #include <statigrad/ops/exponential.hpp>
 #include <statigrad/ops/reduce.hpp>
 
@@ -48,7 +46,7 @@ constexpr Value log_softmax(Value x, int axis) {
 constexpr Value logsumexp(Value x, AxisSet axes) {
   x = as_floating(x);
   const Value largest = reduce<Extreme<true>>(stop_gradient(x), axes);
-  const Value shift = where(abs(largest) < std::numeric_limits<double>::infinity(), largest, 0);
+  const Value shift = within(largest, largest_finite(x.dtype()));  // An infinity less itself would be NaN.
   return log(sum(exp(x - shift), axes)) + shift;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <statigrad/ops/arithmetic.hpp>
+#include <statigrad/ops/piecewise.hpp>
 
 namespace statigrad {
 namespace detail::ir {
@@ -26,10 +26,15 @@ constexpr Value cos(Value x) { return unary<Cos>(x); }
 struct Atan2 {
   static constexpr const char* name = "atan2";
   static auto apply(auto math, auto y, auto x) { return math.atan2(y, x); }
+
+  /// (x, -y) / (x * x + y * y), scaled so that the squares stay in range. It is 0 at the origin and at infinity.
   static constexpr Value partial(const Derivation& d, int input) {
-    const Value y = d.input[0];
-    const Value x = d.input[1];
-    return d.gradient / (x * x + y * y) * (input == 0 ? x : -y);
+    const Value size = stop_gradient(maximum(abs(d.input[0]), abs(d.input[1])));
+    const Value is_flat = logical_or(size <= 0, size > largest_finite(size.dtype()));
+    const Value unit = where(is_flat, 1, size);
+    const Value y = where(is_flat, 1, d.input[0]) / unit;
+    const Value x = where(is_flat, 1, d.input[1]) / unit;
+    return where(is_flat, 0, d.gradient * ((input == 0 ? x : -y) / (x * x + y * y) / unit));
   }
 };
 

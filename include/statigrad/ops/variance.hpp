@@ -18,9 +18,14 @@ namespace detail::ir {
 /// Keeps the reduced axes. Subtracting the mean first keeps it accurate far from zero.
 constexpr Value var(Value x, AxisSet axes, int correction) {
   Graph& graph = x.graph();
-  const Value centred = as_floating(x) - mean(x, axes);
+  // The sums could overflow where the variance does not, and equal elements must give 0 however large they are. So
+  // floats are summed as doubles, as in PyTorch, and doubles are measured from their largest.
+  const Value wide =
+      x.dtype() == DType::float64 ? x - reduce<Extreme<true>>(stop_gradient(x), axes) : cast(x, DType::float64);
+  const Value centred = wide - mean(wide, axes);
   const Extent freedom = graph.symbols.add(product(without(x.dims(), ~axes)), -correction);
-  return sum(centred * centred, axes) / value_of(graph, centred.dtype(), graph.symbols.maximum(freedom, 0));
+  const Value count = value_of(graph, DType::float64, graph.symbols.maximum(freedom, 0));
+  return cast(sum(centred * centred, axes) / count, floating_type(x.dtype()));
 }
 
 }  // namespace detail::ir

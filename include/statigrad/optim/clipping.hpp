@@ -46,10 +46,11 @@ struct ClipByNorm {
     double squares = 0;
     gradients.for_each([&](auto parameter) { squares += detail::sum_of_squares(parameter.gradient); });
     constexpr double epsilon = 1e-6;  // as in PyTorch
-    const double factor = max_norm / (std::sqrt(squares) + epsilon);
-    if (factor >= 1) return;
+    const double norm = std::sqrt(squares) + epsilon;
+    if (norm <= max_norm) return;
+    const double factor = max_norm / norm;  // It can be too small for a float.
     gradients.for_each([&]<class T>(WeightView<T> parameter) {
-      for (T& element : parameter.gradient) element *= static_cast<T>(factor);
+      for (T& element : parameter.gradient) element = static_cast<T>(element * factor);
     });
   }
 };

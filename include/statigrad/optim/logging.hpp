@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <statigrad/optim/clipping.hpp>
+#include <statigrad/support/floats.hpp>
 
 namespace statigrad {
 
@@ -38,7 +39,7 @@ template <class T>
 Figures figures_of(std::span<T> values) {
   const auto count = static_cast<double>(values.size());
   const double norm = std::sqrt(sum_of_squares(values));
-  if (values.empty() || std::isnan(norm)) {
+  if (values.empty() || is_nan(norm)) {
     constexpr double nan = std::numeric_limits<double>::quiet_NaN();
     return {nan, nan, nan, nan, norm};
   }

@@ -3,9 +3,18 @@
 #include <cmath>
 
 #include <statigrad/optim/plugin.hpp>
+#include <statigrad/optim/scaling.hpp>
 
 // Plugins that remember earlier gradients. Their formulas and defaults are those of torch.optim.
 namespace statigrad {
+namespace detail {
+
+inline void check_nesterov(bool nesterov, double momentum, double dampening) {
+  require_setting(!nesterov || (momentum > 0 && dampening == 0),
+                  "Momentum: nesterov needs a positive momentum and no dampening");
+}
+
+}  // namespace detail
 
 /// Replaces the gradient by a decaying sum of the gradients so far, or with `nesterov`, by where that sum is heading.
 struct Momentum {
@@ -15,9 +24,10 @@ struct Momentum {
 
   [[nodiscard]] auto elementwise(Step step) const {
     detail::require_setting(momentum >= 0, "Momentum: momentum must not be negative");
+    detail::check_nesterov(nesterov, momentum, dampening);
     const double share = step.weight_count == 0 || momentum == 0 ? 1 : 1 - dampening;
     return [*this, share](auto& gradient, auto /*weight*/, auto& velocity) {
-      velocity = momentum * velocity + share * gradient;
+      velocity = detail::scaled(momentum, velocity) + detail::scaled(share, gradient);
       gradient = nesterov ? gradient + momentum * velocity : velocity;
     };
   }
@@ -45,7 +55,7 @@ struct RMSprop {
     detail::require_setting(detail::is_decay_rate(alpha), "RMSprop: alpha must be at least 0 and below 1");
     detail::require_setting(eps >= 0, "RMSprop: eps must not be negative");
     return [*this](auto& gradient, auto /*weight*/, auto& square) {
-      square = alpha * square + (1 - alpha) * gradient * gradient;
+      square = detail::scaled(alpha, square) + (1 - alpha) * gradient * gradient;
       gradient /= sqrt(square) + eps;
     };
   }
@@ -65,8 +75,8 @@ struct Adam {
     const double mean_scale = 1 / (1 - std::pow(beta1, seen));
     const double root_scale = 1 / std::sqrt(1 - std::pow(beta2, seen));
     return [*this, mean_scale, root_scale](auto& gradient, auto /*weight*/, auto& mean, auto& square) {
-      mean = beta1 * mean + (1 - beta1) * gradient;
-      square = beta2 * square + (1 - beta2) * gradient * gradient;
+      mean = detail::scaled(beta1, mean) + (1 - beta1) * gradient;
+      square = detail::scaled(beta2, square) + (1 - beta2) * gradient * gradient;
       gradient = mean_scale * mean / (root_scale * sqrt(square) + eps);
     };
   }

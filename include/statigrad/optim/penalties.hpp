@@ -1,6 +1,7 @@
 #pragma once
 
 #include <statigrad/optim/plugin.hpp>
+#include <statigrad/optim/scaling.hpp>
 
 namespace statigrad {
 
@@ -20,7 +21,10 @@ struct L2 {
 
   [[nodiscard]] auto elementwise(Step /*step*/) const {
     detail::require_setting(weight_decay >= 0, "L2: weight_decay must not be negative");
-    return [*this](auto& gradient, auto weight) { gradient += weight_decay * weight; };
+    return [*this](auto& gradient, auto weight) {
+      // An infinite weight stays so. Taking an infinite share away from it would give NaN.
+      if (weight_decay != 0) gradient += weight_decay * detail::saturated(weight);
+    };
   }
 };
 

@@ -50,6 +50,7 @@ auto preset(P... plugins) {
 /// Stochastic gradient descent: L2, Momentum, LearningRate.
 template <class Lazy = void>
 auto sgd(const detail::SgdOptions& options = {}) {
+  detail::check_nesterov(options.nesterov, options.momentum, options.dampening);
   return detail::preset<Lazy>(L2{options.weight_decay}, Momentum{options.momentum, options.dampening, options.nesterov},
                               LearningRate{options.learning_rate});
 }

@@ -6,6 +6,8 @@
 #include <numbers>
 
 #include <statigrad/optim/plugin.hpp>
+#include <statigrad/optim/scaling.hpp>
+#include <statigrad/support/floats.hpp>
 
 // The learning rate, and schedules, which multiply it. Their place is after plugins such as Adam that undo any scale.
 namespace statigrad {
@@ -15,11 +17,11 @@ namespace detail {
 struct Scale {
   double factor;
 
-  void operator()(auto& gradient, auto /*weight*/) const { gradient *= factor; }
+  void operator()(auto& gradient, auto /*weight*/) const { gradient = scaled(factor, gradient); }
 };
 
 inline Scale rate(double factor, const char* plugin) {
-  if (!(factor >= 0) || std::isinf(factor)) fail(plugin, ": the rate must be finite and not negative");
+  if (!is_finite(factor) || factor < 0) fail(plugin, ": the rate must be finite and not negative");
   return {factor};
 }
 

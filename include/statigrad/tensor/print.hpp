@@ -8,6 +8,7 @@
 #include <string>
 #include <type_traits>
 
+#include <statigrad/support/floats.hpp>
 #include <statigrad/tensor/tensor.hpp>
 
 // Tensors as text, by NumPy's rules and with its default options. No locale has a say.
@@ -53,7 +54,7 @@ std::string number_text(T number) {
   } else if constexpr (std::is_integral_v<T>) {
     return std::to_string(number);
   } else {
-    if (!std::isfinite(number)) return std::isnan(number) ? "nan" : number < 0 ? "-inf" : "inf";
+    if (!is_finite(number)) return is_nan(number) ? "nan" : number < 0 ? "-inf" : "inf";
     const bool is_scientific = number != 0 && (std::abs(number) < 1e-4 || std::abs(number) >= 1e16);
     const auto [whole, decimals, exponent] = Digits::of(number, is_scientific);
     if (!is_scientific) return whole + '.' + (decimals.empty() ? "0" : decimals);
@@ -69,7 +70,7 @@ class Column {
     if constexpr (std::is_floating_point_v<T>) {
       choose_notation(for_each);
       for_each([&](T number) {
-        if (!std::isfinite(number)) return;
+        if (!is_finite(number)) return;
         const Digits digits = Digits::rounded(number, is_scientific_);
         decimals_ = std::max(decimals_, digits.decimals.size());
         exponent_ = std::max(exponent_, digits.exponent.size());
@@ -80,17 +81,17 @@ class Column {
 
   [[nodiscard]] std::string text(T number) const {
     if constexpr (std::is_floating_point_v<T>) {
-      if (std::isfinite(number)) return padded_left(finite_text(number), width_);
+      if (is_finite(number)) return padded_left(finite_text(number), width_);
     }
     return padded_left(number_text(number), width_);
   }
 
  private:
   void choose_notation(const auto& for_each) {
-    T least = std::numeric_limits<T>::infinity();
+    T least = std::numeric_limits<T>::max();
     T most = 0;
     for_each([&](T number) {
-      if (!std::isfinite(number) || number == 0) return;
+      if (!is_finite(number) || number == 0) return;
       least = std::min(least, std::abs(number));
       most = std::max(most, std::abs(number));
     });

@@ -29,7 +29,7 @@ void softmax_row(T* row, Index visible, Index length, T scale, const T* bias, In
   struct Larger {
     static Vector<T> apply(VectorMath /*math*/, Vector<T> a, Vector<T> b) { return a > b ? a : b; }
   };
-  const Vector<T> hidden = splat(-infinity<Vector<T>>);
+  const Vector<T> hidden = splat(-infinity<T>);
   Vector<T> highest = hidden;
   for (Index at = 0; at < visible; at += lanes<T>) {
     const Index count = lesser(lanes<T>, visible - at);

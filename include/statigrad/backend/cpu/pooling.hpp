@@ -6,8 +6,6 @@
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/plan/geometry.hpp>
 
-#include <limits>
-
 namespace statigrad::detail::cpu {
 
 /// Windows may overhang the image on any side.
@@ -109,7 +107,7 @@ struct PoolWindow {
 
   /// As in PyTorch, the first of equal maxima wins, and the last NaN beats all.
   [[gnu::always_inline]] Maximum maximum(const T* x) const {
-    Maximum best{splat(-std::numeric_limits<T>::infinity()), Taps{}};
+    Maximum best{splat(-infinity<T>), Taps{}};
     for_each_tap([&](Index offset, Taps tap) __attribute__((always_inline)) {
       const Vector<T> value = read(x + offset);
       const auto wins = (value > best.value) | (value != value);  // NOLINT(misc-redundant-expression): finds NaN

@@ -6,6 +6,7 @@
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
+#include <statigrad/backend/cpu/simd/exact.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/plan/geometry.hpp>
@@ -44,7 +45,7 @@ struct Taps {
 
   /// The formulas are PyTorch's, down to the precision in which it rounds the nearest position.
   static Taps of(Resampling method, const ResampleAxis& axis, Index output) {
-    const T scale = static_cast<T>(axis.in) / static_cast<T>(axis.out);
+    const T scale = divide(splat(static_cast<T>(axis.in)), splat(static_cast<T>(axis.out)))[0];
     switch (method) {
       case Resampling::adaptive: {
         const Interval part{output * axis.in / axis.out, divide_up((output + 1) * axis.in, axis.out)};

@@ -215,7 +215,7 @@ template <class T>
       squares.for_each_patch<target_side>(block, target, discarded, [&](const Patch<T, target_side>& patch, Index i) {
         total += contract_patch(planes + i * shape.targets, plane_size, patch);
       });
-      if (!__builtin_isfinite(sum_lanes(total))) {
+      if (!is_finite(sum_lanes(total))) {
         break;
       }
       const Index complete = squares.pixel_row(block.end);
@@ -282,7 +282,7 @@ template <class T>
     totals.data()[share] = sum_lanes(total);
   });
   for (int share = 0; share < squares.shares(); ++share) {
-    if (!__builtin_isfinite(totals.data()[share])) {
+    if (!is_finite(totals.data()[share])) {
       return false;
     }
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <statigrad/backend/cpu/simd/vector.hpp>
+#include <statigrad/backend/cpu/simd/exact.hpp>
 
 namespace statigrad::detail::cpu {
 
@@ -15,10 +15,10 @@ struct Lanes {
   Lanes(double number) : values(splat(static_cast<T>(number))) {}
 
   friend Lanes operator-(Lanes x) { return -x.values; }
-  friend Lanes operator+(Lanes a, Lanes b) { return a.values + b.values; }
-  friend Lanes operator-(Lanes a, Lanes b) { return a.values - b.values; }
-  friend Lanes operator*(Lanes a, Lanes b) { return a.values * b.values; }
-  friend Lanes operator/(Lanes a, Lanes b) { return a.values / b.values; }
+  friend Lanes operator+(Lanes a, Lanes b) { return in_order(a.values + b.values); }
+  friend Lanes operator-(Lanes a, Lanes b) { return in_order(a.values - b.values); }
+  friend Lanes operator*(Lanes a, Lanes b) { return in_order(a.values * b.values); }
+  friend Lanes operator/(Lanes a, Lanes b) { return divide(a.values, b.values); }
   Lanes& operator+=(Lanes other) { return *this = *this + other; }
   Lanes& operator-=(Lanes other) { return *this = *this - other; }
   Lanes& operator*=(Lanes other) { return *this = *this * other; }
@@ -29,7 +29,7 @@ struct Lanes {
   friend Lanes max(Lanes a, Lanes b) { return a.values < b.values ? b.values : a.values; }
   friend Lanes abs(Lanes x) { return max(x, -x); }
   friend Lanes sign(Lanes x) { return x.values > 0 ? Lanes(1).values : x.values < 0 ? Lanes(-1).values : x.values; }
-  friend Lanes sqrt(Lanes x) { return square_root(x.values); }
+  friend Lanes sqrt(Lanes x) { return cpu::sqrt(x.values); }
 };
 
 }  // namespace statigrad::detail::cpu

@@ -9,6 +9,7 @@ struct VectorMath {
   [[gnu::always_inline]] static auto constant(auto like, double value) { return splat_like(like, value); }
   [[gnu::always_inline]] static auto select(auto mask, auto yes, auto no) { return cpu::select(mask, yes, no); }
   [[gnu::always_inline]] static auto polynomial(auto x, auto... factors) { return cpu::polynomial(x, factors...); }
+  [[gnu::always_inline]] static auto divide(auto a, auto b) { return cpu::divide(a, b); }
   [[gnu::always_inline]] static auto abs(auto x) { return cpu::abs(x); }
   [[gnu::always_inline]] static auto sqrt(auto x) { return cpu::sqrt(x); }
   [[gnu::always_inline]] static auto exp(auto x) { return cpu::exp(x); }

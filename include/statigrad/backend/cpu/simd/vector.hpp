@@ -1,6 +1,8 @@
 // Vectors of the target's width, as GCC vector extensions. All that depends on the instruction set is in this file.
 #pragma once
 
+#include <statigrad/backend/cpu/simd/opaque.hpp>
+#include <statigrad/support/floats.hpp>
 #include <statigrad/support/index.hpp>
 
 #include <cstddef>
@@ -55,7 +57,13 @@ using MaskLane = std::conditional_t<sizeof(T) == sizeof(std::int64_t), std::int6
 
 template <class T, int Lanes = lanes<T>>
 [[gnu::always_inline]] inline Vector<T, Lanes> splat(T value) {
-  return value - Vector<T, Lanes>{};  // Subtracting zero is exact, so it compiles to nothing. Adding would lose -0.
+  if constexpr (is_math_relaxed && std::is_floating_point_v<T>) {
+    // The optimiser must not learn the value: it takes arithmetic on a known infinity for undefined.
+    return __builtin_bit_cast(Vector<T, Lanes>,
+                              opaque(__builtin_bit_cast(BitsOf<T>, value) + Vector<BitsOf<T>, Lanes>{}));
+  } else {
+    return value - Vector<T, Lanes>{};  // Subtracting zero is exact, so it compiles to nothing. Adding would lose -0.
+  }
 }
 
 /// Reads a whole vector from any address.

@@ -2,12 +2,14 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 
-#include <statigrad/backend/cpu/simd/vector.hpp>
+#include <statigrad/backend/cpu/simd/exact.hpp>
 #include <statigrad/support/eigen.hpp>
 
-// Functions of whole vectors, for pointwise ops: Eigen's where it has one, and otherwise the C library's, lane by lane.
+// Functions of whole vectors, for pointwise ops. Where neither this file nor Eigen has one, the C library's runs lane
+// by lane.
 namespace statigrad::detail::cpu {
 
 template <class V>
@@ -40,17 +42,6 @@ using PacketTraits = Eigen::internal::packet_traits<LaneOf<V>>;
 template <class V>
 inline constexpr bool is_float_vector = std::is_same_v<LaneOf<V>, float>;
 
-template <class V>
-inline constexpr LaneOf<V> infinity = std::numeric_limits<LaneOf<V>>::infinity();
-
-/// A loop that mixes types has vectors of half a register, and the other half is then zeros.
-template <class Packet, class V>
-[[gnu::always_inline]] inline Packet resized(V x) {
-  Packet packet{};
-  __builtin_memcpy(&packet, &x, sizeof x < sizeof packet ? sizeof x : sizeof packet);
-  return packet;
-}
-
 /// Applies a function of Eigen's packets if it `Exists`.
 template <int Exists, class V, class... More>
 [[gnu::always_inline]] inline V packet_or_lanes(auto of_packet, auto of_number, V x, More... more) {
@@ -68,7 +59,7 @@ template <class V, class... Higher>
   if constexpr (sizeof...(Higher) == 0) {
     return splat_like(x, constant);
   } else {
-    return multiply_add(polynomial(x, higher...), x, splat_like(x, constant));
+    return in_order(multiply_add(polynomial(x, higher...), x, splat_like(x, constant)));
   }
 }
 
@@ -78,39 +69,69 @@ template <class V>
   return x <= 0 ? V{} - x : x;
 }
 
-/// The processor's own, because Eigen's estimate is wrong at infinity.
-template <class V>
-[[gnu::always_inline]] inline V sqrt(V x) {
-  return resized<V>(square_root(resized<Vector<LaneOf<V>>>(x)));
-}
-
 // These are not forced inline: one copy of each serves every loop, and compiles much faster.
+
+/// 2^n * exp(r), for the n that leaves r = x - n log 2 nearest to 0. The polynomials are Chebyshev fits. Eigen's own
+/// is wrong near the largest numbers, never reaches 0, and relies on the order of its products.
 template <class V>
-[[gnu::flatten]] V exp(V x) {
-  const V y = packet_or_lanes<PacketTraits<V>::HasExp>([](auto p) { return Eigen::internal::pexp(p); },
-                                                       [](auto v) { return std::exp(v); }, x);
-  // Eigen clamps the argument, which would leave masked logits a share of the probability.
-  constexpr double lowest = is_float_vector<V> ? -87.33 : -708.39;
-  return x < splat_like(x, lowest) ? V{} : x == x ? y : x;  // NOLINT(misc-redundant-expression)
+V exp(V x) {
+  using T = LaneOf<V>;
+  using Bits = Vector<BitsOf<T>, lane_count<V>>;
+  constexpr bool is_float = is_float_vector<V>;
+  // Adding this rounds to a whole number, and leaves that in the lowest bits.
+  const V rounder = splat_like(x, is_float ? 0x1.8p23 : 0x1.8p52);
+  const V shifted = opaque(multiply_add(x, splat_like(x, std::numbers::log2e), rounder));
+  const V n = in_order(shifted - rounder);
+  // The first part of log 2 is short, so that its product is exact.
+  V r = in_order(multiply_add(n, splat_like(x, -0.693145751953125), x));
+  r = in_order(multiply_add(n, splat_like(x, -1.4286068203094172e-6), r));
+  V power;
+  if constexpr (is_float) {
+    power = polynomial(r, 1, 1, 0.5, 0.166665767, 0.0416665542, 0.00836323288, 0.00139262508);
+  } else {
+    power = polynomial(r, 1, 1, 0.5000000000000001, 0.16666666666666667, 0.041666666666623821, 0.0083333333333300382,
+                       0.0013888888917367081, 0.00019841269863171556, 2.4801521057868205e-5, 2.7557268276905696e-6,
+                       2.7620201591031549e-7, 2.5100472505694996e-8);
+  }
+  const Bits exponent = __builtin_bit_cast(Bits, shifted) << (std::numeric_limits<T>::digits - 1);
+  const V y = __builtin_bit_cast(V, __builtin_bit_cast(Bits, power) + exponent);
+  // The logarithms of the least normal number and of the largest. The sum passes a NaN on.
+  const V lowest = splat_like(x, is_float ? -87.33654022216797 : -708.3964185322641);
+  const V highest = splat_like(x, is_float ? 88.72283172607422 : 709.782712893384);
+  return x < lowest ? V{} : x <= highest ? y : x + splat_like(x, infinity<double>);
 }
 
 template <class V>
 [[gnu::flatten]] V log(V x) {
-  return packet_or_lanes<PacketTraits<V>::HasLog>([](auto p) { return Eigen::internal::plog(p); },
-                                                  [](auto v) { return std::log(v); }, x);
+  const V y = packet_or_lanes<PacketTraits<V>::HasLog>([](auto p) { return Eigen::internal::plog(p); },
+                                                       [](auto v) { return std::log(v); }, x);
+  if constexpr (is_math_relaxed) {
+    // Clang then drops Eigen's own special cases.
+    const V positive = x < splat_like(x, infinity<double>) ? y : x;
+    return x == 0 ? splat_like(x, -infinity<double>) : x < 0 ? splat_like(x, not_a_number) : positive;
+  } else {
+    return y;
+  }
 }
 
 /// Kahan's method: the quotient makes up for the rounding of 1 + x.
 template <class V>
 V log1p(V x) {
-  const V rounded = 1 + x;
-  return ((rounded == 1) | (x == infinity<V>)) ? x : log(rounded) * (x / (rounded - 1));
+  const V rounded = in_order(1 + x);
+  return ((rounded == 1) | (x == splat_like(x, infinity<double>))) ? x : log(rounded) * divide(x, rounded - 1);
 }
 
 template <class V>
 [[gnu::flatten]] V tanh(V x) {
-  return packet_or_lanes<PacketTraits<V>::HasTanh>([](auto p) { return Eigen::internal::ptanh(p); },
-                                                   [](auto v) { return std::tanh(v); }, x);
+  const V y = packet_or_lanes<PacketTraits<V>::HasTanh>([](auto p) { return Eigen::internal::ptanh(p); },
+                                                        [](auto v) { return std::tanh(v); }, x);
+  if constexpr (is_math_relaxed && is_float_vector<V>) {
+    // Eigen's quotient is then an estimate, which misses 1 on either side.
+    const V one = splat_like(x, 1);
+    return ((x > 8) | (y > one)) ? one : ((x < -8) | (y < -one)) ? -one : y;
+  } else {
+    return y;
+  }
 }
 
 /// For doubles, Eigen 3.4 has no sine or cosine, and Eigen 5's are off by more than four roundings.
