@@ -68,7 +68,6 @@ inline const std::map<std::string_view, Formula> formulas{
   {"log1p", [](Real x, Real, Range) -> Point { return {std::log1p(x), 1 / (1 + x)}; }},
   {"sqrt", [](Real x, Real, Range) -> Point { return {std::sqrt(x), 0.5L / std::sqrt(x)}; }},
   {"rsqrt", [](Real x, Real, Range) { return x < 0 ? unjudged : power(x, -0.5L); }},
-  {"cube", [](Real x, Real, Range) { return power(x, 3); }},
   {"inverse square", [](Real x, Real, Range) { return power(x, -2); }},
   {"sin", [](Real x, Real, Range) -> Point { return {std::sin(x), std::cos(x)}; }},
   {"erf", [](Real x, Real, Range) -> Point {

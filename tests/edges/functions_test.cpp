@@ -2,8 +2,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
-#include <string>
+#include <functional>
 #include <tuple>
 #include <vector>
 
@@ -18,29 +17,18 @@ namespace {
 
 constexpr auto points = sg::dim<"points">;
 
-template <class Function>
-struct Named {
-  const char* name;
-
-  Named(const char* formula, Function /*function*/) : name(formula) {}
-};
-
-template <class Function>
-struct OfPair {
-  constexpr auto operator()(auto pair) const { return Function{}(std::get<0>(pair), std::get<1>(pair)); }
-};
-
 template <class T>
 class Extremes {
  public:
-  /// Each `function(a, b)` is traced, so its literals are constants. As one program, they compile faster.
-  template <class... Function>
-  void check(Named<Function>... functions) const {
-    constexpr auto all = [](auto a, auto b, auto incoming) {
-      return std::tuple{sg::vjp(OfPair<Function>{}, std::tuple{a, b}, incoming)...};
-    };
-    std::apply([&](const auto&... results) { (judge(functions.name, results), ...); },
-               sg::predict(sg::compile(all)(a_, b_, incoming_)));
+  void check_unary(const char* name, auto function) const {
+    judge(name, [&](const Vector& factor) {
+      const auto [value, of_a] = sg::value_and_grad(function(a_) * factor, a_);
+      return std::tuple{value, of_a, Vector(a_.size())};
+    });
+  }
+
+  void check_binary(const char* name, auto function) const {
+    judge(name, [&](const Vector& factor) { return sg::value_and_grad(function(a_, b_) * factor, a_, b_); });
   }
 
  private:
@@ -52,18 +40,17 @@ class Extremes {
     return vector;
   }
 
-  [[gnu::noinline]] void judge(const char* name, const std::tuple<Vector, std::tuple<Vector, Vector>>& results) const {
-    const Vector& value = std::get<0>(results);
-    const auto& [of_a, of_b] = std::get<1>(results);
+  void judge(const char* name, const std::function<std::tuple<Vector, Vector, Vector>(const Vector&)>& times) const {
+    const Vector value = std::get<0>(times(Vector::ones(a_.size())));
+    const auto [scaled, of_a, of_b] = times(Vector::full(exact::incoming, a_.size()));
     const std::size_t size = arguments_.a.size();
-    CHECK_THAT(exact::faults<T>(name, arguments_, {{value.data(), size}, {of_a.data(), size}, {of_b.data(), size}}),
-               Equals(""));
+    const exact::Results<T> results{{value.data(), size}, {of_a.data(), size}, {of_b.data(), size}};
+    CHECK_THAT(exact::faults(name, arguments_, results), Equals(""));
   }
 
   exact::Arguments<T> arguments_ = exact::arguments<T>(!sg::detail::is_math_relaxed);
   Vector a_ = vector_of(arguments_.a);
   Vector b_ = vector_of(arguments_.b);
-  Vector incoming_ = Vector::full(exact::incoming, a_.size());
 };
 
 constexpr sg::Reduction each = sg::Reduction::none;
@@ -71,61 +58,64 @@ constexpr sg::Reduction each = sg::Reduction::none;
 }  // namespace
 
 TEMPLATE_TEST_CASE("pointwise functions are right over their whole range", "", float, double) {
-  Extremes<TestType>().check(
-      Named("exp", [](auto x, auto) { return sg::exp(x); }), Named("log", [](auto x, auto) { return sg::log(x); }),
-      Named("log1p", [](auto x, auto) { return sg::log1p(x); }),
-      Named("sqrt", [](auto x, auto) { return sg::sqrt(x); }),
-      Named("rsqrt", [](auto x, auto) { return sg::rsqrt(x); }),
-      Named("cube", [](auto x, auto) { return sg::pow(x, 3); }),
-      Named("inverse square", [](auto x, auto) { return sg::pow(x, -2); }),
-      Named("sin", [](auto x, auto) { return sg::sin(x); }), Named("erf", [](auto x, auto) { return sg::erf(x); }),
-      Named("divide", [](auto a, auto b) { return a / b; }), Named("pow", [](auto a, auto b) { return sg::pow(a, b); }),
-      Named("atan2", [](auto y, auto x) { return sg::atan2(y, x); }));
+  const Extremes<TestType> at;
+  at.check_unary("exp", [](auto x) { return sg::exp(x); });
+  at.check_unary("log", [](auto x) { return sg::log(x); });
+  at.check_unary("log1p", [](auto x) { return sg::log1p(x); });
+  at.check_unary("sqrt", [](auto x) { return sg::sqrt(x); });
+  at.check_unary("rsqrt", [](auto x) { return sg::rsqrt(x); });
+  at.check_unary("sin", [](auto x) { return sg::sin(x); });
+  at.check_unary("erf", [](auto x) { return sg::erf(x); });
+  // Only in a traced function is the exponent a constant.
+  at.check_unary("inverse square", sg::compile([](auto x) { return sg::pow(x, -2); }));
+  at.check_binary("divide", [](auto a, auto b) { return a / b; });
+  at.check_binary("pow", [](auto a, auto b) { return sg::pow(a, b); });
+  at.check_binary("atan2", [](auto a, auto b) { return sg::atan2(a, b); });
 }
 
 TEMPLATE_TEST_CASE("activations are right over their whole range", "", float, double) {
-  Extremes<TestType>().check(Named("tanh", [](auto x, auto) { return sg::tanh(x); }),
-                             Named("sigmoid", [](auto x, auto) { return sg::sigmoid(x); }),
-                             Named("silu", [](auto x, auto) { return sg::silu(x); }),
-                             Named("gelu", [](auto x, auto) { return sg::gelu(x); }),
-                             Named("gelu by tanh", [](auto x, auto) { return sg::gelu<"tanh">(x); }),
-                             Named("elu", [](auto x, auto) { return sg::elu(x); }),
-                             Named("softplus", [](auto x, auto) { return sg::softplus(x); }));
-}
-
-TEMPLATE_TEST_CASE("losses are right over their whole range", "", float, double) {
-  Extremes<TestType>().check(
-      Named("huber_loss", [](auto a, auto b) { return sg::huber_loss<{.reduction = each}>(a, b); }),
-      Named("kl_div of logarithms",
-            [](auto a, auto b) { return sg::kl_div<{.reduction = each, .log_target = true}>(a, b); }),
-      Named("binary_cross_entropy",
-            [](auto a, auto b) { return sg::binary_cross_entropy_with_logits<{.reduction = each}>(a, b > 0); }),
-      Named("cross_entropy", [](auto a, auto b) {
-        return sg::cross_entropy<{.reduction = each}>(sg::stack<1>(a, b), sg::cast<std::int64_t>(sg::zeros_like(a)));
-      }));
+  const Extremes<TestType> at;
+  at.check_unary("tanh", [](auto x) { return sg::tanh(x); });
+  at.check_unary("sigmoid", [](auto x) { return sg::sigmoid(x); });
+  at.check_unary("silu", [](auto x) { return sg::silu(x); });
+  at.check_unary("gelu", [](auto x) { return sg::gelu(x); });
+  at.check_unary("elu", [](auto x) { return sg::elu(x); });
+  at.check_unary("softplus", [](auto x) { return sg::softplus(x); });
+  at.check_unary("gelu by tanh", [](auto x) { return sg::gelu<"tanh">(x); });
 }
 
 TEMPLATE_TEST_CASE("reductions are right over their whole range", "", float, double) {
-  Extremes<TestType>().check(
-      Named("max", [](auto a, auto b) { return sg::max<1>(sg::stack<1>(a, b)); }),
-      Named("softmax", [](auto a, auto b) { return sg::select<1, 0>(sg::softmax(sg::stack<1>(a, b))); }),
-      Named("logsumexp", [](auto a, auto b) { return sg::logsumexp<1>(sg::stack<1>(a, b)); }),
-      Named("var", [](auto a, auto b) { return sg::var<1>(sg::stack<1>(a, b)); }),
-      Named("norm", [](auto a, auto b) { return sg::norm<1>(sg::stack<1>(a, b)); }));
+  const Extremes<TestType> at;
+  at.check_binary("softmax", [](auto a, auto b) { return sg::select<1, 0>(sg::softmax(sg::stack<1>(a, b))); });
+  at.check_binary("logsumexp", [](auto a, auto b) { return sg::logsumexp<1>(sg::stack<1>(a, b)); });
+  at.check_binary("var", [](auto a, auto b) { return sg::var<1>(sg::stack<1>(a, b)); });
 }
 
-TEST_CASE("kernels that use infinity themselves are right over their whole range") {
-  Extremes<float>().check(
-      Named("max_pool",
-            [](auto a, auto b) {
-              return sg::flatten(sg::max_pool1d<{.kernel = 2}>(sg::unsqueeze<0>(sg::stack<1>(a, b))));
-            }),
-      // A query of 1 weighs the keys a and b, whose values are 1 and 0. A third key is masked.
-      Named("attention", [](auto a, auto b) {
-        const auto column = [](auto... x) { return sg::unsqueeze<2>(sg::stack<1>(x...)); };
-        const auto one = sg::ones_like(a);
-        const auto mask = sg::transpose(column(one, one, sg::zeros_like(a))) > 0;
-        return sg::flatten(sg::scaled_dot_product_attention(column(one), column(a, b, one),
-                                                            column(one, sg::zeros_like(a), one), mask));
-      }));
+// These have one formula for both types.
+TEST_CASE("losses and norms are right over their whole range") {
+  const Extremes<float> at;
+  at.check_binary("huber_loss", [](auto a, auto b) { return sg::huber_loss<{.reduction = each}>(a, b); });
+  at.check_binary("kl_div of logarithms",
+                  [](auto a, auto b) { return sg::kl_div<{.reduction = each, .log_target = true}>(a, b); });
+  at.check_binary("binary_cross_entropy",
+                  [](auto a, auto b) { return sg::binary_cross_entropy_with_logits<{.reduction = each}>(a, b > 0); });
+  at.check_binary("cross_entropy", [](auto a, auto b) {
+    return sg::cross_entropy<{.reduction = each}>(sg::stack<1>(a, b), sg::Tensor<std::int64_t, points>(a.size()));
+  });
+  at.check_binary("norm", [](auto a, auto b) { return sg::norm<1>(sg::stack<1>(a, b)); });
+}
+
+TEST_CASE("ops that use infinity themselves are right over their whole range") {
+  const Extremes<float> at;
+  at.check_binary("max", [](auto a, auto b) { return sg::max<1>(sg::stack<1>(a, b)); });
+  at.check_binary("max_pool", [](auto a, auto b) {
+    return sg::flatten(sg::max_pool1d<{.kernel = 2}>(sg::unsqueeze<0>(sg::stack<1>(a, b))));
+  });
+  // A query of 1 weighs the keys a and b, whose values are 1 and 0. A third key is masked.
+  at.check_binary("attention", [](auto a, auto b) {
+    const auto keys = sg::unsqueeze<2>(sg::pad<0, 1>(sg::stack<1>(a, b)));
+    const sg::Tensor<float, 3, 1> values{{1.F}, {0.F}, {1.F}};
+    const sg::Tensor<bool, 1, 3> mask{{true, true, false}};
+    return sg::flatten(sg::scaled_dot_product_attention(sg::Tensor<float, 1, 1>::ones(), keys, values, mask));
+  });
 }

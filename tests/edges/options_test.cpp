@@ -69,7 +69,7 @@ TEST_CASE("a learning rate of 0 changes nothing, and a momentum of 0 remembers n
 
 TEST_CASE("clipping by norm shrinks the largest gradients to the limit, and not to 0") {
   sg::Weight<float, 3> weight{0.F, 0.F, 0.F};
-  sg::chain(sg::ClipByNorm{0.5}).step(weight, Triple{3e38F, 0, 0});
+  sg::chain(sg::ClipByNorm{0.5}, sg::LearningRate{1}).step(weight, Triple{3e38F, 0, 0});
   CHECK(is_about(weight(0), -0.5));
 }
 
@@ -111,5 +111,5 @@ TEST_CASE("check_finite and printing see NaN and infinity") {
                     ContainsSubstring("made an infinity"));
   std::ostringstream text;
   text << sg::predict(Triple{0, -1, 3} / Triple{0, 0, 3});
-  CHECK_THAT(text.str(), ContainsSubstring("nan, -inf,"));
+  CHECK_THAT(text.str(), Equals("[ nan -inf   1.]"));
 }

@@ -44,3 +44,7 @@ TEST_CASE("adding a negative number to uint8 subtracts") {
   CHECK(integers_of(sg::predict(x + -1)) == std::vector{0, 1, 249});
   CHECK_THROWS_WITH(sg::predict(x + -256), ContainsSubstring("the number -256 does not fit"));
 }
+
+TEST_CASE("a loss of narrow integers does not wrap round") {
+  CHECK(sg::predict(sg::mse_loss(Bytes{0, 0, 255}, Bytes{30, 0, 225})).item() == 600);
+}

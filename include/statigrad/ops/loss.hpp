@@ -40,9 +40,11 @@ constexpr void check_target(Value input, Value target) {
   require_same_dims(input.graph(), input.dims(), target.dims(), "the input and the target must have the same shape");
 }
 
-constexpr Value error_of(Value input, Value target) {
+/// Narrow integers would wrap round, so they are widened unless the result must have their type.
+constexpr Value error_of(Value input, Value target, bool keeps_type) {
   check_target(input, target);
-  return input - target;
+  if (keeps_type || is_floating(input.dtype()) || is_floating(target.dtype())) return input - target;
+  return cast(input, DType::int64) - target;
 }
 
 constexpr Value sum_of_all(Value x) { return reshape(sum(x, all_axes(x.rank())), {}); }
@@ -55,17 +57,17 @@ constexpr Value reduce_loss(Value losses, Reduction reduction) {
 }
 
 constexpr Value mse_loss(Value input, Value target, const LossOptions& options) {
-  const Value error = error_of(input, target);
+  const Value error = error_of(input, target, options.reduction == Reduction::none);
   return reduce_loss(error * error, options.reduction);
 }
 
 constexpr Value l1_loss(Value input, Value target, const LossOptions& options) {
-  return reduce_loss(abs(error_of(input, target)), options.reduction);
+  return reduce_loss(abs(error_of(input, target, options.reduction == Reduction::none)), options.reduction);
 }
 
 constexpr Value huber_loss(Value input, Value target, const HuberOptions& options) {
   input.graph().require(options.delta > 0, "delta must be positive");
-  const Value error = as_floating(error_of(input, target));
+  const Value error = as_floating(error_of(input, target, false));
   // One formula for both parts, since a square that is not chosen could still turn the gradient into NaN.
   const Value delta = number(error, options.delta);
   const Value slope = where(greater_equal(abs(error), delta), where(error < 0, -options.delta, delta), error);
