@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstring>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -41,6 +42,10 @@ struct Real {
   friend Real abs(Real x) { return std::abs(x.value); }
   friend Real sign(Real x) { return x.value > 0 ? 1 : x.value < 0 ? -1 : x.value; }
   friend Real sqrt(Real x) { return std::sqrt(x.value); }
+  friend Real times_or_zero(Real factor, Real x) { return factor.value == 0 ? 0 : factor.value * x.value; }
+  friend Real nearest_finite(Real x) {
+    return std::clamp(x.value, std::numeric_limits<T>::lowest(), std::numeric_limits<T>::max());
+  }
 };
 
 struct Step {

@@ -6,7 +6,6 @@
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/compare.hpp>
 #include <statigrad/ops/exponential.hpp>
-#include <statigrad/ops/piecewise.hpp>
 
 namespace statigrad {
 namespace detail::ir {
@@ -60,10 +59,11 @@ struct GeluTanh {
     return x * math.polynomial(math.tanh(x * math.polynomial(x * x, linear, cubic)), 0.5, 0.5);
   }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
-    // Beyond this bound the slope is 0 or 1, and the powers of x could overflow.
-    const Value x = within(d.input[0], 16);
+    const Value x = d.input[0];
     const Value t = tanh(x * (linear + cubic * (x * x)));
-    return d.gradient * (0.5 * (1 + t) * (1 + x * (1 - t) * (linear + 3 * cubic * (x * x))));
+    // Far from 0 the slope is 0 or 1, and the powers of x could overflow.
+    const Value bend = where(x * x > 256, 0, x * (1 - t) * (linear + 3 * cubic * (x * x)));
+    return d.gradient * (0.5 * (1 + t) * (1 + bend));
   }
 };
 

@@ -65,13 +65,27 @@ constexpr Value l1_loss(Value input, Value target, const LossOptions& options) {
   return reduce_loss(abs(error_of(input, target, options.reduction == Reduction::none)), options.reduction);
 }
 
+/// Of the error and delta. As a choice between two formulas, the one not chosen could turn the gradient into NaN.
+struct Huber {
+  static constexpr const char* name = "huber";
+
+  static auto apply(auto math, auto error, auto delta) {
+    const auto size = math.abs(error);
+    const auto slope = math.select(delta < size, delta, size);
+    return slope * (size - slope * math.constant(size, 0.5));
+  }
+
+  static constexpr Value partial(const Derivation& d, int /*input*/) {
+    const Value error = d.input[0];
+    const double delta = d.input[1].node->number;
+    return d.gradient * where(error >= delta, delta, where(error <= -delta, -delta, error));
+  }
+};
+
 constexpr Value huber_loss(Value input, Value target, const HuberOptions& options) {
   input.graph().require(options.delta > 0, "delta must be positive");
   const Value error = as_floating(error_of(input, target, false));
-  // One formula for both parts, since a square that is not chosen could still turn the gradient into NaN.
-  const Value delta = number(error, options.delta);
-  const Value slope = where(greater_equal(abs(error), delta), where(error < 0, -options.delta, delta), error);
-  return reduce_loss(slope * (error - 0.5 * slope), options.reduction);
+  return reduce_loss(binary<Huber>(error, number(error, options.delta), floating_type), options.reduction);
 }
 
 constexpr Value kl_div(Value input, Value target, const KlDivOptions& options) {

@@ -82,9 +82,6 @@ constexpr Value clamp(Value x, Value low, Value high) {
                           {cast(x, dtype).node, as_bound<true>(low, dtype).node, as_bound<false>(high, dtype).node});
 }
 
-/// `x` within `[-size, size]`.
-constexpr Value within(Value x, double size) { return clamp(x, number(x, -size), number(x, size)); }
-
 constexpr double largest_finite(DType dtype) {
   return dtype == DType::float32 ? double{std::numeric_limits<float>::max()} : std::numeric_limits<double>::max();
 }

@@ -46,7 +46,9 @@ constexpr Value log_softmax(Value x, int axis) {
 constexpr Value logsumexp(Value x, AxisSet axes) {
   x = as_floating(x);
   const Value largest = reduce<Extreme<true>>(stop_gradient(x), axes);
-  const Value shift = within(largest, largest_finite(x.dtype()));  // An infinity less itself would be NaN.
+  // An infinity less itself would be NaN.
+  const double most = largest_finite(x.dtype());
+  const Value shift = clamp(largest, number(x, -most), number(x, most));
   return log(sum(exp(x - shift), axes)) + shift;
 }
 

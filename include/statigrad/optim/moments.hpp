@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include <statigrad/optim/plugin.hpp>
-#include <statigrad/optim/scaling.hpp>
 
 // Plugins that remember earlier gradients. Their formulas and defaults are those of torch.optim.
 namespace statigrad {
@@ -27,7 +26,7 @@ struct Momentum {
     detail::check_nesterov(nesterov, momentum, dampening);
     const double share = step.weight_count == 0 || momentum == 0 ? 1 : 1 - dampening;
     return [*this, share](auto& gradient, auto /*weight*/, auto& velocity) {
-      velocity = detail::scaled(momentum, velocity) + detail::scaled(share, gradient);
+      velocity = times_or_zero(momentum, velocity) + times_or_zero(share, gradient);
       gradient = nesterov ? gradient + momentum * velocity : velocity;
     };
   }
@@ -55,7 +54,7 @@ struct RMSprop {
     detail::require_setting(detail::is_decay_rate(alpha), "RMSprop: alpha must be at least 0 and below 1");
     detail::require_setting(eps >= 0, "RMSprop: eps must not be negative");
     return [*this](auto& gradient, auto /*weight*/, auto& square) {
-      square = detail::scaled(alpha, square) + (1 - alpha) * gradient * gradient;
+      square = times_or_zero(alpha, square) + (1 - alpha) * gradient * gradient;
       gradient /= sqrt(square) + eps;
     };
   }
@@ -75,8 +74,8 @@ struct Adam {
     const double mean_scale = 1 / (1 - std::pow(beta1, seen));
     const double root_scale = 1 / std::sqrt(1 - std::pow(beta2, seen));
     return [*this, mean_scale, root_scale](auto& gradient, auto /*weight*/, auto& mean, auto& square) {
-      mean = detail::scaled(beta1, mean) + (1 - beta1) * gradient;
-      square = detail::scaled(beta2, square) + (1 - beta2) * gradient * gradient;
+      mean = times_or_zero(beta1, mean) + (1 - beta1) * gradient;
+      square = times_or_zero(beta2, square) + (1 - beta2) * gradient * gradient;
       gradient = mean_scale * mean / (root_scale * sqrt(square) + eps);
     };
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <statigrad/optim/plugin.hpp>
-#include <statigrad/optim/scaling.hpp>
 
 namespace statigrad {
 
@@ -21,10 +20,8 @@ struct L2 {
 
   [[nodiscard]] auto elementwise(Step /*step*/) const {
     detail::require_setting(weight_decay >= 0, "L2: weight_decay must not be negative");
-    return [*this](auto& gradient, auto weight) {
-      // An infinite weight stays so. Taking an infinite share away from it would give NaN.
-      if (weight_decay != 0) gradient += weight_decay * detail::saturated(weight);
-    };
+    // An infinite weight stays so. Taking 0 times it, or an infinite share of it, away from it would give NaN.
+    return [*this](auto& gradient, auto weight) { gradient += weight_decay * nearest_finite(weight); };
   }
 };
 

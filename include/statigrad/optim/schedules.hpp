@@ -6,7 +6,6 @@
 #include <numbers>
 
 #include <statigrad/optim/plugin.hpp>
-#include <statigrad/optim/scaling.hpp>
 #include <statigrad/support/floats.hpp>
 
 // The learning rate, and schedules, which multiply it. Their place is after plugins such as Adam that undo any scale.
@@ -17,7 +16,7 @@ namespace detail {
 struct Scale {
   double factor;
 
-  void operator()(auto& gradient, auto /*weight*/) const { gradient = scaled(factor, gradient); }
+  void operator()(auto& gradient, auto /*weight*/) const { gradient = times_or_zero(factor, gradient); }
 };
 
 inline Scale rate(double factor, const char* plugin) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include <statigrad/backend/cpu/simd/exact.hpp>
 
 namespace statigrad::detail::cpu {
@@ -30,6 +32,14 @@ struct Lanes {
   friend Lanes abs(Lanes x) { return max(x, -x); }
   friend Lanes sign(Lanes x) { return x.values > 0 ? Lanes(1).values : x.values < 0 ? Lanes(-1).values : x.values; }
   friend Lanes sqrt(Lanes x) { return cpu::sqrt(x.values); }
+
+  /// `factor * x`, except that a factor of 0 turns the term off: it gives 0 for an infinite `x` too.
+  friend Lanes times_or_zero(Lanes factor, Lanes x) { return factor * Lanes(factor.values != 0 ? x.values : Vector{}); }
+
+  /// `x`, with the largest finite number in place of infinity.
+  friend Lanes nearest_finite(Lanes x) {
+    return min(max(x, std::numeric_limits<T>::lowest()), std::numeric_limits<T>::max());
+  }
 };
 
 }  // namespace statigrad::detail::cpu
