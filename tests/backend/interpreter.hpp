@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstring>
 #include <functional>
-#include <limits>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -43,9 +42,7 @@ struct Real {
   friend Real sign(Real x) { return x.value > 0 ? 1 : x.value < 0 ? -1 : x.value; }
   friend Real sqrt(Real x) { return std::sqrt(x.value); }
   friend Real times_or_zero(Real factor, Real x) { return factor.value == 0 ? 0 : factor.value * x.value; }
-  friend Real nearest_finite(Real x) {
-    return std::clamp(x.value, std::numeric_limits<T>::lowest(), std::numeric_limits<T>::max());
-  }
+  friend Real finite_or_zero(Real x) { return std::isfinite(x.value) ? x.value : 0; }
 };
 
 struct Step {

@@ -22,12 +22,12 @@ struct Source {
 
   friend Source operator-(const Source& x) { return "-" + x.text; }
   friend Source operator+(const Source& a, const Source& b) { return "(" + a.text + " + " + b.text + ")"; }
-  friend Source operator/(const Source& a, const Source& b) { return "(" + a.text + " / " + b.text + ")"; }
   friend Source operator<(const Source& a, const Source& b) { return "(" + a.text + " < " + b.text + ")"; }
 };
 
 struct SourceMath {
   static Source constant(const Source& /*like*/, int value) { return value; }
+  static Source divide(const Source& a, const Source& b) { return "(" + a.text + " / " + b.text + ")"; }
   static Source exp(const Source& x) { return "exp(" + x.text + ")"; }
   static Source select(const Source& mask, const Source& yes, const Source& no) {
     return "(" + mask.text + " ? " + yes.text + " : " + no.text + ")";

@@ -40,6 +40,7 @@ void require_mask_survives(auto optimizer) {
 
 TEST_CASE("a weight of minus infinity stays so, with and without weight decay") {
   require_mask_survives(sg::sgd());
+  require_mask_survives(sg::sgd({.momentum = 0.9, .weight_decay = 0.5}));
   require_mask_survives(sg::adam());
   require_mask_survives(sg::adamw());
 }

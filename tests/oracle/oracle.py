@@ -10,7 +10,6 @@ import argparse
 import importlib
 import itertools
 import os
-import re
 import sys
 import tempfile
 import warnings
@@ -97,7 +96,7 @@ def compare(kind: str, trials: list[Trial], options: argparse.Namespace, batch_s
     batches = [trials[first : first + batch_size] for first in range(0, len(trials), batch_size)]
     print(f"Compiling {len(trials)} {kind}", flush=True)
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
-        workshop = Workshop((options.keep or Path(scratch)).resolve() / re.sub(r"\W+", "_", kind).strip("_"), options.flags or flags)
+        workshop = Workshop((options.keep or Path(scratch)).resolve() / kind.replace(" ", "_"), options.flags or flags)
         names = (f"program_{number}" for number in range(len(batches)))
         tally = sum(pool.map(workshop.test, names, batches), Counter())
     print(f"{tally['agreed']} of {len(trials)} {kind} agree with PyTorch {torch.__version__}")
@@ -151,7 +150,7 @@ def main() -> int:
         hosts = {"custom": options.flags} if options.flags else {host: HOSTS[host] for host in options.host or HOSTS}
         for host, flags in hosts.items():
             trials = draw_compositions(options)  # again for each host, since a run uses up their cases
-            results.append(compare(f"compositions ({host})", trials, options, batch_size=8, flags=flags))
+            results.append(compare(f"{host} compositions", trials, options, batch_size=8, flags=flags))
     return 0 if all(results) else 1
 
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <limits>
-
 #include <statigrad/backend/cpu/simd/exact.hpp>
 
 namespace statigrad::detail::cpu {
@@ -36,10 +34,7 @@ struct Lanes {
   /// `factor * x`, except that a factor of 0 turns the term off: it gives 0 for an infinite `x` too.
   friend Lanes times_or_zero(Lanes factor, Lanes x) { return factor * Lanes(factor.values != 0 ? x.values : Vector{}); }
 
-  /// `x`, with the largest finite number in place of infinity.
-  friend Lanes nearest_finite(Lanes x) {
-    return min(max(x, std::numeric_limits<T>::lowest()), std::numeric_limits<T>::max());
-  }
+  friend Lanes finite_or_zero(Lanes x) { return in_order(x.values - in_order(x.values)) == 0 ? x.values : Vector{}; }
 };
 
 }  // namespace statigrad::detail::cpu

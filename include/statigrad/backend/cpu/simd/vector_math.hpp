@@ -72,7 +72,7 @@ template <class V>
 // These are not forced inline: one copy of each serves every loop, and compiles much faster.
 
 /// 2^n * exp(r), for the n that leaves r = x - n log 2 nearest to 0. The polynomials are Chebyshev fits. Eigen's own
-/// is wrong near the largest numbers, never reaches 0, and relies on the order of its products.
+/// stops at 88.38 with AVX-512, never reaches 0, and relies on the order of its products.
 template <class V>
 V exp(V x) {
   using T = LaneOf<V>;
