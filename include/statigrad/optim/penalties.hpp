@@ -21,7 +21,9 @@ struct L2 {
   [[nodiscard]] auto elementwise(Step /*step*/) const {
     detail::require_setting(weight_decay >= 0, "L2: weight_decay must not be negative");
     // An infinite weight stays so. Taking 0 times it, or an infinite share of it, away from it would give NaN.
-    return [*this](auto& gradient, auto weight) { gradient += weight_decay * finite_or_zero(weight); };
+    return [*this](auto& gradient, auto weight) {
+      if (weight_decay != 0) gradient += weight_decay * finite_or_zero(weight);
+    };
   }
 };
 
