@@ -15,13 +15,6 @@
 // The fused loop: any pointwise ops and reductions over strided operands, vectorised along the innermost axis.
 namespace statigrad::detail::cpu {
 
-/// With -ffast-math the compiler would regroup the ops of a loop, so there each result is rounded before the next op.
-#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)
-inline constexpr bool may_reassociate = true;
-#else
-inline constexpr bool may_reassociate = false;
-#endif
-
 /// An ir::Instruction as a type.
 template <class Operation, class T, Index Payload, bool IsShared, int... Inputs>
 struct Instruction {
@@ -100,7 +93,8 @@ template <int Number, int Count, Index Stride, class Op, class T, Index Payload,
     own = on_host<Op>(count, value_of<Inputs>(registers)...);
   } else if constexpr (Op::form == ir::Form::pointwise) {
     own = __builtin_convertvector(Op::apply(VectorMath{}, value_of<Inputs>(registers)...), typename L::Register);
-    if constexpr (std::is_floating_point_v<T> && (IsShared || may_reassociate)) own = opaque(own);
+    // With -ffast-math the compiler would also regroup the ops of a loop, so there each result is rounded.
+    if constexpr (std::is_floating_point_v<T> && (IsShared || is_math_relaxed)) own = opaque(own);
   } else if constexpr (Op::form == ir::Form::reduction && Stride == 0) {
     own = Op::apply(VectorMath{}, own,
                     L::first(value_of<Inputs>(registers)..., count, splat<T, Count>(Op::template identity<T>)));
