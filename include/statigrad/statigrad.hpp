@@ -8,8 +8,9 @@
 #pragma GCC diagnostic ignored "-Wshadow"
 #endif
 
-// First, so that a shape error is not headed by a long chain of includes.
+// First, so that their errors are not headed by a long chain of includes.
 #include <statigrad/graph/shape_error.hpp>
+#include <statigrad/model/weight.hpp>
 // The rest.
 #include <statigrad/data/loader.hpp>
 #include <statigrad/eval/any_expr.hpp>
@@ -47,6 +48,7 @@
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/attention.hpp>
 #include <statigrad/ops/axes.hpp>
+#include <statigrad/ops/axis_arguments.hpp>
 #include <statigrad/ops/broadcast.hpp>
 #include <statigrad/ops/compare.hpp>
 #include <statigrad/ops/concat.hpp>
@@ -63,6 +65,7 @@
 #include <statigrad/ops/loss.hpp>
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/max_pool.hpp>
+#include <statigrad/ops/misnamed_options.hpp>
 #include <statigrad/ops/named.hpp>
 #include <statigrad/ops/norm.hpp>
 #include <statigrad/ops/pad.hpp>
@@ -85,6 +88,7 @@
 #include <statigrad/optim/accumulate.hpp>
 #include <statigrad/optim/clipping.hpp>
 #include <statigrad/optim/logging.hpp>
+#include <statigrad/optim/misnamed_options.hpp>
 #include <statigrad/optim/presets.hpp>
 #include <statigrad/optim/schedules.hpp>
 #include <statigrad/tensor/print.hpp>

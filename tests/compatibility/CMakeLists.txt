@@ -1,6 +1,16 @@
 # Programs written for release 0.1 must still compile. files_test.cpp, which opens its files, is found by its name.
 add_test_command(compatibility/headers tests/compatibility/headers_exist)
 
+# GCC has explicit object parameters from version 14, and Clang from 18.
+if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18
+   OR (CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 14))
+  set(program ${CMAKE_CURRENT_BINARY_DIR}/derived_layers)
+  add_test_command(compatibility/cxx23 sh -c "\"$@\" -o \"$0\" && \"$0\"" ${program}
+                   ${compiler} -std=c++23 tests/compatibility/derived_layers.cpp)
+else()
+  skip_tests("the compiler lacks C++23's explicit object parameters" compatibility/cxx23)
+endif()
+
 function(add_programs_test name folder)
   set(includes ${ARGN})
   list(REMOVE_ITEM includes ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})

@@ -118,7 +118,7 @@ void loss_of_column_and_vector() {
 void captured_model(const sg::Linear<2, 2>& cell) {
   const sg::Tensor<float, batch, 2> inputs;
 #ifdef MISTAKE
-  (void)sg::scan([&](auto h, auto x) { return std::tuple{cell(h + x), h}; }, pair, inputs);
+  (void)sg::predict(sg::scan([&](auto h, auto x) { return std::tuple{cell(h + x), h}; }, pair, inputs));
 #else
   (void)sg::scan([](auto h, auto x, const auto& layer) { return std::tuple{layer(h + x), h}; }, pair, inputs, cell);
 #endif

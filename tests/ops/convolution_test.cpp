@@ -166,10 +166,10 @@ TEST_CASE("one network with named height and width trains at several sizes") {
     CHECK_THROWS_WITH(step(Images(2, 9, 8)),
                       ContainsSubstring("add: ") && ContainsSubstring("got [2, 4, 8, 8] and [2, 4, 9, 8]"));
     CHECK_THROWS_WITH(step(Images(2, 8, 1)),
-                      "max_pool2d: the kernel must not be larger than the padded input; got [2, 4, 8, 1]");
-    CHECK_THROWS_WITH(
-        step(Images(2, 0, 8)),
-        "conv2d: the kernel must not be larger than the padded input; got [2, 3, 0, 8], [4, 3, 3, 3] and [4]");
+                      "max_pool2d: the kernel must not be larger than the padded input; got [2, 4, 8, 1] in down");
+    CHECK_THROWS_WITH(step(Images(2, 0, 8)),
+                      "conv2d: the kernel must not be larger than the padded input; got [2, 3, 0, 8], [4, 3, 3, 3] and "
+                      "[4] in encode");
     CHECK(values(model.decode.weight.value()) == before);
     CHECK(std::isfinite(step(Images(2, 2, 2))));
   }

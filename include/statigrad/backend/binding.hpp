@@ -143,6 +143,14 @@ class Binding {
     is_current_ = true;
   }
 
+  /// " in blocks.1.cache" for a member of a layer, and nothing for another leaf.
+  [[nodiscard]] std::string place_of(int leaf) const {
+    for (const ir::LeafPath& member : program.leaf_paths) {
+      if (member.leaf == leaf) return std::string(" in ") + member.path.data();
+    }
+    return {};
+  }
+
   void check_names(const Argument* arguments) const {
     for (int i = 0; i < extents_.size; ++i) {
       const ir::LeafAxis& axis = program.leaf_axes[i];
@@ -150,8 +158,8 @@ class Binding {
       const ir::Symbol* first = program.symbols.begin();
       while (axis.extent.symbols % first->prime != 0) ++first;
       fail("the extent \"", first->name.data(), "\" must be the same in every operand; got ",
-           arguments[first->leaf].block->shape(), " (axis ", first->axis, ") and ", arguments[axis.leaf].block->shape(),
-           " (axis ", axis.axis, ")");
+           arguments[first->leaf].block->shape(), " (axis ", first->axis, ")", place_of(first->leaf), " and ",
+           arguments[axis.leaf].block->shape(), " (axis ", axis.axis, ")", place_of(axis.leaf));
     }
   }
 
@@ -164,7 +172,7 @@ class Binding {
         append_to(shapes, i == 0 ? "; got " : i + 1 == check.shapes.size ? " and " : ", ");
         append_to(shapes, Extents{sizes.items + check.shapes[i].first, check.shapes[i].count});
       }
-      fail(check.op, ": ", check.rule, shapes);
+      fail(check.op, ": ", check.rule, shapes, check.layer.size() > 0 ? " in " : "", check.layer.data());
     }
   }
 

@@ -30,7 +30,9 @@ SubgraphHandle make_subgraph(const X& x) {
   constexpr bool is_traced = OperandOf<const X&>::is_traced;
   constexpr bool agrees = (A::is_number || std::is_same_v<typename A::value_type, T>) &&
                           constants_agree<typename A::Shape, S> && names_agree<typename A::Shape, S>;
-  static_assert(!is_traced, "an AnyExpr cannot be made inside a traced function such as forward");
+  static_assert(
+      !is_traced,
+      "an AnyExpr cannot be made inside a traced function such as forward, and outside one, a lambda cannot capture");
   static_assert(agrees || !OperandOf<const X&>::is_valid,
                 "an AnyExpr must have the element type and the shape of the expression that it holds");
   if constexpr (agrees && !is_traced && OperandOf<const X&>::is_valid) {
@@ -47,7 +49,7 @@ SubgraphHandle make_subgraph(const X& x) {
 /// Holds any expression of this element type and shape, as std::function holds any function, so that structure can be
 /// built at run time. Copies share the expression, which runs once in each evaluation however often it is used.
 template <class T, auto... E>
-class AnyExpr {
+class AnyExpr : public detail::methods::Refused<> {
   static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>, "an AnyExpr holds float or double");
 
  public:

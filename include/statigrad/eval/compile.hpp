@@ -62,10 +62,17 @@ using HeldCall = Call<F, Held<X>...>;
 template <class F, class... X>
 auto predict_in_place(const Workspace& workspace, const auto& end, const auto& function, X&&... x) {
   require_no_captures<HeldCall<F, X...>>();
-  return [&](const auto&... parts) {
-    Arguments<HeldCall<F, X...>> arguments(std::in_place, CallId::issue(), function, parts...);
-    return predict_with(arguments, end, Workspace::Loan(workspace).memory());
-  }(in_place(std::forward<X>(x))...);
+  if constexpr (!captures_nothing<HeldCall<F, X...>>) {
+    return Invalid{};
+  } else if constexpr (FailsRehearsal<F, Held<X>...>) {
+    ir::report<NotTraceable<F, Held<X>...>>();
+    return Invalid{};
+  } else {
+    return [&](const auto&... parts) {
+      Arguments<HeldCall<F, X...>> arguments(std::in_place, CallId::issue(), function, parts...);
+      return predict_with(arguments, end, Workspace::Loan(workspace).memory());
+    }(in_place(std::forward<X>(x))...);
+  }
 }
 
 }  // namespace detail

@@ -11,7 +11,7 @@ namespace statigrad {
 namespace detail {
 
 template <class E>
-concept Evaluable = E::is_valid && !E::is_traced;
+concept Evaluable = E::is_valid && !E::is_traced && !E::is_too_large;
 
 /// What predict, train and grad return for an operand that they cannot evaluate.
 template <class E>

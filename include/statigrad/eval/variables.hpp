@@ -14,6 +14,9 @@ template <class W>
 concept TupleOfParts = mp::mp_similar<W, std::tuple<>>::value || mp::mp_similar<W, std::pair<int, int>>::value;
 
 template <class W>
+concept ArrayOfParts = is_std_array<W> && !Array<W>;
+
+template <class W>
 concept Borrows = requires(const W& variable) { DeepLearning<W>::borrow(variable); };
 
 /// What an instance stands for as a variable. A tensor may be borrowed anew each time, so it goes on as an operand.
@@ -41,7 +44,7 @@ auto for_each_atom(const W& variable, const auto& visit) {
   if constexpr (Atom<W>) {
     visit(variable);
     return mp::mp_list<W>{};
-  } else if constexpr (TupleOfParts<W>) {
+  } else if constexpr (TupleOfParts<W> || ArrayOfParts<W>) {
     return std::apply(each, variable);
   } else if constexpr (is_record<W>) {
     return W::statigrad_members(variable, each);
@@ -67,6 +70,8 @@ auto delta_of(const W& variable, const auto& gradient) {
     return gradient(variable);
   } else if constexpr (TupleOfParts<W>) {
     return std::apply([&](const auto&... part) { return AsTuple::make(delta_of(part, gradient)...); }, variable);
+  } else if constexpr (ArrayOfParts<W>) {
+    return std::apply([&](const auto&... part) { return AsArray::make(delta_of(part, gradient)...); }, variable);
   } else if constexpr (is_record<W>) {
     return W::statigrad_members(
         variable, [&](const auto&... part) { return decltype(maker_of(variable))::make(delta_of(part, gradient)...); });

@@ -7,6 +7,9 @@
 #include <boost/hana/at.hpp>
 
 #include <statigrad/expr/deep_learning.hpp>
+#include <statigrad/expr/members_alone.hpp>
+#include <statigrad/expr/rehearsal.hpp>
+#include <statigrad/expr/visit.hpp>
 
 // A call of a layer or a function is one node of an expression. Its body is traced on placeholders, so types stay
 // shallow, a value used twice is one node, and loops work. What is called is an operand with
@@ -58,25 +61,14 @@ struct Twin : L {
   }
 };
 
-/// Its address stands for the type.
-template <class L>
-inline constexpr char type_tag = 0;
-
-template <class L>
-struct VisitOf : ir::LayerVisit {
-  const L& layer;
-};
-
-/// Tells the graph's observer what the layer that it last entered has given.
-template <class Result>
-constexpr Result leave_layer(ir::Graph& graph, const Result& result) {
-  if (graph.observer == nullptr) return result;
-  if constexpr (requires { result.node; }) {
-    graph.observer->leave({{result.node}});
+/// Says why `forward` cannot be called. Being a function of its own, it leaves the layers around this one intact.
+template <class L, class... X>
+constexpr void refuse_forward([[maybe_unused]] const L& layer, [[maybe_unused]] const X&... x) {
+  if constexpr (requires(L& mutable_layer) { mutable_layer.forward(x...); }) {
+    static_assert(never<L>, "forward must be constexpr and const: write constexpr auto forward(auto x) const");
   } else {
-    graph.observer->leave(record_all(operand(result), graph));
+    static_cast<void>(layer.forward(x...));
   }
-  return result;
 }
 
 /// A share of a model's leaves, which keeps them alive.
@@ -90,14 +82,20 @@ struct Module : OperandBase {
   constexpr Module() = default;
   constexpr explicit Module(const L& original) { collect_handles(original, handles.items); }
 
-  [[nodiscard]] constexpr Twin<L> enter(ir::Graph& /*graph*/) const { return Twin<L>(handles.items); }
+  [[nodiscard]] constexpr Twin<L> enter([[maybe_unused]] ir::Graph& graph) const {
+    if constexpr (mp::mp_any_of<Leaves, HasRunTimeExtents>::value) note_leaf_paths<L>(graph, Twin<L>(handles.items));
+    return Twin<L>(handles.items);
+  }
 
   constexpr auto invoke(ir::Graph& graph, const auto&... x) const {
-    const Twin<L> twin(handles.items);
-    using Self = typename L::StatigradSelf;
-    const VisitOf<Self> visit{{&type_tag<Self>}, twin};
-    if (graph.observer != nullptr) graph.observer->enter(visit);
-    return leave_layer(graph, operand(twin.forward(x...)).enter(graph));
+    if constexpr (requires(const L& layer) { layer.forward(x...); }) {
+      const Twin<L> twin = enter(graph);
+      const VisitOf<typename L::StatigradSelf> visit(graph, twin);
+      return leave_layer(graph, operand(twin.forward(x...)).enter(graph));
+    } else {
+      refuse_forward<L>(enter(graph), x...);
+      return Invalid{};
+    }
   }
 };
 
@@ -155,19 +153,28 @@ struct CallId : OperandBase {
   }
 };
 
-/// Learns from the leaves of a call which loop is being traced.
-struct ScopeFinder {
-  int scope = -1;
-
-  constexpr void operator()(const Handle& handle) {
-    if (handle.placeholder().node >= 0) scope = *handle.placeholder().open_scope;
-  }
-  constexpr void operator()(const auto& /*slot*/) {}
-};
-
 template <class F, class... A>
 using CallResult = OperandOf<decltype(std::declval<const F&>().invoke(
     std::declval<ir::Graph&>(), std::declval<const A&>().enter(std::declval<ir::Graph&>())...))>;
+
+/// Whether a model holds something that cannot be a member.
+template <class T>
+inline constexpr bool has_refused_member = !Leaf<T> && !std::is_empty_v<T>;
+template <Listed T>
+inline constexpr bool has_refused_member<T> =
+    []<class... M>(mp::mp_list<M...>) { return (has_refused_member<M> || ...); }(MembersOf<T>{});
+template <FixedArray T>
+inline constexpr bool has_refused_member<T> = has_refused_member<std::remove_cvref_t<decltype(std::declval<T&>()[0])>>;
+
+template <class F>
+inline constexpr bool is_refused_model = false;
+template <class L>
+inline constexpr bool is_refused_model<Module<L>> = has_refused_member<L>;
+
+/// Whether a call cannot be traced, for a reason that has had no error yet.
+template <class F, class... A>
+concept FailsRehearsal =
+    requires { requires CallResult<F, A...>::is_valid; } && !Traceable<F, A...> && !is_refused_model<F>;
 
 template <class F, class... A>
 struct Call : Composite<CallId, F, A...> {
@@ -211,13 +218,16 @@ struct [[nodiscard]] Output : Composite<C> {
   using Composite<C>::Composite;
   using Type = A;
 
+  ir::Node* assigned = nullptr;  ///< Replaces the recipe.
+
   template <ArrayOperand Other>
-  constexpr Output& operator=(const Other& /*other*/) {
-    refuse_assignment<Other>();
+  constexpr Output& operator=(const Other& other) {
+    assigned = assigned_node<A>(other);
     return *this;
   }
 
   [[nodiscard]] constexpr ir::Value record(ir::Graph& graph) const {
+    if (assigned != nullptr) return {assigned, A::is_number};
     return {hana::at_c<0>(this->parts).record_results(graph)[static_cast<int>(Position)].node, A::is_number};
   }
   [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(record(graph)); }
@@ -237,13 +247,19 @@ template <class A>
 constexpr void require_no_captures() {
   static_assert(captures_nothing<A>,
                 "outside a traced function, a lambda cannot capture: pass models, tensors and numbers as "
-                "operands, and take them as arguments, as in [](auto x, const auto& model) { return model(x); }");
+                "operands, and take them as arguments, as in [](auto x, const auto& model) { return model(x); }; "
+                "inside one, it can if some operand is a member or depends on an argument");
 }
+
+template <class A>
+inline constexpr bool holds_only_models = is_module<A>;
+template <class... A>
+inline constexpr bool holds_only_models<Group<AsArray, A...>> = (holds_only_models<A> && ...);
 
 /// An argument as a traced function sees it. A model is a twin already.
 template <class X>
 constexpr decltype(auto) enter(ir::Graph& graph, const X& x) {
-  if constexpr ((Listed<X> && is_module<Held<const X&>>) || !Differentiable<const X&>) {
+  if constexpr (((Listed<X> || FixedArray<X>) && holds_only_models<Held<const X&>>) || !Differentiable<const X&>) {
     return (x);
   } else {
     return operand(x).enter(graph);
@@ -261,24 +277,35 @@ constexpr auto call([[maybe_unused]] F&& function, [[maybe_unused]] X&&... x) {
     ir::Graph& graph = graph_of(hold(x)...);
     return function.invoke(graph, enter(graph, x)...);
   } else if constexpr (!captures_nothing<C>) {
-    require_no_captures<C>();
-    return Invalid{};
+    if constexpr (LeadsToGraph<C>) {
+      // What is captured may change or die, so the call cannot wait. Members look like any other tensors, so outside
+      // a traced function the mistake shows only when the placeholders that this gives are evaluated.
+      ir::Graph* graph = graph_of_leaves(function, hold(x)...);
+      if (graph == nullptr) fail("outside a traced function, a lambda cannot capture: pass its values as operands");
+      return function.invoke(*graph, enter(*graph, x)...);
+    } else {
+      require_no_captures<C>();
+      return Invalid{};
+    }
   } else {
     using Result = Structure<CallResult<Callee, Held<X>...>>;
-    C made(std::in_place, CallId::issue(), std::forward<F>(function), hold(std::forward<X>(x))...);
-    if (std::is_constant_evaluated()) {
-      ScopeFinder finder;
-      for_each_slot(made, finder);
-      hana::at_c<0>(made.parts).scope = finder.scope;
+    if constexpr (C::is_too_large) {
+      return Result::build([]<class Type>(auto, Type) { return TooLarge<Type>{}; });
+    } else if constexpr (FailsRehearsal<Callee, Held<X>...>) {
+      ir::report<NotTraceable<Callee, Held<X>...>>();
+      return Invalid{};
+    } else {
+      C made(std::in_place, CallId::issue(), std::forward<F>(function), hold(std::forward<X>(x))...);
+      if (const ir::Graph* graph = graph_of_leaves(made)) hana::at_c<0>(made.parts).scope = graph->scope;
+      return Result::build([&]<class Position, class Type>(Position, Type) {
+        using Out = Output<C, Position::value, Type>;
+        if constexpr (mp::mp_size<typename Result::Types>::value == 1) {
+          return Out(std::in_place, std::move(made));
+        } else {
+          return Out(std::in_place, made);
+        }
+      });
     }
-    return Result::build([&]<class Position, class Type>(Position, Type) {
-      using Out = Output<C, Position::value, Type>;
-      if constexpr (mp::mp_size<typename Result::Types>::value == 1) {
-        return Out(std::in_place, std::move(made));
-      } else {
-        return Out(std::in_place, made);
-      }
-    });
   }
 }
 

@@ -88,20 +88,22 @@ constexpr auto group(X&&... x) {
   return Group<Maker, OperandOf<X>...>(std::in_place, operand(std::forward<X>(x))...);
 }
 
-template <class... X>
-struct TupleInstance {
-  using Data = std::tuple<typename DeepLearning<std::remove_cvref_t<X>>::Data...>;
-  using Delta = std::tuple<typename DeepLearning<std::remove_cvref_t<X>>::Delta...>;
-
+template <class Maker, class... X>
+struct PartsInstance {
   template <class T>
-  static constexpr auto forward(T&& tuple) {
-    return std::apply([]<class... Y>(Y&&... y) { return group<AsTuple>(std::forward<Y>(y)...); },
-                      std::forward<T>(tuple));
+  static constexpr auto forward(T&& whole) {
+    return std::apply([]<class... Y>(Y&&... y) { return group<Maker>(std::forward<Y>(y)...); }, std::forward<T>(whole));
   }
 
   static auto to_data(auto parts) {
-    return std::apply([](auto&... part) { return AsTuple::make(as_data<X>(std::move(part))...); }, parts);
+    return std::apply([](auto&... part) { return Maker::make(as_data<X>(std::move(part))...); }, parts);
   }
+};
+
+template <class... X>
+struct TupleInstance : PartsInstance<AsTuple, X...> {
+  using Data = std::tuple<typename DeepLearning<std::remove_cvref_t<X>>::Data...>;
+  using Delta = std::tuple<typename DeepLearning<std::remove_cvref_t<X>>::Delta...>;
 };
 
 }  // namespace detail

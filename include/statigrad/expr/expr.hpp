@@ -6,6 +6,7 @@
 
 #include <statigrad/expr/deep_learning.hpp>
 #include <statigrad/expr/infer.hpp>
+#include <statigrad/expr/members_alone.hpp>
 
 namespace statigrad::detail {
 
@@ -48,13 +49,16 @@ struct [[nodiscard]] Expr : Composite<A...> {
   using Composite<A...>::Composite;
   using Type = ResultType<O, typename A::Type...>;
 
+  ir::Node* assigned = nullptr;  ///< Replaces the recipe.
+
   template <ArrayOperand Other>
-  constexpr Expr& operator=(const Other& /*other*/) {
-    refuse_assignment<Other>();
+  constexpr Expr& operator=(const Other& other) {
+    assigned = assigned_node<Type>(other);
     return *this;
   }
 
   [[nodiscard]] constexpr ir::Value record(ir::Graph& graph) const {
+    if (assigned != nullptr) return {assigned, Type::is_number};
     return {hana::unpack(this->parts, [&](const A&... a) { return record_op<O>(graph, a...); }).node, Type::is_number};
   }
   [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(record(graph)); }
@@ -71,6 +75,8 @@ constexpr auto apply([[maybe_unused]] X&&... x) {
   } else if constexpr ((OperandOf<X>::is_traced || ...)) {
     return Traced<ResultType<O, typename OperandOf<X>::Type...>>(
         [](const auto&... operands) { return record_op<O>(graph_of(operands...), operands...); }(operand(x)...));
+  } else if constexpr (Composite<OperandOf<X>...>::is_too_large) {
+    return TooLarge<ResultType<O, typename OperandOf<X>::Type...>>{};
   } else {
     return Expr<O, OperandOf<X>...>(std::in_place, operand(std::forward<X>(x))...);
   }

@@ -67,10 +67,25 @@ constexpr void add_inputs(ir::Graph& graph, const InputSpec* inputs, int count) 
   }
 }
 
+template <class... L>
+constexpr void add_leaves(ir::Graph& graph, mp::mp_list<L...> /*leaves*/) {
+  const InputSpec inputs[] = {{dtype_of<typename L::value_type>, typename L::Shape{}}..., {}};
+  add_inputs(graph, inputs, sizeof...(L));
+}
+
+/// Tells a leaf of a twin which node it is.
+constexpr void place(Handle& handle, ir::Graph& graph, int node) {
+  handle = Handle::make_placeholder();
+  handle.placeholder().node = node;
+  handle.placeholder().graph = &graph;
+}
+constexpr void place(auto& slot, ir::Graph& /*graph*/, int node) { slot.node = node; }
+
 using OpTrace = ir::Value (*)(const ir::Value* operands);
 
 constexpr ir::Value trace_op(const char* name, OpTrace trace, const ir::Value* operands, int count) {
   ir::Graph& graph = operands[0].graph();
+  if (graph.rehearsal.is_dry) return {operands[0].node};
   graph.context = {name, {}};
   for (int i = 0; i < count && i < ir::max_inputs; ++i) graph.context.operands.push(operands[i].node);
   return {trace(operands).node};

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <concepts>
+#include <cstddef>
 #include <iosfwd>
 #include <string_view>
 #include <type_traits>
@@ -29,10 +31,7 @@
 
 /// The same for a struct with a `constexpr auto forward(auto...) const`, and gives it an `operator()` and a `<<`.
 #define STATIGRAD_LAYER(Name, ...)                                                                                    \
-  template <class... StatigradX>                                                                                      \
-  constexpr auto operator()(StatigradX&&... statigrad_x) const {                                                      \
-    return ::statigrad::detail::call_layer(*this, static_cast<StatigradX&&>(statigrad_x)...);                         \
-  }                                                                                                                   \
+  STATIGRAD_DETAIL_CALL_OPERATOR                                                                                      \
   template <class StatigradTraits>                                                                                    \
   friend auto& operator<<(std::basic_ostream<char, StatigradTraits>& statigrad_stream, const Name& statigrad_layer) { \
     return ::statigrad::detail::print_layer(statigrad_stream, statigrad_layer);                                       \
@@ -42,6 +41,45 @@
 
 namespace statigrad {
 namespace detail {
+
+// Clang has had explicit object parameters since 18, but says so only later.
+#if defined(__cpp_explicit_this_parameter) || (__cplusplus > 202002L && __clang_major__ >= 18)
+// The operator sees the type that it is called on, so a struct that derives from a layer runs its own `forward`.
+#define STATIGRAD_DETAIL_SEES_DERIVED 1
+#define STATIGRAD_DETAIL_CALL_OPERATOR                                                      \
+  template <class... StatigradX>                                                            \
+  constexpr auto operator()(this const auto& statigrad_self, StatigradX&&... statigrad_x) { \
+    return ::statigrad::detail::call_layer(::statigrad::detail::as_layer(statigrad_self),   \
+                                           static_cast<StatigradX&&>(statigrad_x)...);      \
+  }
+#else
+#define STATIGRAD_DETAIL_SEES_DERIVED 0
+#define STATIGRAD_DETAIL_CALL_OPERATOR                                                        \
+  template <class... StatigradX>                                                              \
+  constexpr auto operator()(StatigradX&&... statigrad_x) const {                              \
+    return ::statigrad::detail::call_layer(*this, static_cast<StatigradX&&>(statigrad_x)...); \
+  }                                                                                           \
+  void operator()(::statigrad::detail::CallProbe) const {}
+#endif
+
+struct CallProbe {
+  constexpr CallProbe(CallProbe* /*unused*/, int /*unused*/) {}
+};
+
+/// Whether a struct derives from a layer, and has inherited an `operator()` that runs the base's `forward`. Only the
+/// probe's overload takes braces, and an operator of the struct's own hides that too.
+template <class L>
+concept InheritsCall =
+    !std::is_same_v<L, typename L::StatigradSelf> && requires(const L& layer) { layer({nullptr, 0}); };
+
+template <class L>
+constexpr const L& as_layer(const L& layer) {
+  return layer;  // NOLINT(bugprone-return-const-ref-from-parameter): it is used within the caller's expression.
+}
+template <class L>
+constexpr const L& as_layer(const Twin<L>& twin) {
+  return twin;
+}
 
 /// See inspect/layers.hpp.
 template <class Stream, class L>
@@ -65,9 +103,17 @@ constexpr auto call_layer(const L& layer, X&&... x) {
     return Invalid{};
   } else if constexpr ((Held<X>::is_traced || ...)) {
     ir::Graph& graph = graph_of(hold(x)...);
-    const VisitOf<L> visit{{&type_tag<L>}, layer};
-    if (graph.observer != nullptr) graph.observer->enter(visit);
-    return leave_layer(graph, operand(layer.forward(enter(graph, x)...)).enter(graph));
+    if constexpr (requires { layer.forward(enter(graph, x)...); }) {
+      using Result = decltype(operand(layer.forward(enter(graph, x)...)).enter(graph));
+      const VisitOf<typename L::StatigradSelf> visit(graph, layer);
+      if constexpr (requires(Result result) { result.node; }) {
+        if (skips_layer(graph)) return leave_layer(graph, Result(ir::Value{graph.nodes[0]}));
+      }
+      return leave_layer(graph, operand(layer.forward(enter(graph, x)...)).enter(graph));
+    } else {
+      refuse_forward(layer, enter(graph, x)...);
+      return Invalid{};
+    }
   } else if constexpr (!compiler_can_make<L>) {
     static_assert(compiler_can_make<L>,
                   "a layer must be default-constructible by the compiler: give its members defaults, and make any "
@@ -127,6 +173,18 @@ struct ModelInstance {
 /// Layers, and other structs that list their members.
 template <detail::Listed T>
 struct DeepLearning<T> : std::conditional_t<detail::is_record<T>, detail::RecordInstance<T>, detail::ModelInstance<T>> {
+};
+
+/// Several tensors, expressions or models of one type. An array of numbers is one operand: see interop/arrays.hpp.
+template <Differentiable X, std::size_t N>
+  requires(N > 0 && !std::is_arithmetic_v<X>)
+struct DeepLearning<std::array<X, N>>
+    : detail::mp::mp_apply<
+          detail::PartsInstance,
+          detail::mp::mp_push_front<detail::mp::mp_repeat_c<detail::mp::mp_list<X>, N>, detail::AsArray>> {
+  using Data = std::array<typename DeepLearning<X>::Data, N>;
+  using Delta =
+      std::conditional_t<detail::is_tree<X>, std::array<X, N>, std::array<typename DeepLearning<X>::Delta, N>>;
 };
 
 template <class L>

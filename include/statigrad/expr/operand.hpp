@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <iosfwd>
 #include <tuple>
@@ -34,6 +35,7 @@ struct OperandBase {
   using Leaves = mp::mp_list<>;
   static constexpr bool is_traced = false;  ///< Whether it holds a placeholder.
   static constexpr bool is_valid = true;
+  static constexpr bool is_too_large = false;
 };
 
 template <class T>
@@ -43,7 +45,7 @@ template <class T>
 concept ArrayOperand = Operand<T> && requires { typename std::remove_cvref_t<T>::Type; };
 
 /// What an op gives after it has reported a mistake. It is accepted everywhere, so that no other errors follow.
-struct Invalid : OperandBase {
+struct Invalid : OperandBase, methods::Refused<true> {
   using Type = ArrayType<float, Shape<>>;
   static constexpr bool is_valid = false;
 
@@ -63,12 +65,8 @@ struct Invalid : OperandBase {
   float operator()(auto... /*index*/) const { return 0; }
 };
 
-/// False, but only once the template that asks is instantiated.
-template <class>
-inline constexpr bool never = false;
-
 /// An operand that has no value yet. Whoever treats it as a tensor is told what to write.
-struct Unevaluated : OperandBase {
+struct Unevaluated : OperandBase, methods::Refused<> {
   template <class Tag = void>
   [[nodiscard]] constexpr float item() const {
     static_assert(never<Tag>, "an expression has no value yet: write predict(e).item(), or train(e, optimizer).item()");
@@ -97,13 +95,6 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& s
   static_assert(!A::is_valid,
                 "an expression has no value to print: print predict(e), or in forward, see named and log_values");
   return stream;
-}
-
-template <class Other>
-constexpr void refuse_assignment() {
-  static_assert(!Other::is_valid,
-                "the type of an expression spells its recipe, so a variable cannot take another: give the result a "
-                "new name, as in auto total = loss + penalty, or keep it in an AnyExpr");
 }
 
 /// A placeholder for an array while a function is traced. An op on it is recorded at once.
@@ -148,7 +139,9 @@ struct Number : OperandBase {
 };
 
 constexpr ir::Value record_leaf(ir::Graph& graph, const Handle& handle, DType dtype) {
-  if (handle.placeholder().node >= 0) return {graph.nodes[handle.placeholder().node]};
+  const Placeholder& leaf = handle.placeholder();
+  if (leaf.node >= 0) return {graph.nodes[leaf.node]};
+  if (leaf.element_bits.size > 0) return {leaf.record(graph, leaf)};
   graph.context = {"forward", {}};
   graph.require(false, "a traced function cannot make a Tensor, Weight or Scalar; make it a member or an operand");
   return ir::constant(graph, dtype, 0);
@@ -168,6 +161,31 @@ struct Stored : OperandBase {
   [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(record(graph)); }
 };
 
+/// Each leaf takes the compiler about a third of a megabyte, and a value that is used twice counts twice.
+inline constexpr std::size_t max_leaves = 12000;
+
+template <bool IsTooLarge>
+constexpr void require_within_limit() {
+  static_assert(!IsTooLarge,
+                "the expression has more than 12000 leaves, since outside a traced function each use of a value copies "
+                "its whole recipe: make the functions constexpr and trace them, as in "
+                "sg::compile([](auto x) { return step(step(x)); })(x), or put them in a layer's forward");
+}
+
+/// Stands for an expression that has too many leaves. It is refused only when it is evaluated, because an error in the
+/// op that made it would spell out the operands' types, in megabytes.
+template <class A>
+struct [[nodiscard]] TooLarge : Unevaluated {
+  using Type = A;
+  static constexpr bool is_too_large = true;
+
+  [[nodiscard]] constexpr ir::Value record(ir::Graph& graph) const {
+    require_within_limit<!never<A>>();
+    return ir::constant(graph, dtype_of<typename A::value_type>, 0);
+  }
+  [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(record(graph)); }
+};
+
 /// An operand made of others.
 template <class... A>
 struct Composite : Unevaluated {
@@ -175,6 +193,7 @@ struct Composite : Unevaluated {
   using Leaves = mp::mp_append<mp::mp_list<>, typename A::Leaves...>;
   static constexpr bool is_traced = (A::is_traced || ...);
   static constexpr bool is_valid = (A::is_valid && ...);
+  static constexpr bool is_too_large = (A::is_too_large || ...) || mp::mp_size<Leaves>::value > max_leaves;
 
   hana::basic_tuple<A...> parts;
 
@@ -197,6 +216,18 @@ struct AsTuple {
   template <class... X>
   static constexpr std::tuple<X...> make(X... x) {
     return std::tuple<X...>(std::move(x)...);
+  }
+};
+
+/// The results of one call have different types until they are evaluated, so those come as a tuple.
+struct AsArray {
+  template <class First, class... X>
+  static constexpr auto make(First first, X... x) {
+    if constexpr ((std::is_same_v<First, X> && ...)) {
+      return std::array<First, 1 + sizeof...(X)>{std::move(first), std::move(x)...};
+    } else {
+      return AsTuple::make(std::move(first), std::move(x)...);
+    }
   }
 };
 

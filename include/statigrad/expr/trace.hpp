@@ -37,14 +37,9 @@ using Training = Goal<true, true>;
 /// Tells each leaf of an expression's twin which node it is.
 struct Numbering {
   const std::size_t* next;
-  const int* open_scope;
+  ir::Graph& graph;
 
-  constexpr void operator()(Handle& handle) {
-    handle = Handle::make_placeholder();
-    handle.placeholder().node = static_cast<int>(*next++);
-    handle.placeholder().open_scope = open_scope;
-  }
-  constexpr void operator()(auto& slot) { slot.node = static_cast<int>(*next++); }
+  constexpr void operator()(auto& slot) { place(slot, graph, static_cast<int>(*next++)); }
 };
 
 /// The outputs, the gradients of the wanted leaves and of the taps with each output's seeded with ones, and the layers'
@@ -83,12 +78,11 @@ constexpr List<ir::Request> make_requests(ir::Graph& graph, const ir::Values& ou
 template <class E, class G, Guess Level = Guess::none>
 constexpr List<ir::Request> trace(ir::Graph& graph) {
   return [&]<class... L>(mp::mp_list<L...>) {
-    const InputSpec inputs[] = {{dtype_of<typename L::value_type>, typename L::Shape{}}..., {}};
     const bool wanted[] = {G::template wants<L>..., false};
     graph.is_training = G::is_training;
-    add_inputs(graph, inputs, sizeof...(L));
+    add_leaves(graph, typename E::Leaves{});
     typename G::template Twin<E> twin;
-    Numbering numbering{same_leaves<E, Level>.data(), &graph.scope};
+    Numbering numbering{same_leaves<E, Level>.data(), graph};
     for_each_slot(twin, numbering);
     return make_requests(graph, record_all(twin, graph), wanted, sizeof...(L));
   }(typename E::Leaves{});

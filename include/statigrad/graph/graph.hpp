@@ -23,6 +23,7 @@ struct Condition {
   bool allows_greater = false;
   const char* rule = "";
   Context context;
+  LayerPath layer;
 };
 
 /// A body that runs `count` times. A guard runs once or not at all, and nothing is moved out of it.
@@ -71,12 +72,14 @@ class Graph {
   List<Update> updates;
   List<Tap> taps;
   List<TracedCall> calls;
+  List<LeafPath> leaf_paths;
 
   int scope = 0;
   int deriving_lifted = 0;  ///< The `lifted_from` of the node that is being derived, which its derivative inherits.
   Context context;
   Target target;
   Observer* observer = nullptr;
+  const LayerVisit* visit = nullptr;  ///< The innermost layer that is being traced.
   bool is_training = false;
   /// True while the type of one op is inferred. A whole program knows which run-time extents are which, so there a
   /// clash of names can be left to run time.
@@ -85,6 +88,14 @@ class Graph {
   Node* call_id = nullptr;  ///< Tells the layer call that is being traced from others of the same layer.
   int draws = 0;            ///< How often that call has drawn random numbers.
   int variables = 0;        ///< How many values have been singled out for an inner derivative.
+
+  /// See expr/rehearsal.hpp.
+  struct Rehearsal {
+    bool is_dry = false;
+    int layers_left = -1;  ///< Negative for all.
+    bool has_skipped = false;
+    LayerPath first_skipped;
+  } rehearsal;
 
   /// The first rule that was broken.
   struct Failure {
@@ -204,7 +215,7 @@ class Graph {
     }
     if (checks_names && !a.is_static() && !b.is_static())
       require(!symbols.is_spelled(a) || !symbols.is_spelled(b), rule);
-    defer({a, b, false, rule, context});
+    defer({a, b, false, rule, context, {}});
     return b.is_static() || !symbols.is_spelled(a) ? b : a;
   }
 
@@ -212,7 +223,7 @@ class Graph {
     if (a.is_static() && least.is_static()) {
       require(a.factor >= least.factor, rule);
     } else if (a != least) {
-      defer({a, least, true, rule, context});
+      defer({a, least, true, rule, context, {}});
     }
   }
 
@@ -239,6 +250,7 @@ class Graph {
       }
     }
     conditions.push(condition);
+    conditions[conditions.size - 1].layer = path_of(visit);
   }
 
   const SharedDims* dims_[buckets]{};

@@ -1,15 +1,11 @@
 #pragma once
 
+#include <statigrad/graph/layer_path.hpp>
 #include <statigrad/graph/node.hpp>
 
 namespace statigrad::detail::ir {
 
 struct Plan;
-
-/// A layer whose `forward` is being traced. Only an observer that knows its type can get at the layer itself.
-struct LayerVisit {
-  const char* type;
-};
 
 /// Is told how a program is made. A program that nobody inspects has none, and pays a null check for each event.
 class Observer {

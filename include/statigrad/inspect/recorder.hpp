@@ -92,9 +92,6 @@ class Recorder final : public ir::Observer {
   };
   static constexpr int stored = std::numeric_limits<int>::max();
 
-  // Compilers can tell that two addresses are equal, but not always that they differ.
-  static constexpr bool same(const void* a, const void* b) { return __builtin_constant_p(a == b) && a == b; }
-
   [[nodiscard]] constexpr int current_layer() const {
     for (int i = open_.size - 1; i >= 0; --i) {
       if (open_[i].layer >= 0) return open_[i].layer;
@@ -122,7 +119,7 @@ class Recorder final : public ir::Observer {
   /// Calls `use(layer)` if the layer is of a type that the expression's models hold.
   static constexpr void with_layer(const ir::LayerVisit& visit, const auto& use) {
     [&]<class... L>(mp::mp_list<L...>) {
-      ((same(visit.type, &type_tag<L>) ? use(static_cast<const VisitOf<L>&>(visit).layer) : void()), ...);
+      ((same_address(visit.type, &type_tag<L>) ? use(static_cast<const VisitOf<L>&>(visit).layer) : void()), ...);
     }(typename PartsIn<E>::Layers{});
   }
 
@@ -142,7 +139,8 @@ class Recorder final : public ir::Observer {
     }
     for (int i = 0; i < part_table<E>.size && found < 0; ++i) {
       const Part& part = part_table<E>[i];
-      if (same(part.tag, visit.type) && (first_leaf < 0 ? part.depth == 0 : part.first_leaf == first_leaf)) found = i;
+      if (same_address(part.tag, visit.type) && (first_leaf < 0 ? part.depth == 0 : part.first_leaf == first_leaf))
+        found = i;
     }
     return found;
   }
@@ -153,7 +151,7 @@ class Recorder final : public ir::Observer {
     const auto compare = [&]<class P>(const DottedName& /*path*/, int /*depth*/, const P& part) {
       if constexpr (Listed<P>) {
         const typename P::StatigradSelf& layer = part;
-        if (same(part_table<E>[position].tag, type) && same(&layer, address)) found = position;
+        if (same_address(part_table<E>[position].tag, type) && same_address(&layer, address)) found = position;
       }
       ++position;
     };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <type_traits>
 #include <utility>
 
@@ -94,9 +95,13 @@ struct DeepLearning<M> {
 template <class T, auto... E>
   requires(sizeof...(E) == 1 || sizeof...(E) == 2)
 auto as_eigen(const Tensor<T, E...>& tensor) {
-  constexpr int extents[] = {
-      (detail::static_extent(E) == detail::unknown ? Eigen::Dynamic : static_cast<int>(detail::static_extent(E)))...,
-      1};
+  // Eigen puts what it computes from a matrix of constant size on the stack, and refuses a large one.
+  constexpr Index bytes = (Index{sizeof(T)} * ... * std::max<Index>(detail::static_extent(E), 1));
+  constexpr bool is_large = EIGEN_STACK_ALLOCATION_LIMIT > 0 && bytes > EIGEN_STACK_ALLOCATION_LIMIT;
+  constexpr int extents[] = {(detail::static_extent(E) == detail::unknown || (is_large && detail::static_extent(E) != 1)
+                                  ? Eigen::Dynamic
+                                  : static_cast<int>(detail::static_extent(E)))...,
+                             1};
   using Matrix = Eigen::Matrix<std::remove_const_t<T>, extents[0], extents[1]>;
   using Strides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
   const Index down = tensor.strides().front();

@@ -11,7 +11,7 @@ namespace statigrad {
 
 /// An array that `train` updates, packed in C order. It cannot be copied: share it with `tie_weights`, or `clone` it.
 template <class T, auto... E>
-class Weight {
+class Weight : public detail::methods::Refused<> {
   static_assert(std::same_as<T, float> || std::same_as<T, double>, "a weight holds float or double");
   static_assert((std::integral<decltype(E)> && ...), "a weight's extents are constants");
 
@@ -32,7 +32,15 @@ class Weight {
     if (!std::is_constant_evaluated()) *this = initializer;
   }
 
-  Weight(const Weight&) = delete;  // use statigrad::clone(model) for a deep copy
+  // Each compiler is given the advice where it will quote it.
+#if defined(__clang__) && defined(__cpp_deleted_function)
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wc++26-extensions"
+  Weight(const Weight&) = delete("take a weight as const auto&, or copy it with clone");
+#pragma clang diagnostic pop
+#else
+  Weight(const Weight&, detail::Advice<"take a weight as const auto&, or copy it with clone"> = {}) = delete;
+#endif
   Weight& operator=(const Weight&) = delete;
   constexpr Weight(Weight&&) noexcept = default;
   constexpr Weight& operator=(Weight&&) noexcept = default;

@@ -49,7 +49,10 @@ constexpr Dims joined_dims(const Values& parts, int axis) {
   Graph& graph = parts[0].graph();
   Dims dims = parts[0].dims();
   for (int i = 1; i < parts.size; ++i) {
-    if (!graph.require(parts[i].rank() == dims.size, "the operands must have the same rank")) break;
+    const char* rule = parts[i].is_number ? "the operands must have the same rank; an axis is a template argument, as "
+                                            "in concat<1>(a, b) and stack<1>(a, b)"
+                                          : "the operands must have the same rank";
+    if (!graph.require(parts[i].rank() == dims.size, rule)) break;
     for (int j = 0; j < dims.size; ++j) {
       dims[j] = j == axis
                     ? graph.symbols.add(dims[j], parts[i][j])

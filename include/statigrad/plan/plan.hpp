@@ -94,6 +94,7 @@ struct Check {
   const char* op = "";
   const char* rule = "";
   Small<Range, max_inputs> shapes;
+  LayerPath layer;
 };
 
 /// The lists of a plan. They move from one kind of container to the next on their way into the binary (see tables.hpp),
@@ -113,6 +114,7 @@ struct PlanLists {
   Of<Check> checks;
   Of<LeafAxis> leaf_axes;
   Of<Symbol> symbols;
+  Of<LeafPath> leaf_paths;
   int leaf_count = 0;
   bool has_guards = false;
 };
@@ -120,7 +122,7 @@ struct PlanLists {
 /// Returns `use(lists...)`, with the lists in their order.
 constexpr auto with_lists(auto& plan, const auto& use) {
   return use(plan.steps, plan.specs, plan.instructions, plan.operands, plan.sizes, plan.buffers, plan.results,
-             plan.checks, plan.leaf_axes, plan.symbols);
+             plan.checks, plan.leaf_axes, plan.symbols, plan.leaf_paths);
 }
 
 struct Growing {

@@ -179,6 +179,7 @@ class Scheduler {
 /// Records what must be worked out and checked when the program meets its operands.
 constexpr void add_checks(const Graph& graph, Plan& plan) {
   plan.symbols = graph.symbols.table;
+  plan.leaf_paths = graph.leaf_paths;
   for (int leaf = 0; leaf < plan.leaf_count; ++leaf) {
     const Dims& dims = *graph.nodes[leaf]->dims;
     for (int axis = 0; axis < dims.size; ++axis) {
@@ -186,7 +187,8 @@ constexpr void add_checks(const Graph& graph, Plan& plan) {
     }
   }
   for (const Condition& condition : graph.conditions) {
-    Check check{condition.left, condition.right, condition.allows_greater, condition.context.op, condition.rule, {}};
+    Check check{condition.left, condition.right, condition.allows_greater, condition.context.op, condition.rule, {},
+                condition.layer};
     for (const Node* operand : condition.context.operands) check.shapes.push(plan.add_sizes(*operand->dims));
     plan.checks.push(check);
   }

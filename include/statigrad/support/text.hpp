@@ -41,4 +41,8 @@ struct Text {
   constexpr bool operator==(const Text&) const = default;
 };
 
+/// Puts words into a signature that the compiler quotes.
+template <Text>
+struct Advice {};
+
 }  // namespace statigrad::detail

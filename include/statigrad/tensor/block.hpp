@@ -4,6 +4,7 @@
 
 #include <statigrad/support/error.hpp>
 #include <statigrad/support/index.hpp>
+#include <statigrad/support/list.hpp>
 #include <statigrad/tensor/dtype.hpp>
 
 namespace statigrad::detail {
@@ -29,10 +30,18 @@ struct Block {
   [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(size * size_of(dtype)); }
 };
 
+namespace ir {
+class Graph;
+struct Node;
+}  // namespace ir
+
 /// Stands for a block inside the compiler, where there is no data.
 struct Placeholder : Block {
   int node = -1;
-  const int* open_scope = nullptr;  ///< With a node: where its graph notes the loop that is being traced.
+  ir::Graph* graph = nullptr;  ///< That of the node.
+  // Of a constant array that a traced function has made:
+  List<Index> element_bits;
+  ir::Node* (*record)(ir::Graph&, const Placeholder&) = nullptr;
 };
 
 }  // namespace statigrad::detail

@@ -9,6 +9,7 @@
 
 #include <statigrad/tensor/dtype.hpp>
 #include <statigrad/tensor/handle.hpp>
+#include <statigrad/tensor/methods.hpp>
 #include <statigrad/tensor/nested_list.hpp>
 #include <statigrad/tensor/random.hpp>
 #include <statigrad/tensor/shape.hpp>
@@ -71,7 +72,7 @@ inline constexpr auto shape_text = [] {
 /// A counted handle to an array with any strides. Copies share the elements, and `const` does not reach them: for that,
 /// use a const element type. Where `run_time` extents are asked for, give one for each axis that is not a constant.
 template <class T, auto... E>
-class Tensor {
+class Tensor : public detail::methods::Refused<> {
   static_assert(detail::Element<T>, "a tensor holds float, double, bool, uint8_t or a signed integer of 8 to 64 bits");
   static_assert(sizeof...(E) <= detail::max_rank, "a tensor has at most 8 axes");
   static_assert(((detail::static_extent(E) == detail::unknown || detail::static_extent(E) >= 0) && ...),
