@@ -113,3 +113,11 @@ TEST_CASE("argmax finds the first largest element or NaN, in any layout") {
   }
   CHECK(sg::predict(sg::argmax(sg::Tensor<bool, 3>{false, true, true})).item() == 1);
 }
+
+TEST_CASE("a product over millions of samples is accurate, and has its epilogue") {
+  const auto samples = sg::Tensor<float, batch, 2>::full(0.1F, 3'000'001);
+  samples(3'000'000, 1) = 1e5F;
+  const auto gram = sg::predict(sg::matmul(sg::transpose(samples), sg::ones_like(samples) + samples * 0) / 2);
+  CHECK_THAT(gram(0, 1), WithinRel(150'000.05, 2e-4));
+  CHECK_THAT(gram(1, 0), WithinRel(200'000.0, 2e-4));
+}

@@ -5,6 +5,65 @@
 
 #include "support/gradient.hpp"
 
+namespace variables {
+
+struct Copied {
+  double x = 1;
+};
+
+struct Phase {
+  double position = 2;
+  double velocity = 3;
+};
+
+struct Called {
+  sg::Linear<1, 1, double> layer;
+  sg::Tensor<double, 1> input;
+};
+
+}  // namespace variables
+
+template <>
+struct sg::DeepLearning<variables::Copied> {
+  using Data = sg::Tensor<double>;
+  using Delta = Data;
+  static auto forward(const variables::Copied& copied) { return Data::full(copied.x); }
+};
+
+template <>
+struct sg::DeepLearning<variables::Phase> {
+  using Data = variables::Phase;
+  using Delta = Data;
+  using Part = sg::Tensor<const double>;
+  static auto forward(const Data& phase) {
+    return std::tuple{Part::borrow(&phase.position, {}), Part::borrow(&phase.velocity, {})};
+  }
+  static Data to_data(const auto& parts) { return {std::get<0>(parts).item(), std::get<1>(parts).item()}; }
+  static Data to_delta(const auto& parts) { return to_data(parts); }
+};
+
+template <>
+struct sg::DeepLearning<variables::Called> {
+  using Data = sg::Tensor<double, 1>;
+  using Delta = Data;
+  static auto forward(const variables::Called& called) { return called.layer(called.input); }
+};
+
+TEST_CASE("what a forward makes anew each time is found again, unless it is a copy") {
+  const variables::Phase phase;
+  const auto product = sg::share(phase, [](auto parts) { return std::get<0>(parts) * std::get<1>(parts); });
+  const auto [slope] = sg::grad(product, phase);
+  CHECK(slope.position == 3);
+  CHECK(slope.velocity == 2);
+  CHECK(sg::predict(sg::check_finite(phase)).velocity == 3);
+
+  const variables::Called called;
+  CHECK(std::get<0>(sg::grad(sg::sum(called) * 2 + sg::sum(called), called)).item() == 3);
+
+  const variables::Copied copied;
+  CHECK_THROWS_WITH(sg::grad(sg::exp(copied), copied), ContainsSubstring("copies its elements"));
+}
+
 TEST_CASE("the gradient of borrowed memory gathers all views of it") {
   const Eigen::Matrix<double, 2, 3> a{{1, 2, 3}, {4, 5, 6}};
   const std::vector<double> unused{1, 2};

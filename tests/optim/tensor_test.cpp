@@ -2,6 +2,9 @@
 #include <tuple>
 #include <vector>
 
+#include <statigrad/io/checkpoint.hpp>
+
+#include "support/files.hpp"
 #include "support/gradient.hpp"
 
 namespace trained_tensors {
@@ -16,6 +19,24 @@ struct Mixed {
   sg::Weight<double, 2> gain{1, 2};
   sg::Tensor<double, 2> table{1, 1};
   STATIGRAD_STRUCT(Mixed, gain, table);
+};
+
+struct Labelled {
+  sg::Tensor<double, 2> x{1, 2};
+  sg::Tensor<sg::Index, 2> count{5, 5};
+  STATIGRAD_STRUCT(Labelled, x, count);
+};
+
+struct Scale {
+  sg::Tensor<double, 2> factors{3, 4};
+  STATIGRAD_LAYER(Scale, factors);
+
+  constexpr auto forward(auto x) const { return x * factors; }
+};
+
+struct Wrapper {
+  Scale scale;
+  STATIGRAD_STRUCT(Wrapper, scale);
 };
 
 }  // namespace trained_tensors
@@ -68,4 +89,47 @@ TEST_CASE("flush applies a window that is not full") {
   feed(300.0);
   optimizer.flush();
   CHECK(weight.item() == -217);
+}
+
+TEST_CASE("what has no gradient to lose is no view to refuse") {
+  const sg::Tensor<double, 2> v{2, 3};
+  CHECK(values(std::get<0>(sg::grad(sg::sum(v) * sg::stop_gradient(v.slice<0, 0, 1>()), v))) ==
+        std::vector<double>{2, 2});
+
+  const trained_tensors::Labelled sample;
+  CHECK(values(std::get<0>(sg::grad(sample.x * sample.count, sample)).x) == std::vector<double>{5, 5});
+
+  const trained_tensors::Mixed mixed;
+  const auto frozen = mixed.gain.value();
+  CHECK(values(std::get<0>(sg::grad(mixed.gain * frozen, frozen))) == std::vector<double>{1, 2});
+}
+
+TEST_CASE("the state of a layer inside a struct is not trained") {
+  const trained_tensors::Wrapper wrapper;
+  const sg::Weight<double, 2> weight{1, 2};
+  sg::train(wrapper.scale(weight), sg::chain(sg::LearningRate{1}), wrapper, weight);
+  CHECK(values(wrapper.scale.factors) == std::vector<double>{3, 4});
+  CHECK(values(weight.value()) == std::vector<double>{-2, -2});
+}
+
+TEST_CASE("a trained tensor keeps its momentum when it is borrowed anew, and through a checkpoint") {
+  const auto make = [] { return sg::sgd({.learning_rate = 1, .momentum = 0.5}); };
+  double memory = 0;
+  auto optimizer = make();
+  for (int step = 0; step < 3; ++step) {
+    const auto borrowed = sg::Tensor<double>::borrow(&memory, {});
+    sg::train(borrowed, optimizer, borrowed);
+  }
+  CHECK(memory == -1 - 1.5 - 1.75);
+
+  const support::ScratchFolder folder;
+  const trained_tensors::Controls saved;
+  auto first = make();
+  sg::train(saved.thrust, first, saved);
+  sg::save_checkpoint("controls.safetensors", saved, first);
+  trained_tensors::Controls resumed;
+  auto second = make();
+  sg::load_checkpoint("controls.safetensors", resumed, second);
+  sg::train(resumed.thrust, second, resumed);
+  CHECK(resumed.thrust(0) == 1 - 1 - 1.5);
 }

@@ -31,7 +31,7 @@ using IsData = mp::mp_bool<L::role != Role::weight && std::is_floating_point_v<t
 /// How `grad` gets the gradient of an atom. Each kind has
 ///   Wanted                            the leaves whose gradients the program must have, and `all_weights`;
 ///   ask(atom, evaluation, asked)      which notes the results that it needs, before they are computed;
-///   gradient(atom, evaluation, at)    where `at(expression)` gives the gradient at an expression.
+///   gradient(atom, evaluation)        unless it is an expression, for which see taps.hpp.
 /// This one is a model, whose leaves are told apart by type at compile time, and by storage at run time.
 template <class W>
 struct Gradient {
@@ -45,7 +45,7 @@ struct Gradient {
     ask_where(evaluation, asked, [blocks = blocks_of(model)](const Block& block) { return contains(blocks, &block); });
   }
 
-  static auto gradient(const W& model, const auto& evaluation, const auto& /*at*/) {
+  static auto gradient(const W& model, const auto& evaluation) {
     if constexpr (Leaf<W>) {
       static_assert(std::is_floating_point_v<typename W::value_type>, "grad: only float and double have gradients");
       return Access::wrap<DataOf<LeafTypeOf<W>>>(gradient_of(evaluation, *Access::handle(model)));
@@ -62,17 +62,12 @@ struct ArrayGradient {
 
   static constexpr bool all_weights = false;
   using Wanted = mp::mp_list<Leaves...>;
-  using Delta = DataOf<typename A::Type>;
 };
 
 /// An expression.
 template <ArrayOperand A>
 struct Gradient<A> : ArrayGradient<A> {
   static void ask(const A& /*expression*/, const auto& /*evaluation*/, bool* /*asked*/) {}
-
-  static auto gradient(const A& expression, const auto& /*evaluation*/, const auto& at) {
-    return Access::wrap<typename Gradient::Delta>(at(expression));
-  }
 };
 
 /// A leaf that an instance stands for. A tensor is known by its memory.
@@ -83,7 +78,7 @@ struct Gradient<Stored<L>>
     ask_where(evaluation, asked, [&](const Block& block) { return may_share_elements(block, *leaf.handle); });
   }
 
-  static auto gradient(const Stored<L>& leaf, const auto& evaluation, const auto& /*at*/) {
+  static auto gradient(const Stored<L>& leaf, const auto& evaluation) {
     return Access::wrap<DataOf<L>>(L::role == Role::tensor
                                        ? gradient_of_memory<typename L::value_type>(evaluation, *leaf.handle)
                                        : gradient_of(evaluation, *leaf.handle));
@@ -95,7 +90,7 @@ template <class T, class S>
 struct Gradient<Joined<T, S>> : ArrayGradient<Joined<T, S>, LeafType<Role::subgraph, T, S>> {
   static void ask(const Joined<T, S>& any, auto& tape, bool* /*asked*/) { tape.tap(any.subgraph.get()); }
 
-  static auto gradient(const Joined<T, S>& any, const auto& tape, const auto& /*at*/) {
+  static auto gradient(const Joined<T, S>& any, const auto& tape) {
     return Access::wrap<TensorOf<T, S>>(tape.gradient_at(any.subgraph.get()));
   }
 };

@@ -76,6 +76,8 @@ class Evaluation {
     return entry.purpose == ir::Purpose::gradient ? run.argument(entry.leaf).block : nullptr;
   }
 
+  [[nodiscard]] bool is_detached(int leaf) const { return run.program().buffers[leaf].is_detached; }
+
   /// False for the gradient of a leaf that only branches which were not taken would have read.
   [[nodiscard]] bool was_reached(int result) const { return run.has_read(run.program().results[result].leaf); }
 

@@ -66,12 +66,13 @@ concept GivesDelta = is_tree<W> || std::is_same_v<Delta, typename DeepLearning<W
 /// Evaluates the gradients, and returns `finish(evaluation, gradients)`.
 template <class E, class... W>
 auto with_gradients(const E& expression, auto finish, const W&... variables) {
+  (require_lasting(variables), ...);
   Evaluator<E> evaluator(GoalFor<W...>{}, expression);
   auto& evaluation = evaluator.evaluation;
   [[maybe_unused]] const auto check_views = [&]<class A>(const A& atom) {
     if constexpr (is_tree<A> && !mp::mp_empty<typename Gradient<A>::Wanted>::value) {
       for_each_leaf(atom, [&]<class L>(const L& leaf) {
-        if constexpr (role_of<L> == Role::tensor)
+        if constexpr (role_of<L> == Role::tensor && IsData<LeafTypeOf<L>>::value)
           refuse_views<GoalFor<W...>>("grad", expression, evaluation, *Access::handle(leaf));
       });
     }
@@ -85,12 +86,14 @@ auto with_gradients(const E& expression, auto finish, const W&... variables) {
   }
   evaluation.execute();
 
-  const auto at = [&]<class V>(const V& part) {
-    using Expressions = typename mp::mp_apply<GoalOfAtoms, AtomsOf<W...>>::Expressions;
-    return tapped_gradient(evaluation, expression, part, static_cast<int>(mp::mp_find<Expressions, V>::value));
-  };
-  [[maybe_unused]] const auto gradient = [&]<class A>(const A& atom) {
-    return Gradient<A>::gradient(atom, evaluation, at);
+  [[maybe_unused]] const auto gradient = [&]<class A>(const A& atom, [[maybe_unused]] bool is_given) {
+    if constexpr (IsExpression<A>::value) {
+      constexpr auto type =
+          static_cast<int>(mp::mp_find<typename mp::mp_apply<GoalOfAtoms, AtomsOf<W...>>::Expressions, A>::value);
+      return Access::wrap<DataOf<typename A::Type>>(tapped_gradient(evaluation, expression, atom, type, is_given));
+    } else {
+      return Gradient<A>::gradient(atom, evaluation);
+    }
   };
   static_assert((GivesDelta<W, decltype(delta_of(variables, gradient))> && ...),
                 "grad: the gradient is not of the instance's Delta; correct that, or give the instance a to_delta");

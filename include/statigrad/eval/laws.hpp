@@ -29,7 +29,7 @@ concept HasDelta = mp::mp_all_of<AtomsOf<T>, HasGradient>::value;
 /// Has the types of the atoms' gradients, without a program that computes them.
 struct GradientTypes {
   template <class A>
-  auto operator()(const A& /*atom*/) const {
+  auto operator()(const A& /*atom*/, bool /*is_given*/) const {
     if constexpr (ModelAtom<A>) {
       return A{};
     } else {

@@ -10,6 +10,8 @@ namespace detail {
 /// A whole expression, and the back end on which predict, grad or train is to run it.
 template <Backend B, class X>
 struct OnBackend : Composite<OperandOf<const X&>> {
+  using Wrapped = X;
+
   B backend;
 
   OnBackend(B where, const X& x) : Composite<OperandOf<const X&>>(std::in_place, operand(x)), backend(where) {}

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
@@ -63,14 +62,17 @@ template <class G, class E>
 void refuse_views(const char* function, const E& expression, const auto& evaluation, const Block& variable) {
   [&]<class... L>(mp::mp_list<L...>) {
     static constexpr bool is_wanted[] = {G::template wants<L>..., false};
-    auto visit = [&, leaf = std::size_t{0}]<class Slot>(const Slot& slot) mutable {
-      if constexpr (std::is_same_v<Slot, Handle>) refuse_view(function, variable, *slot, is_wanted[leaf]);
+    static constexpr bool is_tensor[] = {(L::role == Role::tensor)..., false};
+    auto visit = [&, leaf = 0]<class Slot>(const Slot& slot) mutable {
+      if constexpr (std::is_same_v<Slot, Handle>) {
+        if (is_tensor[leaf] && !evaluation.is_detached(leaf)) refuse_view(function, variable, *slot, is_wanted[leaf]);
+      }
       ++leaf;
     };
     for_each_slot(expression, visit);
   }(typename E::Leaves{});
   if constexpr (has_subgraphs<E>) {
-    evaluation.for_each_array([&](const Block& leaf) { refuse_view(function, variable, leaf, true); });
+    evaluation.for_each_tensor([&](const Block& leaf) { refuse_view(function, variable, leaf, true); });
   }
 }
 

@@ -49,9 +49,14 @@ class Tape {
   }
   void add_to(void* sum, int result, Index size) const { add_elements(dtype(result), sum, data(result), size); }
 
-  void for_each_array(const auto& visit) const {
-    for (const Argument& argument : arguments_) {
-      if (argument.block != nullptr) visit(*argument.block);
+  /// No program has been chosen before `execute`, so no leaf is known to be.
+  [[nodiscard]] static bool is_detached(int /*leaf*/) { return false; }
+
+  void for_each_tensor(const auto& visit) const {
+    for (const Entry& entry : entries_) {
+      for (const Subgraph::Slot& slot : entry.subgraph->slots) {
+        if (slot.role == Role::tensor) visit(*slot.array);
+      }
     }
   }
 

@@ -68,10 +68,12 @@ struct GoalWithTaps : G {
 template <class E>
 class LeafIdentities {
  public:
-  explicit LeafIdentities(const E& expression) { for_each_slot(expression, *this); }
+  LeafIdentities(const E& expression, bool tells_calls_apart) : tells_calls_apart_(tells_calls_apart) {
+    for_each_slot(expression, *this);
+  }
 
   void operator()(const Handle& handle) { items_[count_++] = {&*handle, 0}; }
-  void operator()(const CallId& call_id) { items_[count_++] = {nullptr, call_id.serial}; }
+  void operator()(const CallId& call_id) { items_[count_++] = {nullptr, tells_calls_apart_ ? call_id.serial : 0}; }
   template <class T>
   void operator()(const Number<T>& number) {
     std::memcpy(&items_[count_++].bits, &number.value, sizeof(T));
@@ -94,13 +96,15 @@ class LeafIdentities {
 
   Argument items_[slot_count<E> + 1]{};
   std::size_t count_ = 0;
+  bool tells_calls_apart_;
 };
 
 /// The sum of the gradients at the copies of `part` in `whole`. `type` is its position among the tapped types.
+/// If the part is not given, but made by a `forward`, its layer calls are new each time, and their ids do not count.
 template <class E, class V>
-Handle tapped_gradient(const auto& evaluation, const E& whole, const V& part, int type) {
-  const LeafIdentities<E> all(whole);
-  const LeafIdentities<V> own(part);
+Handle tapped_gradient(const auto& evaluation, const E& whole, const V& part, int type, bool is_given) {
+  const LeafIdentities<E> all(whole, is_given);
+  const LeafIdentities<V> own(part, is_given);
   Handle sum;
   for (int result = 0; result < evaluation.result_count(); ++result) {
     const ir::Result& entry = evaluation.run.program().results[result];

@@ -70,7 +70,9 @@ using NumberType = std::conditional_t<std::is_floating_point_v<T>, std::conditio
 /// The Data of an X, from the tensors that its operand has given.
 template <class X, class Tensors>
 auto as_data(Tensors tensors) {
-  if constexpr (Operand<X>) {
+  if constexpr (requires { typename std::remove_cvref_t<X>::Wrapped; } && Operand<X>) {
+    return as_data<const typename std::remove_cvref_t<X>::Wrapped&>(std::move(tensors));
+  } else if constexpr (Operand<X>) {
     return tensors;
   } else {
     using Instance = DeepLearning<std::remove_cvref_t<X>>;

@@ -20,6 +20,7 @@ struct AnyTensor {
 template <bool IsTraining, bool AllWeights, class... Wanted>
 struct Goal {
   static constexpr bool is_training = IsTraining;
+  static constexpr bool wants_data = ((Wanted::role == Role::tensor) || ...);
 
   template <class L>
   static constexpr bool wants =
@@ -74,6 +75,13 @@ constexpr List<ir::Request> make_requests(ir::Graph& graph, const ir::Values& ou
   return requests;
 }
 
+constexpr void note_detached_leaves(ir::Graph& graph, const ir::Values& outputs, int leaves) {
+  const List<bool> attached = ir::find_attached(graph, outputs);
+  for (int leaf = 0; leaf < leaves; ++leaf) {
+    if (!attached[leaf]) graph.detached_leaves.push(leaf);
+  }
+}
+
 /// Fills an empty graph with the program of the operand E.
 template <class E, class G, Guess Level = Guess::none>
 constexpr List<ir::Request> trace(ir::Graph& graph) {
@@ -84,7 +92,9 @@ constexpr List<ir::Request> trace(ir::Graph& graph) {
     typename G::template Twin<E> twin;
     Numbering numbering{same_leaves<E, Level>.data(), graph};
     for_each_slot(twin, numbering);
-    return make_requests(graph, record_all(twin, graph), wanted, sizeof...(L));
+    const ir::Values outputs = record_all(twin, graph);
+    if (G::wants_data && !graph.failure.happened) note_detached_leaves(graph, outputs, sizeof...(L));
+    return make_requests(graph, outputs, wanted, sizeof...(L));
   }(typename E::Leaves{});
 }
 

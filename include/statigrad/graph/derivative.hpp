@@ -47,6 +47,20 @@ constexpr List<bool> find_active(const Graph& graph, const Values& variables) {
   return active;
 }
 
+/// Marks the nodes to which a gradient of the outputs could flow.
+constexpr List<bool> find_attached(const Graph& graph, const Values& outputs) {
+  List<bool> attached(graph.nodes.size);
+  List<const Node*> pending;
+  for (const Value output : outputs) pending.push(output.node);
+  while (pending.size > 0) {
+    const Node* node = pending.items[--pending.size];
+    if (attached.items[node->id] || node->dtype < DType::float32) continue;
+    attached.items[node->id] = true;
+    for (int i = 0; i < node->inputs.size && !node->kind->stops_gradient; ++i) pending.push(node->inputs.items[i]);
+  }
+  return attached;
+}
+
 /// The backward sweep over the open scopes, or over one loop, for which it builds a loop that runs the other way.
 class Pullback {
  public:

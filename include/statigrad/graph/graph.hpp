@@ -71,6 +71,7 @@ class Graph {
   List<Condition> conditions;
   List<Update> updates;
   List<Tap> taps;
+  List<int> detached_leaves;  ///< Known to have no part in any gradient.
   List<TracedCall> calls;
   List<LeafPath> leaf_paths;
 

@@ -20,6 +20,8 @@ constexpr void refuse_inner_inspection() {
 
 template <class X, class Watcher>
 struct Inspected : Composite<OperandOf<const X&>> {
+  using Wrapped = X;
+
   Watcher watcher;
 
   /// The compiler makes a twin of it only as a part of something else.

@@ -115,7 +115,7 @@ class Checkpoint {
         if (std::is_const_v<std::remove_pointer_t<decltype(leaf.data())>>) return;
       }
       state_.push_back({name, Access::handle(leaf)});
-      if (role_of<L> == Role::weight) weight_names_.emplace(&*Access::handle(leaf), name);
+      if (is_changeable<L>) weight_names_.emplace(&*Access::handle(leaf), name);
     };
     for_each_named_leaf(model, add_leaf, next_name("model"));
   }

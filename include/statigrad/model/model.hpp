@@ -43,13 +43,15 @@ auto weights_of(const M& model) {
 template <class M>
 using LayerOf = typename M::StatigradLayer;
 
-template <class L>
-using IsWeight = boost::mp11::mp_bool<L::role == Role::weight>;
-
-/// Whether naming this for training means its tensors and scalars. Beside weights, or in a layer, those are data.
+/// Whether naming this for training means its tensors and scalars. Beside a weight or a layer, those are data.
 template <class M>
-inline constexpr bool trains_data =
-    !boost::mp11::mp_valid<LayerOf, M>::value && boost::mp11::mp_none_of<LeavesOf<M>, IsWeight>::value;
+inline constexpr bool trains_data = true;
+template <Leaf M>
+inline constexpr bool trains_data<M> = role_of<M> != Role::weight;
+template <class... M>
+inline constexpr bool trains_data<boost::mp11::mp_list<M...>> = (trains_data<M> && ...);
+template <Listed M>
+inline constexpr bool trains_data<M> = !boost::mp11::mp_valid<LayerOf, M>::value && trains_data<MembersOf<M>>;
 template <class M, std::size_t N>
 inline constexpr bool trains_data<std::array<M, N>> = trains_data<M>;
 template <class M, std::size_t N>

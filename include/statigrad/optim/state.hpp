@@ -61,7 +61,7 @@ class OptimizerState {
   /// The weight's entry, which is opened if there is none.
   WeightState& state_of(Block& weight) {
     const std::size_t position = position_of(weight);
-    return position < weights_.size() ? weights_[position] : open(weight);
+    return position < weights_.size() ? weights_[position] : adopt_or_open(weight);
   }
 
   /// Hands out the gradients, calls `run(context)`, which says up to which plugin the chain ran from `first` on, and
@@ -90,6 +90,21 @@ class OptimizerState {
       if (kept < optimizer.weights_.size()) optimizer.forget([](const WeightState& entry) { return entry.is_new; });
     }
   };
+
+  /// Memory that is borrowed anew for each step has a new block each time, and keeps its state.
+  [[gnu::cold, gnu::noinline]] WeightState& adopt_or_open(Block& weight) {
+    for (WeightState& entry : weights_) {
+      Block& known = *entry.weight;
+      if (!weight.is_view || !known.is_view || known.dtype != weight.dtype || known.rank != weight.rank ||
+          !is_same_view(known, weight))
+        continue;
+      ++own_settings(weight).trainers;
+      --own_settings(known).trainers;
+      entry.weight = Handle::share(&weight);
+      return entry;
+    }
+    return open(weight);
+  }
 
   // What runs once is marked cold, which spares every program the time of optimising it.
   [[gnu::cold, gnu::noinline]] WeightState& open(Block& weight) {

@@ -18,6 +18,7 @@ struct Buffer {
   int last_step = -1;
   int overwrites = -1;         ///< A buffer whose space it takes over, element by element.
   bool keeps_strides = false;  ///< A leaf that is read where it lies, whatever its strides.
+  bool is_detached = false;    ///< A leaf that is known to have no part in any gradient.
 };
 
 struct BufferRef {

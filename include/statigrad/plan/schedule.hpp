@@ -206,6 +206,7 @@ constexpr Plan make_plan(Graph& graph, const List<Request>& requests) {
   Scheduler scheduler(graph, plan, results);
   scheduler.lower_scope(0);
   for (int i = 0; i < results.size; ++i) scheduler.add_result(results[i], requests[i].result);
+  for (const int leaf : graph.detached_leaves) plan.buffers[leaf].is_detached = true;
   find_lifetimes(plan);
   overwrite_inputs(plan);
   add_checks(graph, plan);

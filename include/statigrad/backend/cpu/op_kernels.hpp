@@ -4,7 +4,7 @@
 #include <statigrad/backend/cpu/attention.hpp>
 #include <statigrad/backend/cpu/conv/convolution.hpp>
 #include <statigrad/backend/cpu/lookup.hpp>
-#include <statigrad/backend/cpu/matmul/matmul.hpp>
+#include <statigrad/backend/cpu/matmul/long_product.hpp>
 #include <statigrad/backend/cpu/pooling.hpp>
 #include <statigrad/backend/cpu/random.hpp>
 #include <statigrad/backend/cpu/resample.hpp>
@@ -37,9 +37,9 @@ template <>
 struct KernelOf<ir::MatMul> {
   template <class T, Index... Known>
   static void run(const Launch& launch, Finish finish) {
-    matmul<T, known_geometry<ir::MatmulGeometry, Known...>()>(launch.geometry_with<ir::MatmulGeometry, Known...>(),
-                                                              launch.operand<T>(0), launch.operand<T>(1),
-                                                              launch.operand<T>(2), finish);
+    accurate_matmul<T, known_geometry<ir::MatmulGeometry, Known...>()>(
+        launch.geometry_with<ir::MatmulGeometry, Known...>(), launch.operand<T>(0), launch.operand<T>(1),
+        launch.operand<T>(2), finish);
   }
 };
 
