@@ -1,30 +1,32 @@
 // Expressions on other threads, and in the constructors and destructors of globals. The sanitizers see the rest.
 #include <cstdlib>
 #include <thread>
+#include <tuple>
 
 #include "support/gradient.hpp"
 
 namespace lifetime {
 
-/// Uses a binding, scratch memory, the pool and a tape.
+/// Uses a binding, scratch memory, the pool and a tape, twice.
 bool evaluates() {
   const auto x = sg::Tensor<float, batch, 2>::ones(100);
   const sg::AnyExpr<float> total = sg::sum(sg::sum<0>(x * x));
+  const float first = std::get<0>(sg::value_and_grad(total * 2, x)).item();
   const auto [value, slope] = sg::value_and_grad(total * 2, x);
-  return value.item() == 400 && slope(99, 1) == 4;
+  return first == 400 && value.item() == 400 && slope(99, 1) == 4;
 }
 
 struct Witness {
   bool began_well = evaluates();
   ~Witness() {
-    if (!evaluates() || !evaluates()) std::abort();
+    if (!evaluates()) std::abort();
   }
 };
 
 /// Made before the thread first uses the library, and so destroyed after all that the library keeps for it.
 struct LateWitness {
   bool* ended_well;
-  ~LateWitness() { *ended_well = evaluates() && evaluates(); }
+  ~LateWitness() { *ended_well = evaluates(); }
 };
 
 const Witness global;

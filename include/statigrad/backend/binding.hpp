@@ -131,7 +131,8 @@ class Binding {
 
     for (Index total = 0, i = 0; const ir::Buffer& buffer : program.buffers) {
       const Index bytes = bytes_.items[i++] = checked_product(evaluate(buffer.size), size_of(buffer.dtype));
-      if (buffer.first_step >= 0 && (total += bytes) > size_limit) refuse_size();
+      total += buffer.first_step >= 0 ? bytes : 0;
+      if (total > size_limit) refuse_size();
     }
     workspace_bytes =
         ir::assign_offsets(program.buffers.items, bytes_.size, bytes_.items, buffer_offsets.items, sorted_.items);
