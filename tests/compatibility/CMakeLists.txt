@@ -8,7 +8,7 @@ if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18
   add_test_command(compatibility/cxx23 sh -c "\"$@\" -o \"$0\" && \"$0\"" ${program}
                    ${compiler} -std=c++23 tests/compatibility/derived_layers.cpp)
 else()
-  skip_tests("the compiler lacks C++23's explicit object parameters" compatibility/cxx23)
+  skip_tests("the compiler lacks the explicit object parameters of C++23" compatibility/cxx23)
 endif()
 
 function(add_programs_test name folder)

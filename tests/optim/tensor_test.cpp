@@ -44,7 +44,7 @@ struct Wrapper {
 TEST_CASE("a tensor that is named is trained, and one beside a weight is data") {
   const trained_tensors::Controls controls;
   const trained_tensors::Mixed mixed;
-  const sg::Tensor<double, batch> plain{4, 8};
+  const sg::Tensor<double, sg::dynamic> plain{4, 8};
   auto optimizer = sg::sgd({.learning_rate = 0.5, .momentum = 0.5});
   const auto loss = controls.thrust + controls.angle + mixed.gain * mixed.table + plain;
   for (int step = 0; step < 2; ++step) sg::train(loss, optimizer, controls, mixed, plain);
@@ -53,9 +53,10 @@ TEST_CASE("a tensor that is named is trained, and one beside a weight is data") 
   CHECK(sg::predict(controls.angle).item() == 3 - 2 * 1.25);
   CHECK(values(mixed.table) == std::vector<double>{1, 1});
 
-  optimizer.step(plain, sg::Tensor<double, batch>{1, 0});
+  optimizer.step(plain, sg::Tensor<double, sg::dynamic>{1, 0});
   CHECK(values(plain) == std::vector<double>{4 - 1.25 - 0.875, 8 - 1.25 - 0.375});
-  CHECK_THROWS_WITH(optimizer.step(plain, sg::Tensor<double, batch>{1}), ContainsSubstring("must have the shape"));
+  CHECK_THROWS_WITH(optimizer.step(plain, sg::Tensor<double, sg::dynamic>{1}),
+                    ContainsSubstring("must have the shape"));
 }
 
 TEST_CASE("a view of a variable is refused, and a neighbour in its table is not") {
@@ -66,7 +67,7 @@ TEST_CASE("a view of a variable is refused, and a neighbour in its table is not"
   CHECK(values(std::get<0>(sg::grad(left * right, left))) == std::vector<double>{2, 4});
   CHECK_THROWS_WITH(sg::grad(left * right, table), ContainsSubstring("through a view"));
   CHECK_THROWS_WITH(sg::grad(table * left, left), ContainsSubstring("through a view"));
-  CHECK_THROWS_WITH(sg::grad(sg::Tensor<double, batch, 2>(table) * 2, table), ContainsSubstring("another type"));
+  CHECK_THROWS_WITH(sg::grad(sg::Tensor<double, sg::dynamic, 2>(table) * 2, table), ContainsSubstring("another type"));
   CHECK_THROWS_WITH(sg::grad(sg::AnyExpr<double, 2, 1>(left * right), table), ContainsSubstring("through a view"));
   CHECK_THROWS_WITH(sg::train(left * right, optimizer, table), ContainsSubstring("through a view"));
   CHECK_THROWS_WITH(sg::train(left * right, optimizer, left), ContainsSubstring("must be contiguous"));
