@@ -24,8 +24,8 @@ else()
 endif()
 
 # Each folder is built once. Those not named here get the plain flags.
-set(native_folders core openmp oracle)
-set(sanitized_folders control eval io optim tensor)
+set(native_folders core numerics openmp oracle)
+set(sanitized_folders control eval io optim tensor typeclass)
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 list(TRANSFORM folders REPLACE "/.*" "")
