@@ -24,6 +24,10 @@ endfunction()
 function(add_test_flags flags)
   add_library(${flags}_flags INTERFACE)
   target_compile_options(${flags}_flags INTERFACE -UNDEBUG ${ARGN})
+  # GCC forgets the pragmas of a precompiled header, and with them that its warnings on AVX-512 intrinsics are false.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND -march=native IN_LIST ARGN)
+    target_compile_options(${flags}_flags INTERFACE -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
   target_link_options(${flags}_flags INTERFACE ${ARGN})
   target_link_libraries(${flags}_flags INTERFACE statigrad_strict)
 

@@ -11,14 +11,7 @@
 #include <utility>
 
 #if defined(__AVX__)
-// GCC 12 takes the undefined operands of its own AVX-512 intrinsics for uninitialised ones.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#if !defined(__clang__)
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
 #include <immintrin.h>
-#pragma GCC diagnostic pop
 #elif defined(__SSE2__)
 #include <emmintrin.h>
 #elif defined(__aarch64__)
