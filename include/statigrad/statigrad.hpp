@@ -94,6 +94,10 @@
 #include <statigrad/tensor/print.hpp>
 #include <statigrad/transforms/cond.hpp>
 #include <statigrad/transforms/derivatives.hpp>
+#include <statigrad/transforms/fixed_point.hpp>
+#include <statigrad/transforms/recompute.hpp>
 #include <statigrad/transforms/scan.hpp>
+#include <statigrad/transforms/vmap.hpp>
+#include <statigrad/transforms/while_loop.hpp>
 
 #pragma GCC diagnostic pop

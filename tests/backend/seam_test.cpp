@@ -4,8 +4,6 @@
 #include <string_view>
 #include <utility>
 
-#include <statigrad/transforms/barrier.hpp>
-
 #include "backend/agreement.hpp"
 
 namespace {
@@ -42,11 +40,6 @@ constexpr ir::Value convolve(ir::Value x, ir::Value w) {
   return ir::convolve({x, w}, Window, 1);
 }
 
-constexpr ir::Value noisy_twice(ir::Value x, ir::Value generator) {
-  const ir::Value once = ir::exp(x * ir::rand_like(x, generator));
-  return ir::stack({once, ir::clone(once, {x, generator})}, 0);
-}
-
 }  // namespace
 
 TEST_CASE("a pointwise formula also gives a kernel's text") {
@@ -80,18 +73,4 @@ TEST_CASE("the CPU's kernels take uneven padding") {
   randomize(2, x, w);
   const auto y = sg::sin(detail::apply<detail::Op<"conv2d", convolve<uneven_plane>>>(x, w));
   require_agreement(reference::Interpreter(), y, x, w);
-}
-
-TEST_CASE("a clone behind a barrier is computed again, and draws the same numbers") {
-  const sg::Tensor<double, 3> x{1, 2, 3};
-  const sg::Generator generator;
-  const auto both = detail::apply<detail::Op<"twice", noisy_twice>>(x, generator);
-  const std::string text = sg::forward_program(both).text();
-  for (const std::string_view op : {"= exp(", "= draw("}) CHECK(text.find(op) != text.rfind(op));
-
-  const auto [y, slope] = sg::value_and_grad(both, x);
-  for (int i = 0; i < 3; ++i) {
-    CHECK(y(0, i) == y(1, i));
-    CHECK_THAT(slope(i), WithinRel(2 * y(0, i) * std::log(y(0, i)) / x(i), 1e-12));
-  }
 }

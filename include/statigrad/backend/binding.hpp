@@ -77,7 +77,7 @@ class Binding {
   void bind(const Argument* arguments) {
     for (int i = 0; i < extents_.size; ++i) {
       const ir::LeafAxis& axis = program.leaf_axes[i];
-      const Index extent = measure(*arguments[axis.leaf].block, axis.axis, axis.is_stride);
+      const Index extent = measure(arguments, axis.leaf, axis.axis, axis.measure);
       is_current_ = is_current_ && extents_[i] == extent;
       extents_[i] = extent;
     }
@@ -87,8 +87,18 @@ class Binding {
   [[nodiscard]] Index bytes_of(int buffer) const { return bytes_[buffer]; }
 
  private:
-  static Index measure(const Block& block, int axis, bool stride) {
-    return stride ? block.strides[axis] : block.extents[axis];
+  [[nodiscard]] Index measure(const Argument* arguments, int leaf, int axis, ir::Formula what) const {
+    const Block* block = arguments[leaf].block;
+    if (what == ir::Formula::leaf_value) return value_of(arguments[leaf], program.buffers[leaf].dtype);
+    return what == ir::Formula::leaf_stride ? block->strides[axis] : block->extents[axis];
+  }
+
+  [[gnu::noinline]] static Index value_of(Argument integer, DType dtype) {
+    return visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
+      T value{};
+      __builtin_memcpy(&value, integer.data(), sizeof value);
+      return static_cast<Index>(+value);
+    });
   }
 
   /// The first of the buffers that overwrite one another.
@@ -119,10 +129,9 @@ class Binding {
   [[gnu::cold, gnu::noinline]] void work_out(const Argument* arguments) {
     for (int i = 0; i < symbols_.size; ++i) {
       const ir::Symbol& symbol = program.symbols[i];
-      const bool is_stride = symbol.formula == ir::Formula::leaf_stride;
-      const bool is_given = is_stride || symbol.formula == ir::Formula::leaf_axis;
+      const bool is_given = symbol.formula <= ir::Formula::leaf_value;
       const Index left =
-          is_given ? measure(*arguments[symbol.leaf].block, symbol.axis, is_stride) : evaluate(symbol.left);
+          is_given ? measure(arguments, symbol.leaf, symbol.axis, symbol.formula) : evaluate(symbol.left);
       symbols_[i] = ir::apply_formula(symbol.formula, left, evaluate(symbol.right));
     }
     for (int i = 0; i < sizes.size; ++i) sizes[i] = evaluate(program.sizes[i]);

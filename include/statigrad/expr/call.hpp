@@ -134,12 +134,18 @@ struct CallId : OperandBase {
   Index serial = 0;
   int node = -1;
   // Of a call made inside a traced function:
-  int scope = -1;  ///< The loop in which it was made, if it has an array to tell that by.
-  Handle memo;     ///< Its `node` is the position among the graph's calls.
+  int scope = -1;    ///< The loop in which it was made, if it has an array to tell that by.
+  int example = -1;  ///< The graph's `example` at that time.
+  Handle memo;       ///< Its `node` is the position among the graph's calls.
 
   static constexpr CallId issue() {
-    if (std::is_constant_evaluated()) return {{}, 0, -1, -1, Handle::make_placeholder()};
-    return {{}, next_serial(), -1, -1, {}};
+    if (std::is_constant_evaluated()) return {{}, 0, -1, -1, -1, Handle::make_placeholder()};
+    return {{}, next_serial(), -1, -1, -1, {}};
+  }
+
+  constexpr void note_place(const ir::Graph& graph) {
+    scope = graph.scope;
+    example = graph.example != nullptr ? graph.example->id : -1;
   }
 
  private:
@@ -187,13 +193,16 @@ struct Call : Composite<CallId, F, A...> {
       if (call_id.node < 0) {
         int& position = call_id.memo.placeholder().node;
         if (position < 0 || !graph.scopes[graph.calls[position].scope].is_open) {
-          // It is traced at its first use, which may be in a loop. There it would draw anew at each iteration.
+          // It is traced at its first use, which may be in a loop or a vmap. There it would draw anew for each row.
           const int scope_of_use = graph.scope;
+          ir::Node* example_of_use = graph.example;
           if (call_id.scope >= 0 && graph.scopes[call_id.scope].is_open) graph.scope = call_id.scope;
+          if (call_id.scope >= 0) graph.example = call_id.example >= 0 ? graph.nodes[call_id.example] : nullptr;
           const ir::Values results = trace(a.enter(graph)...);
           position = graph.calls.size;
           graph.calls.push({nullptr, results, graph.scope});
           graph.scope = scope_of_use;
+          graph.example = example_of_use;
         }
         return graph.calls[position].results;
       }
@@ -296,7 +305,7 @@ constexpr auto call([[maybe_unused]] F&& function, [[maybe_unused]] X&&... x) {
       return Invalid{};
     } else {
       C made(std::in_place, CallId::issue(), std::forward<F>(function), hold(std::forward<X>(x))...);
-      if (const ir::Graph* graph = graph_of_leaves(made)) hana::at_c<0>(made.parts).scope = graph->scope;
+      if (const ir::Graph* graph = graph_of_leaves(made)) hana::at_c<0>(made.parts).note_place(*graph);
       return Result::build([&]<class Position, class Type>(Position, Type) {
         using Out = Output<C, Position::value, Type>;
         if constexpr (mp::mp_size<typename Result::Types>::value == 1) {

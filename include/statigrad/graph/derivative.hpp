@@ -2,6 +2,7 @@
 
 #include <statigrad/graph/kind.hpp>
 #include <statigrad/graph/loop.hpp>
+#include <statigrad/graph/recomputation.hpp>
 #include <statigrad/graph/results.hpp>
 
 // Reverse-mode differentiation. It adds ordinary nodes to the same program, so it can be applied to its own result.
@@ -11,6 +12,7 @@ namespace statigrad::detail::ir {
 struct GradientSum {
   static constexpr const char* name = "add";
   static constexpr Form form = Form::pointwise;
+  static constexpr bool takes_batches = true;
   static auto apply(auto /*math*/, auto a, auto b) { return a + b; }
   static constexpr Value derive(const Derivation& d, int /*input*/) { return d.gradient; }
 };
@@ -19,6 +21,7 @@ struct GradientSum {
 struct IfLoopRan {
   static constexpr const char* name = "if_loop_ran";
   static constexpr Form form = Form::pointwise;
+  static constexpr bool takes_batches = true;
 
   static auto apply(auto math, auto gradient, auto count) {
     return math.select(count > 0, gradient, math.constant(gradient, 0));
@@ -65,7 +68,12 @@ constexpr List<bool> find_attached(const Graph& graph, const Values& outputs) {
 class Pullback {
  public:
   constexpr Pullback(Graph& graph, const List<bool>& active)
-      : graph_(graph), active_(active), gradients_(active.size), forward_(graph, 0), backward_(graph, 0) {}
+      : graph_(graph),
+        active_(active),
+        gradients_(active.size),
+        forward_(graph, 0),
+        backward_(graph, 0),
+        replay_(graph) {}
 
   constexpr void give(const Node* node, Value term) {
     if (!term || !active_[node->id]) return;
@@ -75,11 +83,27 @@ class Pullback {
 
   [[nodiscard]] constexpr Value gradient(const Node* node) const { return {gradients_[node->id]}; }
 
+  [[nodiscard]] constexpr bool is_active(const Node* node) const { return active_[node->id]; }
+
+  /// A forward value as the backward pass sees it: in a loop, that of the matching iteration.
+  constexpr Value primal(Node* node) {
+    if (outer_ != nullptr && node->scope != forward_.id()) return outer_->primal(node);
+    if (is_recomputed(node)) return recomputed(node);
+    if (outer_ == nullptr) return {node};
+    if (is<Counter>(node)) return backward_.counter();
+    if (is<Row>(node)) return backward_.row(outer_->primal(node->inputs[0]));
+    if (node->kind->form == Form::view && !(is<Barrier>(node) && is_recomputed(node->inputs[0]))) {
+      return graph_.add(node->kind, node->dtype, node->dims, {primal(node->inputs[0]).node}, node->attributes);
+    }
+    if (forward_.is_guard()) return outer_->primal(forward_.summed({node}).node);
+    return backward_.row(outer_->primal(forward_.stacked({node}).node));
+  }
+
   constexpr void sweep() {
     for (int id = active_.size - 1; id >= 0; --id) {
       Node* node = graph_.nodes.items[id];
       if (node->kind->form == Form::loop) {
-        if (is<LoopEnd>(node) && owns(node)) reverse(Loop(graph_, node->inputs[0]->scope));
+        if (is<LoopEnd>(node) && owns(node)) reverse(Loop::ended_by(*node));
       } else if (gradients_.items[id] == nullptr || !owns(node)) {
         continue;
       } else if (node->kind->form == Form::projection) {
@@ -138,17 +162,31 @@ class Pullback {
     return term;
   }
 
-  /// A forward value as the backward loop sees it, at the matching iteration.
-  constexpr Value primal(Node* node) {
-    if (outer_ == nullptr) return {node};
-    if (node->scope != forward_.id()) return outer_->primal(node);
-    if (is<Counter>(node)) return backward_.counter();
-    if (is<Row>(node)) return backward_.row(outer_->primal(node->inputs[0]));
-    if (node->kind->form == Form::view) {
-      return graph_.add(node->kind, node->dtype, node->dims, {primal(node->inputs[0]).node}, node->attributes);
+  /// In a backward loop a copy has new inputs. Outside, it would merge with its original if it were not for barriers.
+  constexpr Value recomputed(Node* node) {
+    const auto is_copied = [this](const Node* other) {
+      if (owns(other)) return is_recomputed(other);
+      return outer_ == nullptr || forward_.holds(other);
+    };
+    const auto outside = [this](Node* input) {
+      if (outer_ != nullptr || is_constant({input})) return primal(input).node;
+      replay_.set_copy(input, barrier({input}).node);
+      return replay_.copy_of(input);
+    };
+    return {recompute(node, replay_, is_copied, outside)};
+  }
+
+  constexpr void reverse_solver(const Loop& loop, const List<Node*>& exits) {
+    Values gradients;
+    for (const Value carry : loop.carries()) gradients.push(final_gradient(carry.node, exits));
+    loop.scope().solver.reverse(*this, loop, gradients);
+  }
+
+  [[nodiscard]] constexpr Value final_gradient(Node* carry, const List<Node*>& exits) const {
+    for (const Node* exit : exits) {
+      if (exit->inputs[0] == carry && is<Final>(exit)) return gradient(exit);
     }
-    if (forward_.is_guard()) return outer_->primal(forward_.summed({node}).node);
-    return backward_.row(outer_->primal(forward_.stacked({node}).node));
+    return full_like({carry}, 0);
   }
 
   constexpr void reverse(const Loop& loop) {
@@ -160,13 +198,20 @@ class Pullback {
       if (node->scope == loop.id() && active_[id] && is<Carry>(node)) carries.push(node);
     }
     if (exits.size == 0) return;
+    if (loop.scope().is_solver) {
+      reverse_solver(loop, exits);
+      return;
+    }
+    graph_.context = {"while_loop", {}};
+    if (!graph_.require(loop.scope().length != unbounded,
+                        "a derivative needs a bound on the steps, as in while_loop<100>"))
+      return;
 
     Pullback body(graph_, active_);
-    const Value count = primal(loop.scope().counter->inputs[0]);
     body.outer_ = this;
     body.forward_ = loop;
-    body.backward_ =
-        loop.is_guard() ? Loop::open_guard(count) : Loop::open(count, loop.scope().length, !loop.scope().is_reversed);
+    body.backward_ = loop.open_another(primal(loop.iterations().node), true);
+    body.replay_.move_scope(loop.id(), body.backward_.id());
     const Values carried = body.run_iteration(exits, carries);
     body.backward_.close();
 
@@ -187,11 +232,7 @@ class Pullback {
   constexpr Values run_iteration(const List<Node*>& exits, const List<Node*>& carries) {
     Values carried;
     for (Node* carry : carries) {
-      Value last = full_like({carry}, 0);
-      for (const Node* exit : exits) {
-        if (exit->inputs[0] == carry && is<Final>(exit)) last = outer_->gradient(exit);
-      }
-      carried.push(backward_.carry(last));
+      carried.push(backward_.carry(outer_->final_gradient(carry, exits)));
       give(carry->inputs[2], carried[carried.size - 1]);
     }
     for (const Node* exit : exits) {
@@ -211,6 +252,7 @@ class Pullback {
   Pullback* outer_ = nullptr;
   Loop forward_;
   Loop backward_;
+  Replay replay_;
 };
 
 /// The gradient of each variable, given those of the outputs; no Value where it is zero whatever the inputs.
@@ -233,6 +275,7 @@ constexpr Values differentiate(const Values& outputs, const Values& seeds, const
 struct Variable {
   static constexpr const char* name = "variable";
   static constexpr Form form = Form::alias;
+  static constexpr bool takes_batches = true;
   using Attributes = Serial;
   static constexpr Value derive(const Derivation& d, int /*input*/) { return d.gradient; }
 };

@@ -26,6 +26,21 @@ struct Condition {
   LayerPath layer;
 };
 
+class Loop;
+class Pullback;
+
+/// What a loop knows that iterates until it has solved an equation.
+struct Solver {
+  /// Stands in for the loop that runs the other way. It gets the gradient of each carry's final value.
+  void (*reverse)(Pullback&, const Loop&, const Values& gradients) = nullptr;
+  double tolerance = 0;
+  Extent max_steps;
+  int batch_axes = 0;  ///< How many axes vmap has put in front of every carry.
+};
+
+/// As the length of a loop, says that it has no bound.
+inline constexpr Index unbounded = -1;
+
 /// A body that runs `count` times. A guard runs once or not at all, and nothing is moved out of it.
 struct Scope {
   int parent = 0;
@@ -36,8 +51,13 @@ struct Scope {
   Extent length;            ///< The count of a loop that is no guard.
   Node* counter = nullptr;  ///< Its input is the count.
   Node* end = nullptr;
+  bool may_stop_early = false;  ///< Whether the length is only a bound.
+  bool is_solver = false;
+  Solver solver{};
 
-  [[nodiscard]] constexpr bool may_be_empty() const { return !length.is_static() || length == 0; }
+  [[nodiscard]] constexpr bool may_be_empty() const { return may_stop_early || !length.is_static() || length == 0; }
+  /// Whether each iteration decides if there is another. The loop must have ended.
+  [[nodiscard]] constexpr bool decides_count() const { return end->inputs.size > 1; }
 };
 
 /// A change to a layer's state, made once the program has run: `state = state * keep + add`.
@@ -87,6 +107,7 @@ class Graph {
   bool checks_names = false;
 
   Node* call_id = nullptr;  ///< Tells the layer call that is being traced from others of the same layer.
+  Node* example = nullptr;  ///< Under a vmap, an int64 that counts as different for each example.
   int draws = 0;            ///< How often that call has drawn random numbers.
   int variables = 0;        ///< How many values have been singled out for an inner derivative.
 

@@ -18,6 +18,15 @@ constexpr Value derive_op(const Derivation& derivation, int input) {
   }
 }
 
+template <class Op>
+constexpr Values batch_op([[maybe_unused]] const Batching& batching) {
+  if constexpr (requires { &Op::batch; }) {
+    return Values{Op::batch(batching)};
+  } else {
+    return {};
+  }
+}
+
 constexpr void lower_nothing(Lowering& /*lowering*/, const Node& /*node*/) {}
 
 template <class Op>
@@ -33,6 +42,8 @@ template <class Op>
 concept CheapOp = Op::is_cheap;
 template <class Op>
 concept StopsGradient = Op::stops_gradient;
+template <class Op>
+concept TakesBatches = Op::takes_batches;
 
 template <class Op>
 inline constexpr int result_count = 0;
@@ -41,8 +52,8 @@ template <class Op>
 inline constexpr int result_count<Op> = Op::result_count;
 
 template <class Op>
-inline constexpr Kind kind_value{Op::name,         Op::form,      CheapOp<Op>,      StopsGradient<Op>,
-                                 result_count<Op>, derive_op<Op>, lowering_of<Op>()};
+inline constexpr Kind kind_value{Op::name,         Op::form,      CheapOp<Op>,  StopsGradient<Op>, TakesBatches<Op>,
+                                 result_count<Op>, derive_op<Op>, batch_op<Op>, lowering_of<Op>()};
 
 // The way back is a friend function, declared for an address and defined for its op. A list of all ops would do too,
 // but users could not add to it.

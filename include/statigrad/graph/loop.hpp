@@ -25,11 +25,13 @@ struct Carry : LoopPart {
   static constexpr const char* name = "carry";
   using Attributes = Serial;
 };
-/// Marks the place where the loop runs. Input: the counter.
+/// Marks the place where the loop runs. Inputs: the counter, and if the body decides when to stop, the count as it
+/// stands after each iteration.
 struct LoopEnd : LoopPart {
   static constexpr const char* name = "loop";
 };
-/// A carry after the last iteration. Inputs, as of the next two: the inner value, the loop's end.
+/// A carry after the last iteration, or of the counter, the number of iterations. Inputs, as of the next two: the inner
+/// value, the loop's end.
 struct Final : LoopPart {
   static constexpr const char* name = "final";
 };
@@ -40,9 +42,13 @@ struct Summed : LoopPart {
   static constexpr const char* name = "summed";
 };
 
-/// Whether the node is a Final, Stacked or Summed of this loop.
+/// Whether the node is a Final, Stacked or Summed.
+constexpr bool is_exit(const Node* node) {
+  return node->kind->form == Form::loop && node->inputs.size == 2 && is<LoopEnd>(node->inputs.items[1]);
+}
+
 constexpr bool leaves_loop(const Node* node, const Scope& loop) {
-  return node->kind->form == Form::loop && node->inputs.size == 2 && node->inputs.items[1] == loop.end;
+  return is_exit(node) && node->inputs.items[1]->id == loop.end->id;
 }
 
 class Loop {
@@ -58,15 +64,64 @@ class Loop {
   static constexpr Loop open(Value count, Extent length, bool is_reversed = false) {
     return open(count, length, is_reversed, false);
   }
+  /// The same if the length is only a bound, or `unbounded`.
+  static constexpr Loop open_bounded(Value count, Extent length) {
+    const Loop loop = open(count, length);
+    loop.graph_->scopes[loop.scope_].may_stop_early = true;
+    return loop;
+  }
+  /// Opens a solver's loop, which runs at least once.
+  static constexpr Loop open_solver(Graph& graph, const Solver& solver) {
+    const Loop loop = open(constant(graph, DType::int64, 1), unbounded);
+    graph.scopes[loop.scope_].is_solver = true;
+    graph.scopes[loop.scope_].solver = solver;
+    return loop;
+  }
+  /// Opens a loop like this one in the present scope.
+  [[nodiscard]] constexpr Loop open_another(Value count, bool runs_the_other_way = false) const {
+    const Scope own = scope();
+    const Loop loop = open(count, own.length, own.is_reversed != (runs_the_other_way && !is_guard()), is_guard());
+    Scope& other = graph_->scopes[loop.scope_];
+    other.may_stop_early = own.may_stop_early;
+    other.is_solver = own.is_solver;
+    other.solver = own.solver;
+    return loop;
+  }
   /// Opens a guard. `count` is an int64 value, 0 or 1.
   static constexpr Loop open_guard(Value count) { return open(count, 1, false, true); }
 
   constexpr Loop(Graph& graph, int scope) : graph_(&graph), scope_(scope) {}
+  static constexpr Loop ended_by(const Node& end) { return {*end.graph, end.inputs[0]->scope}; }
 
   [[nodiscard]] constexpr const Scope& scope() const { return graph_->scopes[scope_]; }
   [[nodiscard]] constexpr int id() const { return scope_; }
   [[nodiscard]] constexpr bool is_guard() const { return scope().guard == scope_; }
   [[nodiscard]] constexpr Value counter() const { return {scope().counter}; }
+
+  /// Whether the node belongs to this loop or to one inside it.
+  [[nodiscard]] constexpr bool holds(const Node* node) const {
+    int inner = node->scope;
+    while (graph_->scopes[inner].depth > scope().depth) inner = graph_->scopes[inner].parent;
+    return inner == scope_;
+  }
+
+  /// The nodes that the loop held when it ended.
+  [[nodiscard]] constexpr List<Node*> body() const {
+    List<Node*> nodes;
+    for (int id = scope().counter->id; id < scope().end->id; ++id) {
+      if (holds(graph_->nodes[id])) nodes.push(graph_->nodes[id]);
+    }
+    return nodes;
+  }
+
+  [[nodiscard]] constexpr Values carries() const {
+    Values all;
+    for (int id = scope().counter->id; id < scope().end->id; ++id) {
+      Node* node = graph_->nodes.items[id];
+      if (node->scope == scope_ && is<Carry>(node)) all.push({node});
+    }
+    return all;
+  }
 
   [[nodiscard]] constexpr Value row(Value array) const {
     const Dims* dims = graph_->intern(part(array.dims(), 1));
@@ -79,15 +134,25 @@ class Loop {
                           unique);
   }
   static constexpr void pass_on(Value carry, Value next) { carry.node->inputs.push(next.node); }
+  static constexpr void pass_on(const Values& carries, const Values& nexts) {
+    for (int i = 0; i < carries.size; ++i) pass_on(carries[i], nexts[i]);
+  }
 
-  constexpr void close() const {
+  /// With a `count`, the loop goes on only while the counter stays below that.
+  constexpr void close(Value count = {}) const {
     Scope& own = graph_->scopes[scope_];
+    Inputs inputs{own.counter};
+    if (count) inputs.push(count.node);
     own.is_open = false;
-    own.end = graph_->add_to(own.parent, kind_of<LoopEnd>(), DType::int64, own.counter->dims, {own.counter}).node;
+    own.end = graph_->add_to(own.parent, kind_of<LoopEnd>(), DType::int64, own.counter->dims, inputs).node;
     graph_->scope = own.parent;
   }
 
   [[nodiscard]] constexpr Value final(Value carry) const { return leave<Final>(carry, carry.dims()); }
+  /// How often the loop has run.
+  [[nodiscard]] constexpr Value iterations() const {
+    return scope().decides_count() ? final(counter()) : Value{scope().counter->inputs[0]};
+  }
   [[nodiscard]] constexpr Value summed(Value inner) const { return leave<Summed>(inner, inner.dims()); }
   [[nodiscard]] constexpr Value stacked(Value inner) const {
     if (!graph_->require(inner.rank() < max_rank, "a loop cannot stack a value that has 8 axes already")) return inner;

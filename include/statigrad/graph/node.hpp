@@ -9,6 +9,7 @@ namespace statigrad::detail::ir {
 
 class Graph;
 class Lowering;
+struct Batching;
 struct Derivation;
 struct Node;
 struct Value;
@@ -28,14 +29,17 @@ enum class Form : std::uint8_t {
 
 /// An op as a value. An op is a struct with a `name`, a `form`, what that form asks for, and the rule
 /// `derive(derivation, i)`, which gives the gradient of input i, or no Value if that is zero. A fused op also has
-/// `composite(node, inputs)`, which records the same value with simpler ops.
+/// `composite(node, inputs)`, which records the same value with simpler ops. A view or a kernel either `takes_batches`
+/// or has the rule `batch(batching)`, which records it for all examples of a vmap; failing both, it runs in a loop.
 struct Kind {
   const char* name;
   Form form;
   bool is_cheap;        ///< Quicker to compute again than to store and load.
   bool stops_gradient;  ///< Gradients stop here.
+  bool takes_batches;   ///< It is the same op if all inputs and results get one more axis in front.
   int result_count;     ///< How many projections follow its node; 0 if the node is itself the result.
   Value (*derive)(const Derivation&, int input);
+  List<Value> (*batch)(const Batching&);
   void (*lower)(Lowering&, const Node&);
 };
 
@@ -60,6 +64,8 @@ struct Node {
   int id = 0;
   int scope = 0;        ///< The loop that runs it; 0 is the program itself.
   int lifted_from = 0;  ///< The loop that it has been moved out of, if that or one around it may not run at all.
+
+  bool is_recomputed = false;  ///< See recomputation.hpp.
 
   // Nodes whose newest input is the same form a chain, in which to look for an equal node.
   Node* last_user = nullptr;
@@ -91,6 +97,16 @@ struct Derivation {
   // In place of `gradient` and `output`, for an op with several results:
   const Value* gradients = nullptr;  ///< No Value for a result that has none.
   const Value* outputs = nullptr;
+};
+
+/// What a batching rule is given. Its results have the batch as their first axis.
+struct Batching {
+  const Node& node;  ///< For one example.
+  Extent size;
+  Value input[max_inputs];
+  bool is_mapped[max_inputs];  ///< Whether the input has the batch as its first axis. At least one has.
+
+  [[nodiscard]] constexpr Dims dims() const { return join({size}, *node.dims); }
 };
 
 }  // namespace statigrad::detail::ir

@@ -16,6 +16,8 @@ class Observer {
   constexpr virtual void added(const Node& node) = 0;
   /// The next nodes are the derivative of this one; null once the sweep is over.
   constexpr virtual void deriving(const Node* node) = 0;
+  /// The next nodes are recorded in place of this one, if it is not null. Returns the one that was given before.
+  constexpr virtual const Node* copying(const Node* node) = 0;
   /// The visit lasts until `leave`.
   constexpr virtual void enter(const LayerVisit& visit) = 0;
   constexpr virtual void leave(const Values& results) = 0;

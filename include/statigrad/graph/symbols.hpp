@@ -5,7 +5,7 @@
 
 namespace statigrad::detail::ir {
 
-enum class Formula : std::uint8_t { leaf_axis, leaf_stride, sum, quotient, minimum, maximum };
+enum class Formula : std::uint8_t { leaf_axis, leaf_stride, leaf_value, sum, quotient, minimum, maximum, root };
 
 /// A number that is worked out when a program meets its operands.
 struct Symbol {
@@ -24,11 +24,21 @@ constexpr Index floor_divide(Index a, Index b) {
   return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
 }
 
+/// The square root, rounded up, and at least 1.
+constexpr Index whole_root(Index a) {
+  Index below = 0;
+  for (Index bit = Index{1} << 30U; bit > 0; bit /= 2) {
+    if ((below + bit) * (below + bit) < a) below += bit;
+  }
+  return below + 1;
+}
+
 constexpr Index apply_formula(Formula formula, Index a, Index b) {
   switch (formula) {
     case Formula::sum: return a + b;
     case Formula::minimum: return a < b ? a : b;
     case Formula::maximum: return a < b ? b : a;
+    case Formula::root: return whole_root(a);
     default: return floor_divide(a, b);
   }
 }
@@ -56,6 +66,7 @@ class Symbols {
   constexpr Extent divide(Extent a, Extent b) { return divides(b, a) ? a / b : derive(Formula::quotient, a, b); }
   constexpr Extent minimum(Extent a, Extent b) { return a == b ? a : derive(Formula::minimum, a, b); }
   constexpr Extent maximum(Extent a, Extent b) { return a == b ? a : derive(Formula::maximum, a, b); }
+  constexpr Extent root(Extent a) { return derive(Formula::root, a, 1); }
 
   /// The extent that a type's axis stands for. Its factor is 0 if it has a name that no leaf has.
   [[nodiscard]] constexpr Extent find(const Axis& axis) const {
@@ -79,6 +90,14 @@ class Symbols {
 
   /// The stride that a leaf turns out to have along an axis.
   constexpr Extent stride_of(int leaf, int axis) { return insert({Formula::leaf_stride, 0, 1, leaf, axis, 0, {}}); }
+
+  /// The value of a leaf that is one integer.
+  constexpr Extent value_of(int leaf) {
+    for (const Symbol& symbol : table) {
+      if (symbol.formula == Formula::leaf_value && symbol.leaf == leaf) return {1, symbol.prime};
+    }
+    return insert({Formula::leaf_value, 0, 1, leaf, 0, 0, {}});
+  }
 
   /// How a type spells an extent: `dynamic` unless all its symbols have names.
   [[nodiscard]] constexpr Axis spell(Extent extent) const {

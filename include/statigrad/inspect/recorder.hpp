@@ -27,6 +27,7 @@ struct Site {
 struct Marker {
   static constexpr char name[] = "named";
   static constexpr ir::Form form = ir::Form::kernel;
+  static constexpr bool takes_batches = true;
   using Attributes = ir::Serial;
 
   static constexpr ir::Value of(ir::Value x) { return ir::record<Marker>(x.dims(), {x.node}, {x.graph().nodes.size}); }
@@ -51,12 +52,18 @@ class Recorder final : public ir::Observer {
   }
 
   constexpr void added(const ir::Node& node) override {
-    origins.push(derived_ != nullptr ? Origin{origins[derived_->id].op, origins[derived_->id].layer, true}
-                                     : Origin{node.graph->context.op, current_layer(), false});
+    Origin origin{node.graph->context.op, current_layer(), false};
+    if (copied_ != nullptr) {
+      origin = origins[copied_->id];
+    } else if (derived_ != nullptr) {
+      origin = {origins[derived_->id].op, origins[derived_->id].layer, true};
+    }
+    origins.push(origin);
     noted_at_.push(-1);
   }
 
   constexpr void deriving(const ir::Node* node) override { derived_ = node; }
+  constexpr const ir::Node* copying(const ir::Node* node) override { return std::exchange(copied_, node); }
 
   constexpr void enter(const ir::LayerVisit& visit) override { open_.push({&visit, find(visit)}); }
 
@@ -161,6 +168,7 @@ class Recorder final : public ir::Observer {
 
   bool marks_names_;
   const ir::Node* derived_ = nullptr;
+  const ir::Node* copied_ = nullptr;
   List<Open> open_;
   List<int> noted_at_;  // the last step that has a site for the node
 };

@@ -27,6 +27,11 @@ struct ArgExtreme {
     return min(where(wins, position, value_of(x.graph(), DType::int64, product(reduced))), axes);
   }
 
+  static constexpr Value batch(const Batching& b) {
+    return record<ArgExtreme>(DType::int64, b.dims(), {b.input[0].node},
+                              {attributes_of<ArgExtreme>(b.node).axes << 1U});
+  }
+
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const Node* x = node.inputs[0];
     const AxisSet axes = attributes_of<ArgExtreme>(node).axes;

@@ -77,6 +77,16 @@ struct AttentionOp {
             attributes_of<AttentionOp>(node).is_causal};
   }
 
+  /// The examples of a vmap are one more axis of the batch, or if that has two already, they join its first.
+  static constexpr Inputs batched_inputs(const Batching& b) {
+    Inputs inputs;
+    for (int i = 0; i < input_count; ++i) {
+      const Value all = i == scale ? b.input[i] : whole_batch(b, i);
+      inputs.push(all.rank() > 4 ? merge_front(all).node : all.node);
+    }
+    return inputs;
+  }
+
   /// The gradient of the scores, from that of the output.
   static constexpr Value scores_gradient(Value weights, Value values, Value gradient) {
     return softmax_gradient(weights, matmul(gradient, transpose(values, -2, -1)), only_axis(weights.rank() - 1));
@@ -135,6 +145,16 @@ struct AttentionBackward : AttentionOp<true, HasBias> {
             matmul(transpose(weights, -2, -1), input[Base::incoming])};
   }
 
+  static constexpr Values batch(const Batching& b) {
+    const Inputs inputs = Base::batched_inputs(b);
+    List<ResultSpec> specs;
+    for (int i = 0; i < result_count; ++i) specs.push({b.node.dtype, *inputs[i]->dims});
+    Values gradients = record_results<AttentionBackward>(specs, inputs, attributes_of<AttentionBackward>(b.node));
+    for (int i = 0; i < result_count; ++i)
+      gradients[i] = reshape(gradients[i], join({b.size}, *b.node.inputs[i]->dims));
+    return gradients;
+  }
+
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const Places places = Base::input_places(lowering, node);
     Places gradients;
@@ -171,6 +191,13 @@ struct Attention : AttentionOp<false, HasBias> {
 
   static constexpr Value composite(const Node& node, const Value* input) {
     return matmul(Base::scores_of(node, input).weights(), input[Base::value]);
+  }
+
+  static constexpr Value batch(const Batching& b) {
+    const Inputs inputs = Base::batched_inputs(b);
+    Dims dims = *inputs[Base::query]->dims;
+    dims[-1] = b.dims()[-1];
+    return reshape(record<Attention>(dims, inputs, attributes_of<Attention>(b.node)), b.dims());
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {

@@ -14,6 +14,9 @@ struct Broadcast {
   static constexpr Form form = Form::view;
 
   static constexpr Value derive(const Derivation& d, int /*input*/) { return sum_to(d.gradient, d.input[0].dims()); }
+  static constexpr Value batch(const Batching& b) {
+    return broadcast(align_batch(b.input[0], b.dims().size), b.dims());
+  }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
     Place place = lowering.place(node.inputs[0]);
@@ -58,6 +61,19 @@ constexpr Value sum_to(Value x, const Dims& dims) {
     if (is_one(dims.items[axis])) axes |= only_axis(axis + added);
   }
   return reshape(reduce<Sum>(x, axes), dims);
+}
+
+/// An input of a batching rule with the batch axis, whether or not it is mapped.
+constexpr Value whole_batch(const Batching& b, int input) {
+  return b.is_mapped[input] ? b.input[input] : broadcast(b.input[input], join({b.size}, b.input[input].dims()));
+}
+
+/// The batching rule of an op whose inputs and result have a first axis of independent examples already.
+template <class Op>
+constexpr Value batch_along_first_axis(const Batching& b) {
+  Inputs inputs;
+  for (int i = 0; i < b.node.inputs.size; ++i) inputs.push(merge_front(whole_batch(b, i)).node);
+  return reshape(record<Op>(merge_front(b.dims()), inputs, attributes_of<Op>(b.node)), b.dims());
 }
 
 /// NumPy's rule, except that only a constant 1 stretches: a run-time extent never does.

@@ -20,6 +20,12 @@ struct Concat {
     return strided(d.gradient, d.input[input].dims(), striding);
   }
 
+  static constexpr Value batch(const Batching& b) {
+    Inputs inputs;
+    for (int i = 0; i < b.node.inputs.size; ++i) inputs.push(whole_batch(b, i).node);
+    return record<Concat>(b.dims(), inputs, {attributes_of<Concat>(b.node).axis + 1});
+  }
+
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const int axis = attributes_of<Concat>(node).axis;
     Place target = lowering.allocate(node, order_following(lowering, node));

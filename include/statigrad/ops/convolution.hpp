@@ -47,7 +47,7 @@ enum class Side : std::uint8_t { x, w, y };
 
 struct ConvolutionAttributes {
   Window window;
-  int groups = 1;
+  Extent groups = 1;
   bool is_direct = false;
 
   constexpr bool operator==(const ConvolutionAttributes&) const = default;
@@ -83,7 +83,7 @@ struct Convolution {
   /// For each image and group, y is the matrix product of w with the patches of x.
   static constexpr Value composite(const Node& node, const Value* input) {
     const Window& window = attributes_of<Convolution>(node).window;
-    const int groups = attributes_of<Convolution>(node).groups;
+    const Extent groups = attributes_of<Convolution>(node).groups;
     const Dims& x = dims_of(node, Side::x);
     const Dims& w = dims_of(node, Side::w);
     const Patches patches{window, part(w, 2), part(dims_of(node, Side::y), 2)};
@@ -96,6 +96,27 @@ struct Convolution {
     if (S == Side::y) return reshape(matmul(filters(input[1]), columns(input[0])), *node.dims);
     if (S == Side::x) return patches.fold(matmul(transpose(filters(input[0]), -2, -1), rows(input[1])), x);
     return reshape(reduce<Sum>(matmul(rows(input[1]), transpose(columns(input[0]), -2, -1)), only_axis(0)), w);
+  }
+
+  /// Under one weight the examples join the images' batch. With a weight for each, they are groups of channels.
+  static constexpr Value batch(const Batching& b) {
+    ConvolutionAttributes attributes = attributes_of<Convolution>(b.node);
+    const bool shares_weight = S != Side::w && !b.is_mapped[S == Side::x ? 0 : 1];
+    if (!shares_weight) attributes.groups = attributes.groups * b.size;
+    const auto is_grouped = [&](int side) { return !shares_weight && static_cast<Side>(side) != Side::w; };
+    const auto grouped = [](const Dims& dims) { return join({dims[1], dims[0] * dims[2]}, part(dims, 3)); };
+    Value sides[3];
+    for (int i = 0; i < 2; ++i) {
+      const bool is_shared = shares_weight && static_cast<Side>(given[i]) == Side::w;
+      const Value all = is_shared ? b.input[i] : whole_batch(b, i);
+      sides[given[i]] = is_shared              ? all
+                        : is_grouped(given[i]) ? reshape(transpose(all, 0, 1), grouped(all.dims()))
+                                               : merge_front(all);
+    }
+    const Dims dims = b.dims();
+    if (!is_grouped(own)) return reshape(convolution(S, merge_front(dims), sides, attributes), dims);
+    return transpose(reshape(convolution(S, grouped(dims), sides, attributes), join({dims[1], dims[0]}, part(dims, 2))),
+                     0, 1);
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {

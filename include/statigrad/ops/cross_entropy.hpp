@@ -20,6 +20,7 @@ namespace ir {
 struct CheckedLabels {
   static constexpr const char* name = "check_labels";
   static constexpr Form form = Form::kernel;
+  static constexpr bool takes_batches = true;
 
   struct Attributes {
     Extent classes;

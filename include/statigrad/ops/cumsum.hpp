@@ -17,6 +17,10 @@ struct Cumsum {
     return flip(record<Cumsum>(d.gradient.dims(), {flip(d.gradient, {axis}).node}, {axis}), {axis});
   }
 
+  static constexpr Value batch(const Batching& b) {
+    return record<Cumsum>(b.dims(), {b.input[0].node}, {attributes_of<Cumsum>(b.node).axis + 1});
+  }
+
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const Dims& dims = *node.dims;
     const int axis = attributes_of<Cumsum>(node).axis;

@@ -31,6 +31,22 @@ struct Lookup {
                                         attributes_of<Lookup>(d.node));
   }
 
+  static constexpr Value batch(const Batching& b) {
+    const int axis = attributes_of<Lookup>(b.node).axis;
+    const bool is_per_element = attributes_of<Lookup>(b.node).is_per_element;
+    if (!is_per_element && !b.is_mapped[1])
+      return record<Lookup>(b.dims(), {b.input[0].node, b.input[1].node}, {axis + 1, false});
+    const Dims picks = join({b.size}, Takes ? *b.node.dims : *b.node.inputs[0]->dims);
+    if (is_per_element)
+      return record<Lookup>(b.dims(), {whole_batch(b, 0).node, whole_batch(b, 1).node}, {axis + 1, true});
+    if (Takes && axis == 0 && !b.is_mapped[0])
+      return reshape(record<Lookup>(merge_front(picks), {b.input[0].node, b.input[1].node}, {0, false}), picks);
+    Dims rows{b.size};
+    while (rows.size < picks.size) rows.push(rows.size == axis + 1 ? picks[axis + 1] : 1);
+    const Value indices = broadcast(reshape(b.input[1], rows), picks);
+    return record<Lookup>(b.dims(), {whole_batch(b, 0).node, indices.node}, {axis + 1, true});
+  }
+
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const auto [axis, is_per_element] = attributes_of<Lookup>(node);
     const Dims& table = Takes ? *node.inputs[0]->dims : *node.dims;

@@ -6,6 +6,8 @@
 namespace statigrad {
 namespace detail::ir {
 
+constexpr Value matmul(Value a, Value b);
+
 /// The product of two matrices, or of two batches of one shape with up to two axes. It reads any strides.
 struct MatMul {
   static constexpr const char* name = "matmul";
@@ -32,6 +34,15 @@ struct MatMul {
     const int rank = node.dims->size;
     return reshape(reduce<Sum>(unsqueeze(input[0], rank) * unsqueeze(input[1], rank - 2), only_axis(rank - 1)),
                    *node.dims);
+  }
+
+  static constexpr Value batch(const Batching& b) {
+    const Value left = b.input[0];
+    const Value right = b.input[1];
+    if (is_one(left[-1])) return reshape(left * right, b.dims());
+    // Columns that all meet the same matrix make one large product, as rows do.
+    if (left.rank() == 2 && is_one(right[-1])) return transposed(matmul(transposed(right), transposed(left)));
+    return matmul(left, right);
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {

@@ -71,6 +71,8 @@ struct MaxPool {
     return reshape(where(sum(is_inside, only_axis(2)) > 0, taken, -infinity<double>), y);
   }
 
+  static constexpr Value batch(const Batching& b) { return batch_along_first_axis<MaxPool>(b); }
+
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const auto& [window, kernel] = attributes_of<MaxPool>(node);
     const Dims& x = *node.inputs[0]->dims;

@@ -26,6 +26,12 @@ struct Permute {
     return permute(d.gradient, inverse);
   }
 
+  static constexpr Value batch(const Batching& b) {
+    Axes order{0};
+    for (const int axis : order_of(b.node)) order.push(axis + 1);
+    return permute(b.input[0], order);
+  }
+
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const Place source = lowering.place(node.inputs[0]);
     Place place = source;

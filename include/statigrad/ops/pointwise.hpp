@@ -143,6 +143,7 @@ struct StopGradient {
   static constexpr const char* name = "stop_gradient";
   static constexpr Form form = Form::alias;
   static constexpr bool stops_gradient = true;
+  static constexpr bool takes_batches = true;
 };
 
 constexpr Value stop_gradient(Value x) { return record<StopGradient>(x.dims(), {x.node}); }

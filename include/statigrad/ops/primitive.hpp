@@ -10,11 +10,44 @@
 namespace statigrad {
 namespace detail {
 
+template <auto... E>
+Shape<dynamic, E...> with_batch(Shape<E...>);
+template <class S>
+using WithBatch = decltype(with_batch(S{}));
+
+/// What a user's batching rule has given, if it has not reported a mistake.
+constexpr ir::Values checked_batch(const ir::Batching& b, ir::Value result, const char* name) {
+  constexpr const char* rule = "its batch rule must give the op's own result for each row of the operands";
+  if (!result) return {};
+  ir::Graph& graph = result.graph();
+  const ir::Dims dims = b.dims();
+  graph.context = {name, {result.node}};
+  ir::quote_shape(graph, b.node.dtype, dims);
+  if (!graph.require(result.dtype() == b.node.dtype && result.rank() == dims.size, rule)) return {};
+  for (int axis = 0; axis < dims.size; ++axis) graph.require_equal(result[axis], dims[axis], rule);
+  return {ir::reshape(result, dims)};
+}
+
 /// A user's kernel as an op. Its sizes are the extents that the types of its operands leave open, and the output's.
 template <class Rules, class... A>
 struct UserKernel {
   static constexpr const char* name = Rules::name;
   static constexpr ir::Form form = ir::Form::kernel;
+
+  template <class Type>
+  using Batched = ArrayType<typename Type::value_type, WithBatch<typename Type::Shape>>;
+
+  static constexpr ir::Values batch([[maybe_unused]] const ir::Batching& b) {
+    if constexpr (((A::Shape::rank < max_rank) && ...)) {
+      if constexpr (requires(Traced<Batched<A>>... x) { Rules::batch(x...); }) {
+        ir::Value inputs[sizeof...(A)];
+        for (int i = 0; i < b.node.inputs.size; ++i) inputs[i] = ir::whole_batch(b, i);
+        const auto result = call_traced<Batched<A>...>([](auto... x) { return Rules::batch(x...); }, inputs);
+        return checked_batch(b, pick<1>(result, 0, *b.node.graph), name);
+      }
+    }
+    return {};
+  }
 
   static constexpr void lower(ir::Lowering& lowering, const ir::Node& node) {
     const ShapeSpec shapes[] = {typename A::Shape{}...};
@@ -73,7 +106,8 @@ struct PrimitiveDefinition {
 ///   name;
 ///   shape(check, shapes...)                    constexpr, from a ShapeCheck and SymbolicShapes to a SymbolicShape;
 ///   kernel(operands..., output)                on packed tensors or on spans; the output starts as zeros;
-///   derivative(gradient, output, operands...)  constexpr and optional, as in `custom_gradient`.
+///   derivative(gradient, output, operands...)  constexpr and optional, as in `custom_gradient`;
+///   batch(operands...)                         constexpr and optional: for `vmap`, the op on each row of the operands.
 /// The output has the element type of the first operand, or `Rules::value_type` if there is one.
 template <class Rules>
 struct Primitive : detail::CustomOp<detail::PrimitiveDefinition<Rules>> {};

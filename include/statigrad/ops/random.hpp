@@ -20,6 +20,16 @@ struct Draw {
   static constexpr Form form = Form::kernel;
   using Attributes = Serial;
 
+  /// One draw for the whole batch. Only the key for the example is mapped, and an outer vmap's takes its place.
+  static constexpr Value batch(const Batching& b) {
+    Inputs keys;
+    for (int i = 0; i < b.node.inputs.size; ++i) {
+      if (!b.is_mapped[i]) keys.push(b.input[i].node);
+    }
+    if (b.node.graph->example != nullptr) keys.push(b.node.graph->example);
+    return record<Draw>(b.node.dtype, b.dims(), keys, attributes_of<Draw>(b.node));
+  }
+
   static constexpr void lower(Lowering& lowering, const Node& node) {
     Places keys;
     for (const Node* input : node.inputs) keys.push(lowering.place(input));
@@ -28,8 +38,8 @@ struct Draw {
   }
 };
 
-/// New numbers for each state of the generator, layer call, draw within that call, and iteration of the loops around
-/// it.
+/// New numbers for each state of the generator, layer call, draw within that call, example of a vmap, and iteration of
+/// the loops around it. A solver must see the same function in each of its iterations.
 constexpr Value rand_like(Value x, Value generator) {
   Graph& graph = x.graph();
   if (!graph.require(is_floating(x.dtype()), "the input must be float or double") ||
@@ -39,8 +49,9 @@ constexpr Value rand_like(Value x, Value generator) {
   }
   Inputs keys{generator.node};
   if (graph.call_id != nullptr) keys.push(graph.call_id);
+  if (graph.example != nullptr) keys.push(graph.example);
   for (int scope = graph.scope; scope != 0; scope = graph.scopes[scope].parent) {
-    if (graph.scopes[scope].guard != scope) keys.push(graph.scopes[scope].counter);
+    if (graph.scopes[scope].guard != scope && !graph.scopes[scope].is_solver) keys.push(graph.scopes[scope].counter);
   }
   count_up(generator);
   return record<Draw>(x.dtype(), x.dims(), keys, {graph.draws++});

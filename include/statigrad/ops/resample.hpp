@@ -90,6 +90,8 @@ struct Resample {
     return reshape(x, *node.dims);
   }
 
+  static constexpr Value batch(const Batching& b) { return batch_along_first_axis<Resample>(b); }
+
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const AxisOrder order = image_order(lowering, node.dims->size);
     const Places operands{lowering.packed(node.inputs[0], order)};

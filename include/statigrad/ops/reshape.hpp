@@ -15,6 +15,7 @@ struct Reshape {
   static constexpr Form form = Form::view;
 
   static constexpr Value derive(const Derivation& d, int /*input*/) { return reshape(d.gradient, d.input[0].dims()); }
+  static constexpr Value batch(const Batching& b) { return reshape(b.input[0], b.dims()); }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const Dims& from = *node.inputs[0]->dims;
@@ -40,6 +41,7 @@ constexpr Value reshape(Value x, const Dims& dims) {
 struct Relabel {
   static constexpr const char* name = "relabel";
   static constexpr Form form = Form::view;
+  static constexpr bool takes_batches = true;
 
   static constexpr Value derive(const Derivation& d, int /*input*/) {
     return record<Relabel>(d.input[0].dims(), {d.gradient.node});
@@ -63,6 +65,17 @@ constexpr Value relabel(Value x, const Dims& like) {
   if (x.dims() == dims) return x;
   return is_constant(x) ? recast(x, x.dtype(), dims) : record<Relabel>(dims, {x.node});
 }
+
+/// Inserts axes of extent 1 after the batch's, so that its examples broadcast against those of a batch of this rank.
+constexpr Value align_batch(Value batch, int rank) {
+  Dims dims{batch[0]};
+  while (dims.size + batch.rank() - 1 < rank) dims.push(1);
+  return reshape(batch, join(dims, part(batch.dims(), 1)));
+}
+
+/// A shape whose first two axes have become one.
+constexpr Dims merge_front(const Dims& dims) { return join({dims[0] * dims[1]}, part(dims, 2)); }
+constexpr Value merge_front(Value x) { return reshape(x, merge_front(x.dims())); }
 
 /// Replaces the axes from `begin` up to `end` by others of the same size, one of which may be -1.
 constexpr Value reshape_axes(Value x, int begin, int end, Dims dims) {

@@ -22,6 +22,13 @@ struct Striding {
     return striding;
   }
 
+  /// The same view of each row of a batch.
+  [[nodiscard]] constexpr Striding batched() const {
+    Striding striding{{0}, join({1}, step), join({0}, start)};
+    for (const int axis : source_axis) striding.source_axis.push(axis + 1);
+    return striding;
+  }
+
   constexpr bool operator==(const Striding&) const = default;
 
   [[nodiscard]] constexpr Numbers numbers() const {
@@ -63,6 +70,10 @@ struct Embed {
   using Attributes = Striding;
 
   static constexpr Value derive(const Derivation& d, int input);
+
+  static constexpr Value batch(const Batching& b) {
+    return record<Embed>(b.dims(), {b.input[0].node}, attributes_of<Embed>(b.node).batched());
+  }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const Node* input = node.inputs[0];
@@ -134,6 +145,10 @@ struct Strided {
 
   static constexpr Value derive(const Derivation& d, int /*input*/) {
     return record<Embed>(d.input[0].dims(), {d.gradient.node}, attributes_of<Strided>(d.node));
+  }
+
+  static constexpr Value batch(const Batching& b) {
+    return record<Strided>(b.dims(), {b.input[0].node}, attributes_of<Strided>(b.node).batched());
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {

@@ -157,7 +157,7 @@ struct Window {
   }
 
   [[nodiscard]] constexpr WindowGeometry<Extent> geometry(const Dims& in, const Dims& out, const Dims& kernel,
-                                                          int groups = 1) const {
+                                                          Extent groups = 1) const {
     const auto along = [&](int axis) -> SlidingAxis<Extent> {
       if (axis < -axes.size) return {1, 1, 1, 1, 0, 0, 1};
       const WindowAxis& own = axes[axis];

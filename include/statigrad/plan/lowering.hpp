@@ -72,7 +72,7 @@ class Lowering {
     for (int axis = known.size - 1; axis >= 0; --axis) {
       const bool varies = known[axis].factor == unknown;
       where.strides[axis] = varies ? symbols().stride_of(where.buffer, axis) : known[axis];
-      if (varies) plan_.leaf_axes.push({where.buffer, axis, where.strides[axis], true});
+      if (varies) plan_.leaf_axes.push({where.buffer, axis, where.strides[axis], Formula::leaf_stride});
     }
     return where;
   }

@@ -84,7 +84,7 @@ struct LeafAxis {
   int leaf = 0;
   int axis = 0;
   Extent extent;
-  bool is_stride = false;
+  Formula measure = Formula::leaf_axis;  ///< Or its stride there, or its value.
 };
 
 /// A Condition, with the shapes to quote among the plan's sizes.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <statigrad/graph/loop.hpp>
+#include <statigrad/graph/recomputation.hpp>
 #include <statigrad/graph/results.hpp>
 #include <statigrad/graph/simplify.hpp>
 #include <statigrad/plan/lowering.hpp>
@@ -35,7 +36,7 @@ class Scheduler {
         const Places from{lowering_.packed(node->inputs[0]), lowering_.place(node->inputs[1])};
         emit(StepForm::read_row, from, lowering_.allocate(*node), {row_bytes(node)});
       } else if (is<LoopEnd>(node)) {
-        lower_loop(Loop(graph_, node->inputs[0]->scope));
+        lower_loop(Loop::ended_by(*node));
       }
     }
     lowering_.close_map();
@@ -61,7 +62,9 @@ class Scheduler {
 
   constexpr void lower(const Node* node) {
     const int first_step = plan_.steps.size;
-    if (node->kind->form == Form::view || node->kind->form == Form::kernel) {
+    if (node->kind->form == Form::view && is<Barrier>(node)) {
+      lowering_.set_place(*node, lowering_.place(node->inputs[0]));
+    } else if (node->kind->form == Form::view || node->kind->form == Form::kernel) {
       node->kind->lower(lowering_, *node);
     } else if (node->kind->form == Form::projection) {
       lowering_.project(*node, attributes_of<Projection>(*node).number);
@@ -109,11 +112,12 @@ class Scheduler {
   constexpr void lower_loop(const Loop& loop) {
     List<const Node*> carries;
     List<const Node*> exits;
+    const Place counter = lowering_.allocate(*loop.scope().counter);
     for (const Node* node : graph_.nodes) {
       if (node->kind->form != Form::loop || uses_[node->id] == 0) continue;
       if (leaves_loop(node, loop.scope())) {
         exits.push(node);
-        prepare_exit(node);
+        prepare_exit(node, loop.scope());
       } else if (node->scope == loop.id() && is<Carry>(node)) {
         carries.push(node);
         lowering_.set_place(*node, copy_of(node->inputs[0]));
@@ -123,26 +127,36 @@ class Scheduler {
     }
 
     const Places count{lowering_.place(loop.scope().counter->inputs[0])};
-    const Place counter = lowering_.allocate(*loop.scope().counter);
     const int begin = emit(StepForm::loop_begin, count, counter);
     const int copies = lowering_.copy_count();
     lower_scope(loop.id());
     for (const Node* exit : exits) feed_exit(exit, counter);
+    const Place last_count = lowering_.place(loop.scope().end->inputs[-1]);
     advance(carries);
     lowering_.forget_copies(copies);
-    const int end = emit(StepForm::loop_end, count, counter);
+    const int end = emit(StepForm::loop_end, {loop.scope().decides_count() ? last_count : count[0]}, counter);
 
     plan_.steps[begin].partner = end;
     plan_.steps[end].partner = begin;
     plan_.steps[begin].is_reversed = plan_.steps[end].is_reversed = loop.scope().is_reversed;
   }
 
-  constexpr void prepare_exit(const Node* exit) {
+  constexpr void prepare_exit(const Node* exit, const Scope& loop) {
     if (is<Final>(exit)) {
       lowering_.set_place(*exit, lowering_.place(exit->inputs[0]));
-    } else if (const Place place = lowering_.allocate(*exit); is<Summed>(exit)) {
+    } else if (const Place place = lowering_.allocate(*exit);
+               is<Summed>(exit) || (loop.may_stop_early && is_read_whole(exit))) {
       lowering_.clear(place);
     }
+  }
+
+  /// A backward loop reads only the rows that its forward loop has written.
+  [[nodiscard]] constexpr bool is_read_whole(const Node* stack) const {
+    int rows = 0;
+    for (const Node* node : graph_.nodes) {
+      if (uses_.items[node->id] > 0 && is<Row>(node) && node->inputs[0]->id == stack->id) ++rows;
+    }
+    return rows < uses_[stack->id];
   }
 
   constexpr void feed_exit(const Node* exit, const Place& counter) {
@@ -185,6 +199,9 @@ constexpr void add_checks(const Graph& graph, Plan& plan) {
     for (int axis = 0; axis < dims.size; ++axis) {
       if (!dims.items[axis].is_static()) plan.leaf_axes.push({leaf, axis, dims[axis]});
     }
+  }
+  for (const Symbol& symbol : plan.symbols) {
+    if (symbol.formula == Formula::leaf_value) plan.leaf_axes.push({symbol.leaf, 0, {1, symbol.prime}, symbol.formula});
   }
   for (const Condition& condition : graph.conditions) {
     Check check{condition.left, condition.right, condition.allows_greater, condition.context.op, condition.rule, {},

@@ -62,14 +62,46 @@ constexpr Value jacobian(Value y, Value x) {
 
 }  // namespace ir
 
+template <class L>
+using IsWeightLeaf = mp::mp_bool<L::role == Role::weight>;
+
+/// What a function gets in place of its first argument, and the variables in that.
+template <Text Name, class X>
+constexpr auto as_variables(ir::Graph& graph, const X& x) {
+  const auto variables =
+      map_arrays(graph, x, [](auto array, auto) { return apply<Op<Name, ir::checked_variable>>(array); });
+  return std::pair(variables, variables);
+}
+
+/// A model's variables are the tuple of its weights.
+template <Text Name, class X>
+  requires is_module<OperandOf<X>>
+constexpr auto as_variables(ir::Graph& graph, const X& x) {
+  return [&]<class L, class... Leaf, class... W>(const Module<L>& model, mp::mp_list<Leaf...>, mp::mp_list<W...>) {
+    const bool is_weight[] = {IsWeightLeaf<Leaf>::value..., false};
+    const DType dtypes[] = {dtype_of<typename Leaf::value_type>..., {}};
+    Module<L> varied = model;
+    ir::Values weights;
+    for (std::size_t i = 0; i != sizeof...(Leaf); ++i) {
+      if (!is_weight[i]) continue;
+      weights.push(ir::variable(record_leaf(graph, model.handles.items[i], dtypes[i])));
+      place(varied.handles.items[i], graph, weights[weights.size - 1].node->id);
+    }
+    using Weights = Group<AsTuple, Traced<ArrayType<typename W::value_type, typename W::Shape>>...>;
+    const auto variables =
+        Structure<Weights>::build([&]<class Type>(auto at, Type) { return Traced<Type>(weights.items[at]); });
+    return std::pair<Twin<L>, std::remove_const_t<decltype(variables)>>(Twin<L>(varied.handles.items), variables);
+  }(operand(x), typename OperandOf<X>::Leaves{}, mp::mp_filter<IsWeightLeaf, typename OperandOf<X>::Leaves>{});
+}
+
 /// Traces the function on variables that stand for `x`, and returns `Rule::derive(graph, variables, results,
 /// vector...)`.
 template <Text Name, class Rule>
 constexpr auto with_variables(ir::Graph& graph, const auto& x, const auto& evaluate, const auto&... vector) {
-  const auto variables =
-      map_arrays(graph, x, [](auto array, auto) { return apply<Op<Name, ir::checked_variable>>(array); });
+  const auto varied = as_variables<Name>(graph, x);
+  const auto& variables = varied.second;
   if constexpr (all_valid<decltype(variables)>) {
-    const auto results = evaluate(variables);
+    const auto results = evaluate(varied.first);
     if constexpr (all_valid<decltype(results)>) {
       return Rule::derive(graph, variables, results, vector...);
     } else {
@@ -142,6 +174,7 @@ struct JvpRule {
 }  // namespace detail
 
 /// The function that gives the gradient of the sum of `function(x, operands...)` for `x`. It can be passed here again.
+/// For a model, the gradient is a tuple with an array for each weight.
 template <class F>
 constexpr auto grad_of(F&& function) {
   return detail::bind<detail::AtPoint<"grad_of", detail::GradientRule>>(std::forward<F>(function));
