@@ -30,6 +30,7 @@
 #include <statigrad/inspect/summary.hpp>
 #include <statigrad/interop/arrays.hpp>
 #include <statigrad/interop/eigen.hpp>
+#include <statigrad/interop/parameters.hpp>
 #include <statigrad/model/model.hpp>
 #include <statigrad/nn/activation.hpp>
 #include <statigrad/nn/attention.hpp>
@@ -87,6 +88,7 @@
 #include <statigrad/ops/window.hpp>
 #include <statigrad/optim/accumulate.hpp>
 #include <statigrad/optim/clipping.hpp>
+#include <statigrad/optim/lbfgs.hpp>
 #include <statigrad/optim/logging.hpp>
 #include <statigrad/optim/misnamed_options.hpp>
 #include <statigrad/optim/presets.hpp>

@@ -20,8 +20,8 @@ std::vector<double> weights_of(const auto& model) {
 
 /// The largest difference between two models' weights, or NaN.
 double distance(const auto& a, const auto& b) {
-  const std::vector<double> first = weights_of(a);
-  const std::vector<double> second = weights_of(b);
+  const std::vector<double> first = support::weights_of(a);
+  const std::vector<double> second = support::weights_of(b);
   double largest = 0;
   for (std::size_t i = 0; i < first.size(); ++i) {
     if (const double gap = std::abs(first[i] - second.at(i)); gap > largest || std::isnan(gap)) largest = gap;

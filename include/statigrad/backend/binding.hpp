@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 
+#include <statigrad/model/sizes.hpp>
 #include <statigrad/plan/memory.hpp>
 #include <statigrad/plan/tables.hpp>
 #include <statigrad/tensor/block.hpp>
@@ -127,6 +128,9 @@ class Binding {
   }
 
   [[gnu::cold, gnu::noinline]] void work_out(const Argument* arguments) {
+    for (const ir::LeafAxis& axis : program.leaf_axes) {
+      if (settings_of(*arguments[axis.leaf].block).lacks_sizes) refuse_missing_sizes(place_of(axis.leaf));
+    }
     for (int i = 0; i < symbols_.size; ++i) {
       const ir::Symbol& symbol = program.symbols[i];
       const bool is_given = symbol.formula <= ir::Formula::leaf_value;

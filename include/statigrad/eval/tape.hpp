@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <unordered_map>
 #include <utility>
@@ -73,6 +74,10 @@ class Tape {
   [[gnu::noinline]] void execute() {
     for (Entry& entry : entries_) run_forward(entry);
     for (auto entry = entries_.rbegin() + 1; entry != entries_.rend(); ++entry) run_backward(*entry);
+  }
+
+  [[nodiscard]] bool has_updates() const {
+    return std::any_of(entries_.begin(), entries_.end(), [](const Entry& entry) { return entry.has_updates; });
   }
 
   [[gnu::noinline]] void commit_updates() {

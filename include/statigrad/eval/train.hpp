@@ -24,6 +24,10 @@ concept Trainer = requires(O& optimizer, const Block& weight, std::span<const We
   Access::update(optimizer, Host{}, gradients);
 };
 
+/// Whether an optimizer is not handed gradients, but evaluates the loss itself, as often as it likes, in `minimize`.
+template <class O>
+inline constexpr bool evaluates_loss = false;
+
 /// Gathers one gradient for each weight that was wanted and that a branch which ran has read. Returns how many.
 [[gnu::noinline]] std::size_t gather_gradients(const auto& evaluation, WeightGradient* gathered) {
   std::size_t count = 0;
@@ -76,29 +80,36 @@ void choose_weights(auto& evaluation, O& optimizer, const Parts&... parts) {
   }
 }
 
+/// The same, once it has checked that the parts can be trained.
+template <class O, class... Parts>
+void prepare_training(auto& evaluation, [[maybe_unused]] const auto& expression, O& optimizer, const Parts&... parts) {
+  require_trainable<Parts...>();
+  [[maybe_unused]] const auto check_views = [&]<class M>(const M& part) {
+    if constexpr (trains_data<M>) {
+      for (const Block* block : trained_of(part)) {
+        if (block != nullptr) refuse_views<TrainingOf<Parts...>>("train", expression, evaluation, *block);
+      }
+    }
+  };
+  (check_views(parts), ...);
+  choose_weights(evaluation, optimizer, parts...);
+}
+
 }  // namespace detail
 
 /// Updates each weight in `loss` once, or only the given layers, weights and tensors, from the gradient of the sum of
 /// `loss`. Returns its value from before the update. If anything throws, no weight has changed.
 template <Differentiable X, class O, detail::Model... Parts>
-  requires detail::Trainer<std::remove_reference_t<O>>
+  requires(detail::evaluates_loss<std::remove_reference_t<O>> || detail::Trainer<std::remove_reference_t<O>>)
 auto train(X&& loss, O&& optimizer, const Parts&... parts) {
   using E = detail::OperandOf<X>;
-  if constexpr (detail::Evaluable<E>) {
+  if constexpr (detail::Evaluable<E> && detail::evaluates_loss<std::remove_reference_t<O>>) {
+    return detail::Access::minimize(optimizer, std::type_identity<X>{}, detail::operand(loss), parts...);
+  } else if constexpr (detail::Evaluable<E>) {
     const auto& expression = detail::operand(loss);
     detail::Evaluator<E> evaluator(detail::TrainingOf<Parts...>{}, expression);
     auto& evaluation = evaluator.evaluation;
-    detail::require_trainable<Parts...>();
-    [[maybe_unused]] const auto check_views = [&]<class M>(const M& part) {
-      if constexpr (detail::trains_data<M>) {
-        for (const detail::Block* block : detail::trained_of(part)) {
-          if (block != nullptr)
-            detail::refuse_views<detail::TrainingOf<Parts...>>("train", expression, evaluation, *block);
-        }
-      }
-    };
-    (check_views(parts), ...);
-    detail::choose_weights(evaluation, optimizer, parts...);
+    detail::prepare_training(evaluation, expression, optimizer, parts...);
     evaluation.execute();
     auto value = detail::as_data<X>(detail::outputs_of<E>(evaluation));
 

@@ -117,7 +117,7 @@ constexpr auto call_layer(const L& layer, X&&... x) {
   } else if constexpr (!compiler_can_make<L>) {
     static_assert(compiler_can_make<L>,
                   "a layer must be default-constructible by the compiler: give its members defaults, and make any "
-                  "constructor constexpr");
+                  "constructor constexpr; beside one that takes sizes, write Net() = default");
     return Invalid{};
   } else {
     return call(Module<L>(layer), std::forward<X>(x)...);

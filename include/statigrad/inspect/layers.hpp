@@ -34,6 +34,24 @@ constexpr void for_each_part(T& part, const auto& visit, const DottedName& path 
   }
 }
 
+/// " with in = 16, hidden = 64", for the names in the shapes of a layer's own weights.
+template <class L>
+std::string sizes_in(const L& layer) {
+  std::string text;
+  for_each_member(layer, [&]<class M>([[maybe_unused]] const M& member) {
+    if constexpr (requires { requires role_of<M> == Role::weight&& M::Shape::dynamic_rank > 0; }) {
+      // A weight is [out, in], so backwards its names come in the order of the layer's own arguments.
+      for (int axis = M::Shape::rank - 1; axis >= 0 && member.has_sizes(); --axis) {
+        const Axis& declared = axes_of<typename M::Shape>[static_cast<std::size_t>(axis)];
+        const std::string name = std::string(" ") + declared.dim.names.data() + " = ";
+        if (!declared.is_named() || text.find(name) != std::string::npos) continue;
+        text += (text.empty() ? " with" : ",") + name + std::to_string(member.extent(axis) / declared.dim.factor);
+      }
+    }
+  });
+  return text;
+}
+
 }  // namespace detail
 
 /// Calls `visit(name, layer)` for the model, whose name is empty, and for each layer inside it, with dotted names.
@@ -44,7 +62,7 @@ void for_each_layer(M& model, auto&& visit) {
   });
 }
 
-/// A layer's name and options, and below them a line for each layer and each Scalar inside it.
+/// A layer's name, options and run-time sizes, and below them a line for each layer and each Scalar inside it.
 template <class L>
 std::string describe(const L& layer) {
   static_assert(detail::Listed<L>, "describe: a layer lists its members with STATIGRAD_LAYER");
@@ -59,6 +77,7 @@ std::string describe(const L& layer) {
     if (line.size() == 0) return;
     if (depth > 0) text.append("\n").append(2 * static_cast<std::size_t>(depth), ' ').append(path.data()).append(": ");
     text += line.data();
+    if constexpr (detail::Listed<P>) text += detail::sizes_in(part);
   });
   return text;
 }

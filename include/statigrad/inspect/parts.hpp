@@ -17,7 +17,7 @@ struct Part {
   bool is_layer = false;
   const char* type = "";      ///< Its spelling.
   const char* tag = nullptr;  ///< As a LayerVisit gives it.
-  Index parameters = 0;
+  Index parameters = 0;       ///< Like the next, -1 if it depends on run-time extents.
   Index parameter_bytes = 0;
 };
 
@@ -25,6 +25,10 @@ template <class... L>
 constexpr void count_parameters(Part& part, mp::mp_list<L...> /*leaves*/) {
   const Index counts[] = {(L::role == Role::weight ? static_size(axes_of<typename L::Shape>) : 0)..., 0};
   const Index bytes[] = {sizeof(typename L::value_type)..., 0};
+  if constexpr (((L::role == Role::weight && L::Shape::dynamic_rank > 0) || ...)) {
+    part.parameters = part.parameter_bytes = -1;
+    return;
+  }
   for (std::size_t i = 0; i != sizeof...(L); ++i) {
     part.parameters += counts[i];
     part.parameter_bytes += counts[i] * bytes[i];

@@ -88,7 +88,13 @@ constexpr Spelling spell_value() {
   return text;
 }
 
-/// Leaves out what is there by default, float and empty options, and layers, which have lines of their own.
+/// What is there by default, float and the sizes of a constructor, and layers, which have lines of their own.
+template <class T>
+inline constexpr bool goes_unsaid = std::is_same_v<T, float> || Listed<T>;
+template <auto... E>
+inline constexpr bool goes_unsaid<Shape<E...>> = true;
+
+/// Leaves out those types, and empty options.
 template <class L, class... T, auto... V>
 constexpr Spelling spell_layer(TemplateArguments<mp::mp_list<T...>, V...> /*arguments*/) {
   Spelling list;
@@ -96,7 +102,7 @@ constexpr Spelling spell_layer(TemplateArguments<mp::mp_list<T...>, V...> /*argu
   std::size_t count = sizeof...(V);
   while (count > 0 && std::string_view(values[count - 1].data()) == "{}") --count;
   for (std::size_t i = 0; i < count; ++i) next_item(list).append(values[i].data());
-  ((std::is_same_v<T, float> || Listed<T> ? void() : append_view(next_item(list), plain_name<T>())), ...);
+  ((goes_unsaid<T> ? void() : append_view(next_item(list), plain_name<T>())), ...);
 
   Spelling text;
   append_view(text, plain_name<L>());

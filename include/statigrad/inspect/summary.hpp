@@ -45,17 +45,17 @@ struct Summary {
     for (const LayerSummary& layer : layers) {
       const std::string indent(2 * static_cast<std::size_t>(layer.depth > 0 ? layer.depth - 1 : 0), ' ');
       cells.insert(cells.end(), {indent + std::string(layer.name), std::string(layer.type), std::string(layer.output),
-                                 std::to_string(layer.parameters)});
+                                 known(layer.parameters, "unknown")});
     }
-    return detail::tabulate("lllr", cells) + "bytes: parameters " + std::to_string(parameter_bytes) + ", predict " +
+    return detail::tabulate("lllr", cells) + "bytes: parameters " + known(parameter_bytes, "unknown") + ", predict " +
            known(predict_bytes, "unknown") + ", train " + known(train_bytes, "unknown") + "\n";
   }
 
   [[nodiscard]] std::string json() const {
     const auto quoted = [](std::string_view text) { return detail::quoted_in(detail::Language::json, text); };
     const auto counts = [](const auto& of) {
-      return "\"parameters\": " + std::to_string(of.parameters) +
-             ", \"parameter_bytes\": " + std::to_string(of.parameter_bytes);
+      return "\"parameters\": " + known(of.parameters, "null") +
+             ", \"parameter_bytes\": " + known(of.parameter_bytes, "null");
     };
     std::string result = "{" + counts(*this) + ", \"predict_bytes\": " + known(predict_bytes, "null") +
                          ", \"train_bytes\": " + known(train_bytes, "null") + ", \"layers\": [";
@@ -108,6 +108,24 @@ Index measured_workspace(const E& expression) {
   return binding.workspace_bytes;
 }
 
+/// Counts the parameters of a model that has run-time extents.
+template <class M, std::size_t Count>
+void count_parameters(Summary<Count>& summary, const M& model) {
+  LayerSummary* next = summary.layers.data();
+  statigrad::for_each_layer(model, [&](const std::string& /*name*/, const auto& layer) {
+    LayerSummary& counts = *next++;
+    counts.parameters = counts.parameter_bytes = 0;
+    for_each_leaf(layer, [&]<class L>(const L& leaf) {
+      if constexpr (role_of<L> == Role::weight) {
+        counts.parameters += leaf.size();
+        counts.parameter_bytes += static_cast<Index>(Access::handle(leaf)->bytes());
+      }
+    });
+  });
+  summary.parameters = summary.layers[0].parameters;
+  summary.parameter_bytes = summary.layers[0].parameter_bytes;
+}
+
 template <class M, class E>
 inline constexpr auto summary_of = [] {
   // The model's parts come first in the expression too, but there it may go by the type that it derives from.
@@ -136,13 +154,14 @@ consteval auto summary() {
   return detail::summary_of<M, detail::CallOf<M, X...>>;
 }
 
-/// The same for these inputs, whose run-time extents then give the sizes of the workspaces. The model does not run.
+/// The same for this model and these inputs, whose run-time extents then give all figures. The model does not run.
 template <detail::Listed M, Differentiable... X>
 auto summary(const M& model, const X&... inputs) {
   auto result = detail::summary_of<M, detail::CallOf<M, X...>>;
   const auto call = detail::operand(model(inputs...));
   result.predict_bytes = detail::measured_workspace<detail::Prediction>(call);
   result.train_bytes = detail::measured_workspace<detail::Training>(call);
+  if constexpr (detail::summary_of<M, detail::CallOf<M, X...>>.parameters < 0) detail::count_parameters(result, model);
   return result;
 }
 

@@ -41,6 +41,20 @@ TemplateArguments<mp::mp_list<T...>> arguments_of(Exactly<L<T...>>, Priority<1>)
 template <class L>
 TemplateArguments<mp::mp_list<>> arguments_of(Exactly<L>, Priority<0>);
 
+// The layers of nn/sizes.hpp have the type of each size before it.
+template <template <class, auto, auto, class, class> class L, class X, auto A, auto B, class T, class S>
+TemplateArguments<mp::mp_list<T>, A, B> arguments_of(Exactly<L<X, A, B, T, S>>, Priority<1>);
+template <template <auto, class, auto, auto, class, class> class L, auto A, class X, auto B, auto C, class T, class S>
+TemplateArguments<mp::mp_list<T>, A, B, C> arguments_of(Exactly<L<A, X, B, C, T, S>>, Priority<1>);
+template <template <class, auto, class, auto, class, class> class L, class X, auto A, class Y, auto B, class T, class S>
+TemplateArguments<mp::mp_list<T>, A, B> arguments_of(Exactly<L<X, A, Y, B, T, S>>, Priority<1>);
+template <template <class, auto, class, auto, auto, class, class> class L, class X, auto A, class Y, auto B, auto C,
+          class T, class S>
+TemplateArguments<mp::mp_list<T>, A, B, C> arguments_of(Exactly<L<X, A, Y, B, C, T, S>>, Priority<1>);
+template <template <class, auto, class, auto, auto, auto, class, class> class L, class X, auto A, class Y, auto B,
+          auto C, auto D, class T, class S>
+TemplateArguments<mp::mp_list<T>, A, B, C, D> arguments_of(Exactly<L<X, A, Y, B, C, D, T, S>>, Priority<1>);
+
 template <class L>
 using TemplateArgumentsOf = decltype(arguments_of(Exactly<L>{}, Priority<7>{}));
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
-#include <set>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -13,6 +13,7 @@
 #include <statigrad/data/loader.hpp>
 #include <statigrad/expr/layer.hpp>  // STATIGRAD_STRUCT, for a program that includes only this
 #include <statigrad/io/model.hpp>
+#include <statigrad/optim/lbfgs.hpp>
 #include <statigrad/optim/optimizer.hpp>
 #include <statigrad/support/type_name.hpp>
 
@@ -32,22 +33,25 @@ class Checkpoint {
       for (const auto& [name, state] : optimizers_) add_state(name, *state);
     });
     for (const auto& [name, sampler] : loaders_) add_position(name, *sampler);
+    for (const History& history : histories_) state_[history.entry].handle = history.rows();
     save_state(state_, path, metadata_);
   }
 
   /// Nothing changes until the whole file has been checked. The parts must not be const.
   [[gnu::cold]] void load(const Safetensors& file) {
     check_metadata(file.metadata);
+    const Offered offered = offered_by(file);
+    Sizing sizing(state_, offered);
     std::vector<OptimizerState> states;
     states.reserve(optimizers_.size());
     for (const auto& [name, state] : optimizers_) {
-      add_state(name, states.emplace_back(state_like(name, *state, file)));
+      add_state(name, states.emplace_back(state_like(name, *state, offered)));
     }
     std::vector<Handle> positions;
     positions.reserve(loaders_.size());
     for (const auto& [name, sampler] : loaders_) positions.push_back(add_position(name, *sampler));
 
-    const StateLoader loader(state_, file, {});
+    const StateLoader loader(state_, offered, true);
     for (const StateEntry& counter : counters_) {
       const auto is_count = [](Index count) { return count >= 0 && count < Index{1} << 56U; };
       if (!std::ranges::all_of(integers(loader.staged(*counter.handle)), is_count)) {
@@ -55,8 +59,15 @@ class Checkpoint {
       }
     }
     for (std::size_t i = 0; i < loaders_.size(); ++i) check_position(*positions[i], loader.staged(*positions[i]));
+    std::vector<std::function<void()>> restorations;
+    restorations.reserve(histories_.size());
+    for (const History& history : histories_) {
+      restorations.push_back(history.read(loader.staged(*state_[history.entry].handle), states[history.optimizer]));
+    }
 
+    sizing.commit();
     (void)loader.commit();
+    for (const auto& restore : restorations) restore();
     for (std::size_t i = 0; i < optimizers_.size(); ++i) {
       std::ranges::sort(states[i].weights(), {}, [&](const WeightState& entry) { return ranks_.at(&*entry.steps); });
       const_cast<OptimizerState&>(*optimizers_[i].second) = std::move(states[i]);
@@ -68,6 +79,15 @@ class Checkpoint {
   }
 
  private:
+  /// That of an Lbfgs, as a matrix whose shape only the file knows.
+  struct History {
+    std::size_t entry;
+    std::size_t optimizer;
+    std::function<Handle()> rows;
+    /// Checks the rows against the optimizer's weights, and gives the action that restores them.
+    std::function<std::function<void()>(const Block& rows, const OptimizerState& weights)> read;
+  };
+
   static constexpr const char* version_key = "statigrad.checkpoint";
   static constexpr const char* version = "1";
 
@@ -110,14 +130,11 @@ class Checkpoint {
   }
 
   void add(const Model auto& model) {
-    const auto add_leaf = [&]<class L>(const std::string& name, const L& leaf) {
-      if constexpr (role_of<L> == Role::tensor) {
-        if (std::is_const_v<std::remove_pointer_t<decltype(leaf.data())>>) return;
-      }
-      state_.push_back({name, Access::handle(leaf)});
-      if (is_changeable<L>) weight_names_.emplace(&*Access::handle(leaf), name);
-    };
-    for_each_named_leaf(model, add_leaf, next_name("model"));
+    const std::size_t first = state_.size();
+    io::add_leaves(state_, model, next_name("model"));
+    for (const StateEntry& entry : std::span(state_).subspan(first)) {
+      if (is_floating(entry.handle->dtype)) weight_names_.emplace(&*entry.handle, entry.name);
+    }
   }
 
   template <class... P>
@@ -127,6 +144,29 @@ class Checkpoint {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
       (add_plugin(name, I, optimizer.template get<I>()), ...);
     }(std::index_sequence_for<P...>{});
+  }
+
+  template <class Real>
+  void add(const Lbfgs<Real>& optimizer) {
+    const std::string name = next_name("optimizer");
+    const LbfgsState<Real>& state = Access::handle(optimizer);
+    const auto read = [&state](const Block& rows, const OptimizerState& weights) -> std::function<void()> {
+      return [&state, curvature = Curvature<Real>::from_rows(rows, weights.element_count())]() mutable {
+        const_cast<Curvature<Real>&>(state.curvature) = std::move(curvature);
+      };
+    };
+    // A history is of no use once one of its weights is gone.
+    const auto rows = [&state] {
+      const bool is_stale = std::ranges::any_of(state.weights.weights(), &WeightState::is_orphan);
+      return is_stale ? Curvature<Real>().to_rows() : state.curvature.to_rows();
+    };
+    histories_.push_back({state_.size(), optimizers_.size(), rows, read});
+    io::add_leaves(state_, Tensor<Real, dynamic, dynamic>(), name + ".history");
+    optimizers_.emplace_back(name, &state.weights);
+    metadata_[name] = "Lbfgs";
+    add_number(name + ".learning_rate", optimizer.options.learning_rate);
+    add_counters(name + ".iterations", {&state.iterations, 1});
+    add_counters(name + ".evaluations", {&state.evaluations, 1});
   }
 
   template <class P>
@@ -168,11 +208,11 @@ class Checkpoint {
 
   /// An empty state like `old`, with an entry for each weight that the file has one for.
   [[gnu::cold]] OptimizerState state_like(const std::string& optimizer, const OptimizerState& old,
-                                          const Safetensors& file) const {
-    std::set<std::string_view> offered;
-    for (const NamedArray& tensor : file.tensors) offered.insert(tensor.name);
+                                          const Offered& offered) const {
     OptimizerState state(static_cast<int>(old.steps().size()), old.rows());
     for (const auto& [weight, name] : weight_names_) {
+      // A weight to which the file gives no sizes is reported with the other faults.
+      if (settings_of(*weight).lacks_sizes) continue;
       if (offered.contains((optimizer + '.').append(name).append(".steps"))) state.state_of(*weight);
     }
     return state;
@@ -214,6 +254,7 @@ class Checkpoint {
   std::map<const Block*, Index> ranks_;
   std::vector<std::pair<std::string, const OptimizerState*>> optimizers_;
   std::vector<std::pair<std::string, const Sampler*>> loaders_;
+  std::vector<History> histories_;
 };
 
 }  // namespace detail::io

@@ -11,7 +11,7 @@
 
 #include <statigrad/io/convert.hpp>
 #include <statigrad/io/safetensors.hpp>
-#include <statigrad/model/members.hpp>
+#include <statigrad/io/sizing.hpp>
 
 namespace statigrad {
 
@@ -31,60 +31,38 @@ struct LoadReport {
 
 namespace detail::io {
 
-struct StateEntry {
-  std::string name;
-  Handle handle;
-  bool is_optional = false;  ///< It keeps its value if the file lacks it.
-};
-
-/// What PyTorch calls a state_dict.
-using State = std::vector<StateEntry>;
-
-/// PyTorch does without a batch norm's count, which files from its early versions and from other frameworks lack.
-inline bool is_batch_count(const std::string& name) { return ('.' + name).ends_with(".num_batches_tracked"); }
-
-/// Weights, and tensors such as running statistics. PyTorch would refuse a file that held scalars or generators too,
-/// and a tensor of const elements could not be loaded.
-[[gnu::cold]] State state_of(auto& model) {
-  State state;
-  for_each_named_leaf(model, [&]<class L>(const std::string& name, const L& leaf) {
-    if constexpr (role_of<L> == Role::weight) {
-      state.push_back({name, Access::handle(leaf)});
-    } else if constexpr (role_of<L> == Role::tensor) {
-      if (std::is_const_v<std::remove_pointer_t<decltype(leaf.data())>>) return;
-      state.push_back({name, Access::handle(leaf), is_batch_count(name)});
-    }
-  });
-  return state;
-}
-
 [[gnu::cold]] inline void save_state(const State& state, const Path& path, const Metadata& metadata) {
+  for (const StateEntry& entry : state) require_sizes(*entry.handle, entry.name);
   ArraysToWrite contents;
   for (const StateEntry& entry : state) contents.add(entry.name, entry.handle);
   concerning(path.string(), [&] { write_safetensors({contents.arrays(), metadata}, path); });
 }
 
+[[gnu::cold]] inline Offered offered_by(const Safetensors& file, const LoadOptions& options = {}) {
+  Offered offered;
+  for (const NamedArray& tensor : file.tensors) {
+    const std::string name = options.rename ? options.rename(tensor.name) : tensor.name;
+    if (options.rename && name.empty()) continue;
+    if (!offered.emplace(name, &tensor).second) fail("two tensors are renamed to ", excerpt(name));
+  }
+  return offered;
+}
+
 /// Matches a file's tensors with a model's. Nothing changes until every one has been checked and converted.
 class StateLoader {
  public:
-  [[gnu::cold]] StateLoader(const State& state, const Safetensors& file, const LoadOptions& options) {
-    std::map<std::string, const NamedArray*> offered;
-    for (const NamedArray& tensor : file.tensors) {
-      const std::string name = options.rename ? options.rename(tensor.name) : tensor.name;
-      if (options.rename && name.empty()) continue;
-      if (!offered.emplace(name, &tensor).second) fail("two tensors are renamed to ", excerpt(name));
-    }
+  [[gnu::cold]] StateLoader(const State& state, Offered offered, bool is_strict) {
     for (const StateEntry& entry : state) {
-      if (const auto match = offered.extract(entry.name)) stage(*entry.handle, *match.mapped());
+      if (const auto match = offered.extract(entry.name)) stage(entry, *match.mapped());
     }
     // A tied weight is loaded under any of its names: safetensors' save_model writes only one.
-    for (const auto& [name, handle, is_optional] : state) {
-      if (!is_optional && !staged_.contains(&*handle)) report_.missing_keys.push_back(name);
+    for (const StateEntry& entry : state) {
+      if (!entry.is_optional && !staged_.contains(&*entry.handle)) report_.missing_keys.push_back(entry.name);
     }
     for (const auto& [name, tensor] : offered) report_.unexpected_keys.push_back(tensor->name);
 
     // A load that matches nothing is a mistake even when it need not be complete.
-    if (options.strict || (staged_.empty() && !state.empty())) {
+    if (is_strict || (staged_.empty() && !state.empty())) {
       note_names("missing from the file: ", report_.missing_keys);
       note_names("not in the model: ", report_.unexpected_keys);
     }
@@ -100,11 +78,14 @@ class StateLoader {
   }
 
  private:
-  void stage(Block& target, const NamedArray& source) {
+  void stage(const StateEntry& entry, const NamedArray& source) {
+    Block& target = *entry.handle;
     Handle& staged = staged_[&target];
     try {
       StoredArray array = source.array;
       if (target.rank == 0 && array.extents == std::vector<Index>{1}) array.extents.clear();  // as PyTorch allows
+      if (awaits_sizes(entry))
+        fail("its shape is ", array.shape(), " in the file and ", entry.declared.text, " in the model");
       if (!std::ranges::equal(array.extents, std::span(target.extents, target.extents + target.rank))) {
         fail("its shape is ", array.shape(), " in the file and ", target.shape(), " in the model");
       }
@@ -131,7 +112,12 @@ class StateLoader {
 
 [[gnu::cold]] inline LoadReport load_state(const State& state, const Path& path, const LoadOptions& options) {
   return parse_file(path, {Format::safetensors}, [&](std::string_view bytes) {
-    return StateLoader(state, parse_safetensors(bytes), options).commit();
+    const Safetensors file = parse_safetensors(bytes);
+    const Offered offered = offered_by(file, options);
+    Sizing sizing(state, offered);
+    const StateLoader loader(state, offered, options.strict);
+    sizing.commit();
+    return loader.commit();
   });
 }
 
@@ -143,7 +129,8 @@ void save(const auto& model, const std::filesystem::path& path) {
   detail::io::save_state(detail::io::state_of(model), path, {{"format", "pt"}});
 }
 
-/// Reads a safetensors file into a model. One error lists all that does not fit, and the model stays as it was.
+/// Reads a safetensors file into a model. Weights that have no sizes yet take the file's. One error lists all that does
+/// not fit, and the model stays as it was.
 template <class Model>
 LoadReport load(Model& model, const std::filesystem::path& path, const LoadOptions& options = {}) {
   static_assert(!std::is_const_v<Model>, "load: the model is const");

@@ -125,7 +125,10 @@ void fill_custom(Block& block, Random& random, double /*unused*/, double /*unuse
 }
 
 /// PyTorch's default for linear and convolutional layers, weights and biases alike: uniform within 1 / sqrt(inputs).
-constexpr Initializer layer_default(Index inputs) { return Filling{fill_default, static_cast<double>(inputs)}; }
+/// If the inputs are `unknown`, they are those of the weight itself, or for a bias, of the weight before it.
+constexpr Initializer layer_default(Index inputs) {
+  return Filling{fill_default, inputs == unknown ? 0 : static_cast<double>(inputs), 0, inputs == unknown};
+}
 
 /// Serves weights that nobody has passed to `initialize`, so that they too differ from each other and from zero.
 inline Random& unseeded_random() {

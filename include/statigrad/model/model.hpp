@@ -123,19 +123,36 @@ void interpolate(T* target, const void* source, Index size, double fraction) {
   for (Index i = 0; i < size; ++i) target[i] = kept * target[i] + taken * static_cast<const T*>(source)[i];
 }
 
+/// Follows a weight's rule for its first values. `matrix` is the last weight of rank 2 or more, and may become this.
+[[gnu::noinline]] inline void draw_weight(Block& weight, const Block*& matrix, Random& random) {
+  if (weight.rank >= 2) matrix = &weight;
+  const WeightSettings& settings = settings_of(weight);
+  if (settings.filling.fill == nullptr || settings.lacks_sizes) return;
+  if (settings.filling.awaits_fan_in && matrix != nullptr) own_settings(weight).filling.first = fan_in(*matrix);
+  settings.filling.fill(weight, random, settings.filling.first, settings.filling.second);
+}
+
+template <class M>
+void draw_weights(M& model, Random& random) {
+  const Block* matrix = nullptr;
+  for_each_leaf(model, [&]<class L>(L& leaf) {
+    if constexpr (role_of<L> == Role::generator) leaf.seed(random());
+    if constexpr (role_of<L> == Role::weight) draw_weight(*Access::handle(leaf), matrix, random);
+  });
+}
+
+inline bool have_one_shape(const Block& a, const Block& b) {
+  return std::equal(a.extents, a.extents + a.rank, b.extents, b.extents + b.rank);
+}
+
 }  // namespace detail
 
-/// Gives each weight its first values, by the rule that it was made with, and seeds each Generator.
+/// Gives each weight its first values, by the rule that it was made with, and seeds each Generator. It passes over
+/// weights that have no sizes yet.
 template <detail::Model M>
 void initialize(M& model, std::uint64_t seed) {
   Random random(seed);
-  detail::for_each_leaf(model, [&]<class L>(L& leaf) {
-    if constexpr (detail::role_of<L> == detail::Role::generator) leaf.seed(random());
-    detail::Block& block = *detail::Access::handle(leaf);
-    const detail::Filling& filling = detail::settings_of(block).filling;
-    if (detail::role_of<L> == detail::Role::weight && filling.fill != nullptr)
-      filling.fill(block, random, filling.first, filling.second);
-  });
+  detail::draw_weights(model, random);
 }
 
 /// A deep copy of a model, a weight or a tensor. No optimizer knows the copy, and weights that were tied still are.
@@ -143,8 +160,8 @@ template <detail::Model M>
 M clone(const M& model) {
   return detail::map_leaves(model, [](const detail::Handle& source) {
     detail::Handle copy = source.clone();
-    const detail::WeightSettings& settings = detail::settings_of(*source);
-    detail::own_settings(*copy) = {.filling = settings.filling, .frozen = settings.frozen};
+    detail::own_settings(*copy) = detail::settings_of(*source);
+    detail::own_settings(*copy).trainers = 0;
     return copy;
   });
 }
@@ -177,11 +194,15 @@ void soft_update(M& target, const M& source, double tau) {
   if (!(tau >= 0 && tau <= 1)) detail::fail("soft_update: tau must be between 0 and 1");
   const auto weights = detail::weights_of(target);
   const auto sources = detail::blocks_of(source);
+  for (std::size_t i = 0; const detail::Block* own : detail::blocks_of(target)) {
+    if (const detail::Block& other = *sources[i++]; !detail::have_one_shape(*own, other))
+      detail::fail("soft_update: the models' shapes must be equal; got ", own->shape(), " and ", other.shape());
+  }
   std::size_t position = 0;
   detail::for_each_leaf(target, [&]<class L>(L& leaf) {
     detail::Block* from = sources[position];
     if constexpr (detail::role_of<L> == detail::Role::weight) {
-      if (weights[position] != nullptr) detail::interpolate(leaf.data(), from->data, L::size(), tau);
+      if (weights[position] != nullptr) detail::interpolate(leaf.data(), from->data, leaf.size(), tau);
     } else if constexpr (detail::role_of<L> == detail::Role::tensor && requires { *leaf.data() = {}; }) {
       leaf.copy_from(detail::Access::wrap<L>(detail::Handle::share(from)));
     }

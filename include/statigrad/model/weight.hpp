@@ -1,19 +1,21 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <iosfwd>
 #include <type_traits>
 
 #include <statigrad/model/initializer.hpp>
+#include <statigrad/model/sizes.hpp>
 #include <statigrad/tensor/tensor.hpp>
 
 namespace statigrad {
 
 /// An array that `train` updates, packed in C order. It cannot be copied: share it with `tie_weights`, or `clone` it.
+/// Run-time extents get their sizes in the constructor, or else from the file that it is loaded from.
 template <class T, auto... E>
 class Weight : public detail::methods::Refused<> {
   static_assert(std::same_as<T, float> || std::same_as<T, double>, "a weight holds float or double");
-  static_assert((std::integral<decltype(E)> && ...), "a weight's extents are constants");
 
  public:
   using value_type = T;
@@ -21,14 +23,29 @@ class Weight : public detail::methods::Refused<> {
 
   /// Zeros. `initialize` gives a weight of rank 2 or more the random values of a linear layer, and leaves others alone.
   constexpr Weight() : Weight(Tensor<T, E...>()) {
-    if (!std::is_constant_evaluated() && Shape::rank >= 2)
-      detail::own_settings(*handle_).filling = detail::layer_default(0).filling_;
+    if (std::is_constant_evaluated()) return;
+    if constexpr (Shape::rank >= 2) detail::own_settings(*handle_).filling = detail::layer_default(0).filling_;
+    if constexpr (Shape::dynamic_rank > 0) detail::own_settings(*handle_).lacks_sizes = true;
+  }
+
+  /// The same, with one size for each run-time extent, or for every extent.
+  template <std::integral... I>
+    requires(sizeof...(I) > 0 && Shape::dynamic_rank > 0)
+  constexpr explicit Weight(I... sizes) : Weight() {
+    if (!std::is_constant_evaluated())
+      detail::give_sizes(*handle_, {detail::all_sizes(Shape{}, sizes...).data(), Shape::rank});
   }
 
   /// From nested braces, or at rank 0 from a number. `initialize` leaves such a weight alone.
   constexpr Weight(detail::NestedList<T, sizeof...(E)> values) : Weight(Tensor<T, E...>(values)) {}
 
-  constexpr Weight(const Initializer& initializer) : Weight(Tensor<T, E...>()) {
+  constexpr Weight(const Initializer& initializer) : Weight() {
+    if (!std::is_constant_evaluated()) *this = initializer;
+  }
+
+  template <std::integral... I>
+    requires(sizeof...(I) > 0 && Shape::dynamic_rank > 0)
+  constexpr Weight(const Initializer& initializer, I... sizes) : Weight(sizes...) {
     if (!std::is_constant_evaluated()) *this = initializer;
   }
 
@@ -49,7 +66,7 @@ class Weight : public detail::methods::Refused<> {
   /// Follows another rule, in place: at once, and again in `initialize`.
   Weight& operator=(const Initializer& initializer) {
     const detail::Filling& filling = initializer.filling_;
-    filling.fill(*handle_, detail::unseeded_random(), filling.first, filling.second);
+    if (has_sizes()) filling.fill(*handle_, detail::unseeded_random(), filling.first, filling.second);
     detail::own_settings(*handle_).filling = filling;
     return *this;
   }
@@ -64,7 +81,22 @@ class Weight : public detail::methods::Refused<> {
 
   [[nodiscard]] T* data() { return static_cast<T*>(handle_->data); }
   [[nodiscard]] const T* data() const { return static_cast<const T*>(handle_->data); }
-  [[nodiscard]] static constexpr Index size() { return (Index{1} * ... * static_cast<Index>(E)); }
+  [[nodiscard]] static constexpr Index size()
+    requires(Shape::dynamic_rank == 0)
+  {
+    return (Index{1} * ... * static_cast<Index>(E));
+  }
+  [[nodiscard]] Index size() const
+    requires(Shape::dynamic_rank > 0)
+  {
+    return handle_->size;
+  }
+  [[nodiscard]] auto shape() const { return value().shape(); }
+  [[nodiscard]] Index extent(int axis) const { return value().extent(axis); }
+  /// False until its run-time extents have been given. Until then they read as 0.
+  [[nodiscard]] bool has_sizes() const {
+    return Shape::dynamic_rank == 0 || !detail::settings_of(*handle_).lacks_sizes;
+  }
   [[nodiscard]] T item() const { return value().item(); }
   T& operator()(std::integral auto... index) { return value()(index...); }
   const T& operator()(std::integral auto... index) const { return value()(index...); }
@@ -87,10 +119,17 @@ class Weight : public detail::methods::Refused<> {
 };
 
 /// Makes `weight` the same weight as `source`: one storage, and one update from the sum of their gradients.
+/// If `weight` has its sizes, they must be those of `source`.
 template <class T, auto... E, auto... F>
 void tie_weights(Weight<T, E...>& weight, Weight<T, F...>& source) {
   static_assert(std::same_as<detail::NormalShape<E...>, detail::NormalShape<F...>>,
                 "tie_weights: the shapes must be equal");
+  if constexpr (detail::NormalShape<E...>::dynamic_rank > 0) {
+    if (weight.has_sizes() && !std::ranges::equal(weight.shape(), source.shape())) {
+      detail::fail("tie_weights: the shapes must be equal; got ", detail::Access::handle(weight)->shape(), " and ",
+                   detail::Access::handle(source)->shape());
+    }
+  }
   detail::Access::handle(weight) = detail::Access::handle(source);
 }
 

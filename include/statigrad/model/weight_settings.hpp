@@ -13,6 +13,7 @@ struct Filling {
   void (*fill)(Block&, Random&, double first, double second) = nullptr;
   double first = 0;
   double second = 0;
+  bool awaits_fan_in = false;  ///< Whether `first` is to become the fan-in of the layer's matrix, once that has sizes.
 };
 
 /// What all copies of a weight share besides its elements. It lies in the annex of their block.
@@ -20,6 +21,7 @@ struct WeightSettings {
   Filling filling;
   int trainers = 0;  ///< How many live optimizers update this weight.
   bool frozen = false;
+  bool lacks_sizes = false;  ///< Whether its run-time extents have yet to be given.
 };
 
 static_assert(std::is_trivially_destructible_v<WeightSettings>, "an annex is freed without a destructor");

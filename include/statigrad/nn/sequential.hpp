@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <string_view>
 #include <tuple>
@@ -79,6 +80,13 @@ using Entered = decltype(operand(std::declval<X>()).enter(std::declval<ir::Graph
 template <class... Layers>
 class Sequential {
  public:
+  constexpr Sequential() = default;
+
+  /// From its layers, each of which may be given as its sizes in braces, or as `{}`.
+  constexpr Sequential(Layers&&... layers)
+    requires(sizeof...(Layers) > 0)
+      : layers_(std::move(layers)...) {}
+
   template <std::size_t I>
   [[nodiscard]] constexpr auto& get() {
     return detail::hana::at_c<I>(layers_);
@@ -140,6 +148,13 @@ class Sequential {
 template <class Layer, std::size_t Count>
 class Repeat {
  public:
+  constexpr Repeat() = default;
+
+  /// Makes each layer from these sizes.
+  template <std::integral... I>
+    requires(sizeof...(I) > 0 && std::constructible_from<Layer, I...>)
+  constexpr Repeat(I... sizes) : Repeat(std::make_index_sequence<Count>{}, sizes...) {}
+
   constexpr Layer& operator[](std::size_t i) { return layers_.at(i); }
   constexpr const Layer& operator[](std::size_t i) const { return layers_.at(i); }
 
@@ -173,6 +188,10 @@ class Repeat {
   static constexpr bool statigrad_takes_all = detail::takes_all<Layer, X...>();
 
  private:
+  template <std::size_t... Position>
+  constexpr Repeat(std::index_sequence<Position...> /*layers*/, [[maybe_unused]] auto... sizes)
+      : layers_{{(static_cast<void>(Position), Layer(sizes...))...}} {}
+
   std::array<Layer, Count> layers_;
 };
 

@@ -72,10 +72,12 @@ constexpr Value normalize(Value x, const Moments& moments, Value weight, Value b
       y.dims(), {y.node, weight.node, bias.node, x.node, moments.mean.node, moments.scale.node}, {moments.axes});
 }
 
-/// Makes errors quote the input and the layer's shape, and not each of its members.
-constexpr void quote_layer(Value x, Value parameter, const Dims& dims) {
+/// A layer's shape: that of its parameter, if it has one. Errors then quote the input and this, and not each member.
+constexpr Dims quote_layer(Value x, Value parameter, ShapeSpec shape) {
   x.graph().context.operands = {x.node};
-  quote_shape(x.graph(), (parameter.is_number ? x : parameter).dtype(), dims);
+  if (parameter.is_number) return quoted_shape(x, shape);
+  quote_shape(x.graph(), parameter.dtype(), parameter.dims());
+  return parameter.dims();
 }
 
 constexpr bool check_normalization(Value x, Value parameter) {
@@ -92,24 +94,25 @@ constexpr Value per_channel(Value parameter, const Dims& channels, int rank) {
 constexpr Value layer_norm(Value x, Value weight, Value bias, ShapeSpec normalized, double eps, bool centres) {
   constexpr const char* rule = "the input must end in the normalised shape";
   Graph& graph = x.graph();
-  const Dims shape = resolve(graph, normalized);
-  quote_layer(x, weight, shape);
+  const Dims shape = quote_layer(x, weight, normalized);
   if (!check_normalization(x, weight) || !graph.require(x.rank() >= shape.size, rule)) return x;
   for (int axis = -shape.size; axis < 0; ++axis) graph.require_equal(x[axis], shape[axis], rule);
   const AxisSet axes = all_axes(x.rank()) & ~all_axes(x.rank() - shape.size);
   return normalize(x, moments(x, axes, eps, centres), weight, bias);
 }
 
-constexpr Value group_norm(Value x, Value weight, Value bias, int groups, int channels, double eps) {
+constexpr Value group_norm(Value x, Value weight, Value bias, int groups, ShapeSpec shape, double eps) {
   constexpr const char* rule = "the input must be [N, C, ...], with as many channels as the layer";
+  constexpr const char* division = "the number of groups must divide that of the channels";
   Graph& graph = x.graph();
-  quote_layer(x, weight, {channels});
+  const Extent channels = quote_layer(x, weight, shape)[0];
   if (!check_normalization(x, weight) || !graph.require(x.rank() >= 2 && x.rank() < max_rank, rule) ||
-      !graph.require(groups > 0 && channels % groups == 0, "the number of groups must divide that of the channels")) {
+      !graph.require(groups > 0 && (!channels.is_static() || divides(groups, channels)), division)) {
     return x;
   }
   graph.require_equal(x[1], channels, rule);
-  const Dims split{groups, channels / groups};
+  const Dims split{groups, graph.symbols.divide(channels, groups)};
+  graph.require_equal(product(split), channels, division);
   const int rank = x.rank() + 1;
   const Value grouped = reshape(x, join(join({x[0]}, split), part(x.dims(), 2)));
   const Value y = normalize(grouped, moments(grouped, all_axes(rank) & ~all_axes(2), eps),
@@ -137,11 +140,11 @@ struct RunningStatistics {
 };
 
 /// Operands: the input, the weight, the bias, and the RunningStatistics.
-constexpr Value batch_norm(const Values& operands, int spatial_axes, int channels, double eps, double momentum) {
+constexpr Value batch_norm(const Values& operands, int spatial_axes, ShapeSpec shape, double eps, double momentum) {
   const Value x = operands[0];
   const RunningStatistics running{operands[3], operands[4], operands[5]};
   Graph& graph = x.graph();
-  quote_layer(x, operands[1].is_number ? running.mean : operands[1], {channels});
+  const Extent channels = quote_layer(x, operands[1].is_number ? running.mean : operands[1], shape)[0];
   if (!check_normalization(x, operands[1]) || !check_normalization(x, running.mean) ||
       !graph.require(x.rank() == 2 + spatial_axes || (x.rank() == 2 && spatial_axes == 1),
                      spatial_axes == 1 ? "the input must be [N, C] or [N, C, L]" : "the input must be [N, C, H, W]")) {

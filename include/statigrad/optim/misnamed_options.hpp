@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include <statigrad/optim/lbfgs.hpp>
 #include <statigrad/optim/presets.hpp>
 #include <statigrad/support/misnamed.hpp>
 
@@ -13,6 +14,13 @@ struct WithLr {
   NotByPosition first{};
   GivenOption lr;
   AnyOption alpha{}, betas{}, beta1{}, beta2{}, eps{}, momentum{}, dampening{}, weight_decay{}, nesterov{};
+};
+
+struct LbfgsWithLr {
+  NotByPosition first{};
+  GivenOption lr;
+  AnyOption max_iter{}, max_eval{}, tolerance_grad{}, tolerance_change{}, history_size{};
+  LineSearch line_search_fn{};
 };
 
 struct WithBetas {
@@ -70,6 +78,11 @@ auto adamw(const detail::WithLr& /*options*/) {
 
 template <class Tag = void>
 auto adamw(const detail::WithBetas& /*options*/) {
+  return detail::misnamed_preset<Tag>();
+}
+
+template <class Tag = void>
+auto lbfgs(const detail::LbfgsWithLr& /*options*/) {
   return detail::misnamed_preset<Tag>();
 }
 

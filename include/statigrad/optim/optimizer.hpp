@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -107,7 +106,7 @@ class Optimizer {
     std::size_t count = 0;
     for (std::size_t i = 0; i < weights.size(); ++i) {
       if (weights[i] == nullptr || detail::settings_of(*weights[i]).frozen) continue;
-      if (!std::equal(weights[i]->extents, weights[i]->extents + weights[i]->rank, sources[i]->extents)) {
+      if (!detail::have_one_shape(*weights[i], *sources[i])) {
         detail::fail("step: a gradient must have the shape of its tensor; got ", sources[i]->shape(), " and ",
                      weights[i]->shape());
       }

@@ -61,14 +61,40 @@ class OptimizerState {
   /// The weight's entry, which is opened if there is none.
   WeightState& state_of(Block& weight) {
     const std::size_t position = position_of(weight);
-    return position < weights_.size() ? weights_[position] : adopt_or_open(weight);
+    if (position < weights_.size()) return weights_[position];
+    WeightState* adopted = adopt(weight);
+    return adopted != nullptr ? *adopted : open(weight);
+  }
+
+  /// Whether it has entries for the weights that `for_each(visit)` visits, and for no others.
+  bool holds_exactly(const auto& for_each) {
+    for (WeightState& entry : weights_) entry.is_new = true;
+    bool holds_all = true;
+    for_each([&](Block& weight) {
+      const std::size_t position = position_of(weight);
+      WeightState* entry = position < weights_.size() ? &weights_[position] : adopt(weight);
+      if (entry != nullptr) entry->is_new = false;
+      holds_all = holds_all && entry != nullptr;
+    });
+    for (const WeightState& entry : weights_) holds_all = holds_all && !entry.is_new;
+    return holds_all;
+  }
+
+  [[nodiscard]] Index element_count() const {
+    Index count = 0;
+    for (const WeightState& entry : weights_) count += entry.weight->size;
+    return count;
+  }
+
+  void require_unmoved() const {
+    if (steps_.empty()) fail("an optimizer was used after it had been moved from");
   }
 
   /// Hands out the gradients, calls `run(context)`, which says up to which plugin the chain ran from `first` on, and
   /// counts their steps.
   [[gnu::noinline]] void update(std::span<const WeightGradient> gradients, int (*run)(void*), void* context,
                                 int first = 0) {
-    if (steps_.empty()) fail("an optimizer was used after it had been moved from");
+    require_unmoved();
     Rollback rollback{*this, weights_.size()};
     for (WeightState& entry : weights_) {
       entry.gradient = nullptr;
@@ -92,7 +118,7 @@ class OptimizerState {
   };
 
   /// Memory that is borrowed anew for each step has a new block each time, and keeps its state.
-  [[gnu::cold, gnu::noinline]] WeightState& adopt_or_open(Block& weight) {
+  [[gnu::cold, gnu::noinline]] WeightState* adopt(Block& weight) {
     for (WeightState& entry : weights_) {
       Block& known = *entry.weight;
       if (!weight.is_view || !known.is_view || known.dtype != weight.dtype || known.rank != weight.rank ||
@@ -101,13 +127,14 @@ class OptimizerState {
       ++own_settings(weight).trainers;
       --own_settings(known).trainers;
       entry.weight = Handle::share(&weight);
-      return entry;
+      return &entry;
     }
-    return open(weight);
+    return nullptr;
   }
 
   // What runs once is marked cold, which spares every program the time of optimising it.
   [[gnu::cold, gnu::noinline]] WeightState& open(Block& weight) {
+    require_sizes(weight);
     if (!weight.packed)
       fail("a tensor of shape ", weight.shape(), " that is trained must be contiguous; train a clone of it");
     constexpr Index alignment = cache_line / sizeof(float);

@@ -194,7 +194,7 @@ struct Access {
     return T(std::forward<decltype(arguments)>(arguments)...);
   }
 
-  // The two things that `train` asks of an optimizer.
+  // What `train` asks of an optimizer.
   static auto trains(auto& optimizer, const Block& weight) -> decltype(optimizer.trains(weight)) {
     return optimizer.trains(weight);
   }
@@ -202,6 +202,7 @@ struct Access {
       -> decltype(optimizer.update(backend, gradients)) {
     return optimizer.update(backend, gradients);
   }
+  static auto minimize(auto& optimizer, const auto&... arguments) { return optimizer.minimize(arguments...); }
 };
 
 }  // namespace statigrad::detail

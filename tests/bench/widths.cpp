@@ -1,0 +1,65 @@
+// Times `tiny` with run-time widths, beside its twin with constant ones.
+
+#include <cstddef>
+#include <cstdio>
+
+#include "timing.hpp"
+#include "workloads.hpp"
+
+namespace sg = statigrad;
+
+namespace {
+
+constexpr double allowed_ratio = 1.5;
+constexpr int calls = 20;  // One is too short for the clock.
+
+using workloads::batch;
+constexpr auto in = sg::dim<"in">;
+constexpr auto hidden = sg::dim<"hidden">;
+constexpr auto out = sg::dim<"out">;
+
+using Sized =
+    sg::Sequential<sg::Linear<in, hidden>, sg::Tanh<>, sg::Linear<hidden, hidden>, sg::Tanh<>, sg::Linear<hidden, out>>;
+
+bool is_fast_enough(const char* what, const auto& constant, const auto& sized) {
+  const auto repeated = [](const auto& action) {
+    return [&action] {
+      for (int call = 0; call < calls; ++call) action();
+    };
+  };
+  const auto [expected, seconds] = bench::medians_in_turns(1, repeated(constant), repeated(sized));
+  std::printf("%-24s constant %6.2f us, run-time %6.2f us: %.2fx, allowed %.1fx\n", what, expected * 1e6 / calls,
+              seconds * 1e6 / calls, seconds / expected, allowed_ratio);
+  return seconds <= allowed_ratio * expected;
+}
+
+}  // namespace
+
+int main() {
+  bench::use_one_thread();
+  workloads::Tiny::Model constant;
+  Sized sized({16, 64}, {}, {64, 64}, {}, {64, 4});
+  sg::initialize(constant, 1);
+  sg::initialize(sized, 1);
+
+  sg::Random random(1);
+  const auto x = workloads::Tiny::X::randn(random, 32);
+  const auto y = workloads::Tiny::Y::randn(random, 32);
+  const sg::Tensor<float, batch, in> sized_x = x;
+  const sg::Tensor<float, batch, out> sized_y = y;
+  const auto one = x.slice<0>(0, 1);
+  const auto sized_one = sized_x.slice<0>(0, 1);
+  auto optimizer = sg::adam();
+  auto sized_optimizer = sg::adam();
+
+  const bool results[] = {is_fast_enough(
+                              "a prediction, batch 32", [&] { (void)sg::predict(constant(x)); },
+                              [&] { (void)sg::predict(sized(sized_x)); }),
+                          is_fast_enough(
+                              "a prediction, batch 1", [&] { (void)sg::predict(constant(one)); },
+                              [&] { (void)sg::predict(sized(sized_one)); }),
+                          is_fast_enough(
+                              "a training step", [&] { sg::train(sg::mse_loss(constant(x), y), optimizer); },
+                              [&] { sg::train(sg::mse_loss(sized(sized_x), sized_y), sized_optimizer); })};
+  return results[0] && results[1] && results[2] ? 0 : 1;
+}

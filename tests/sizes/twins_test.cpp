@@ -1,0 +1,43 @@
+#include <cstdint>
+#include <tuple>
+
+#include "sizes/networks.hpp"
+#include "support/catch.hpp"
+#include "support/training.hpp"
+
+// A layer with run-time sizes must do what its twin with constants does.
+namespace twins {
+
+using namespace networks;
+
+void require_twins(auto constant, auto sized, const auto& loss) {
+  sg::initialize(constant, 3);
+  sg::initialize(sized, 3);
+  REQUIRE(support::weights_of(sized) == support::weights_of(constant));
+  const auto [value, gradient] = sg::value_and_grad(loss(sized), sized);
+  const auto [expected, expected_gradient] = sg::value_and_grad(loss(constant), constant);
+  CHECK_THAT(value.item(), WithinRel(expected.item(), 1e-12));
+  CHECK(support::distance(gradient, expected_gradient) < 1e-12);
+}
+
+template <auto Words, auto Width>
+using Tower = sg::Sequential<sg::Embedding<Words, Width, {.padding_idx = -2}, double>, sg::LayerNorm<Width, {}, double>,
+                             sg::Linear<Width, 2 * Width, double>, sg::GroupNorm<2, 2 * Width, {}, double>,
+                             sg::UnbiasedLinear<2 * Width, 3, double>>;
+
+TEST_CASE("embeddings, norms and linear layers with named sizes are their constant twins") {
+  const sg::Tensor<std::int64_t, batch> words{0, 5, 6, 2, 5};
+  Tower<sg::dim<"words">, hidden> tower({7, 3}, {3}, {3, 6}, {6}, {6});
+  CHECK(tower.get<0>().weight(5, 1) == 0);
+  require_twins(Tower<7, 3>(), std::move(tower), [&](const auto& model) { return sg::sum(sg::sin(model(words))); });
+}
+
+TEST_CASE("recurrent layers with run-time sizes are their constant twins") {
+  sg::Random random(1);
+  const auto x = sg::Tensor<double, 4, 2, 3>::randn(random);
+  const auto loss = [&](const auto& model) { return sg::sum(std::get<0>(model(x))); };
+  require_twins(sg::LSTM<3, 5, {}, double>(), sg::LSTM<sg::dim<"in">, hidden, {}, double>(3, 5), loss);
+  require_twins(sg::GRU<3, 5, {}, double>(), sg::GRU<3, sg::dynamic, {}, double>(5), loss);
+}
+
+}  // namespace twins
