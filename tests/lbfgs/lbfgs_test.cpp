@@ -66,6 +66,26 @@ TEST_CASE("lbfgs takes an AnyExpr") {
   CHECK(sg::parameters_to_vector(erased).isApprox(sg::parameters_to_vector(typed), 1e-10));
 }
 
+TEST_CASE("lbfgs solves least squares for controls of any horizon, also from a checkpoint that gives their size") {
+  const support::ScratchFolder folder;
+  using Controls = sg::Weight<double, sg::dim<"horizon">, 2>;
+  const sg::Tensor<double, 2> goal{3, -6};
+  const auto cost = [&](const Controls& u) { return sg::sum(sg::pow(sg::sum<0>(u) - goal, 2)) + sg::sum(u * u); };
+  for (const int horizon : {2, 50}) {
+    const Controls controls(sg::init::normal(), horizon);
+    auto optimizer = sg::lbfgs({.max_iter = 1});
+    sg::train(sg::check_finite(cost(controls)), optimizer);
+    sg::save_checkpoint("run.safetensors", controls, optimizer);
+
+    Controls resumed;
+    auto restored = sg::lbfgs();
+    sg::load_checkpoint("run.safetensors", resumed, restored);
+    sg::train(sg::check_finite(cost(resumed)), restored);
+    CHECK(restored.steps() == 2);
+    CHECK_THAT(resumed(horizon - 1, 1), WithinAbs(-6.0 / (horizon + 1), 1e-5));
+  }
+}
+
 TEST_CASE("lbfgs shortens a step that leaves the domain of the loss") {
   sg::Weight<double> x = 30;
   const auto loss = x - sg::log(x);

@@ -40,4 +40,27 @@ TEST_CASE("recurrent layers with run-time sizes are their constant twins") {
   require_twins(sg::GRU<3, 5, {}, double>(), sg::GRU<3, sg::dynamic, {}, double>(5), loss);
 }
 
+template <auto Width>
+using Cell = sg::Sequential<sg::Linear<Width, 2 * Width, double>, sg::Tanh<>, sg::RMSNorm<2 * Width, {}, double>,
+                            sg::Linear<2 * Width, Width, double>>;
+
+constexpr auto step = [](auto state, auto input, const auto& cell) {
+  return std::tuple{cell(state + input), sg::sum(state * state)};
+};
+constexpr auto rollout = [](auto first, auto inputs, const auto& cell) {
+  return std::get<1>(sg::scan(step, first, inputs, cell));
+};
+
+TEST_CASE("a layer with run-time sizes is its constant twin under scan and vmap, and to the second derivative") {
+  sg::Random random(1);
+  const auto states = sg::Tensor<double, batch, 3>::randn(random, 4);
+  const auto inputs = sg::Tensor<double, 5, 3>::randn(random);
+  const auto loss = [&]<class M>(const M& model) {
+    constexpr auto width = sg::extent_of<decltype(model.template get<0>().weight), 1>;
+    const sg::Tensor<double, batch, width> firsts = states;
+    return sg::sum(sg::sin(sg::vmap(sg::grad_of(rollout))(firsts, sg::Tensor<double, 5, width>(inputs), model)));
+  };
+  require_twins(Cell<3>(), Cell<hidden>({3, 6}, {}, {6}, {6, 3}), loss);
+}
+
 }  // namespace twins

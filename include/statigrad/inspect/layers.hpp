@@ -34,12 +34,17 @@ constexpr void for_each_part(T& part, const auto& visit, const DottedName& path 
   }
 }
 
+template <class M>
+inline constexpr bool has_run_time_sizes = false;
+template <class T, auto... E>
+inline constexpr bool has_run_time_sizes<Weight<T, E...>> = Shape<E...>::dynamic_rank > 0;
+
 /// " with in = 16, hidden = 64", for the names in the shapes of a layer's own weights.
 template <class L>
 std::string sizes_in(const L& layer) {
   std::string text;
   for_each_member(layer, [&]<class M>([[maybe_unused]] const M& member) {
-    if constexpr (requires { requires role_of<M> == Role::weight&& M::Shape::dynamic_rank > 0; }) {
+    if constexpr (has_run_time_sizes<M>) {
       // A weight is [out, in], so backwards its names come in the order of the layer's own arguments.
       for (int axis = M::Shape::rank - 1; axis >= 0 && member.has_sizes(); --axis) {
         const Axis& declared = axes_of<typename M::Shape>[static_cast<std::size_t>(axis)];

@@ -6,7 +6,7 @@
 #include <statigrad/optim/presets.hpp>
 #include <statigrad/support/misnamed.hpp>
 
-// PyTorch's `lr` and `betas` get one error that says what to write.
+// PyTorch's `lr` and `betas` get one error that says what to write, and so does `lbfgs` in a chain.
 namespace statigrad {
 namespace detail {
 
@@ -84,6 +84,13 @@ auto adamw(const detail::WithBetas& /*options*/) {
 template <class Tag = void>
 auto lbfgs(const detail::LbfgsWithLr& /*options*/) {
   return detail::misnamed_preset<Tag>();
+}
+
+template <class... Parts>
+  requires(detail::evaluates_loss<Parts> || ...)
+auto chain(const Parts&... /*parts*/) {
+  static_assert(sizeof...(Parts) == 0, "chain: lbfgs evaluates the loss itself, so it takes no plugins; use it alone");
+  return statigrad::sgd<boost::mp11::mp_list<Parts...>>(detail::SgdOptions{});
 }
 
 }  // namespace statigrad
