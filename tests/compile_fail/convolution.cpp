@@ -181,3 +181,35 @@ void patches_that_do_not_fit_image() {
   (void)sg::col2im<{.kernel = 2}, 6, 6>(Floats<1, 3, 2, 2, 5, 5>());
 #endif
 }
+
+// case: an image where a volume is wanted
+// error: conv3d: the input must have rank 5, [N, C, D, H, W]
+void image_where_volume_is_wanted() {
+#ifdef MISTAKE
+  (void)sg::conv3d(Floats<batch, 4, 8, 9>(), Floats<6, 4, 3, 3, 3>());
+#else
+  (void)sg::conv3d(Floats<batch, 4, 7, 8, 9>(), Floats<6, 4, 3, 3, 3>());
+#endif
+}
+
+// case: a reflection as wide as its axis
+// error: conv3d: the axis is too short to fill the padding from it
+void reflection_as_wide_as_its_axis() {
+#ifdef MISTAKE
+  (void)sg::conv3d<{.padding = 1, .padding_mode = sg::PadMode::reflect}>(Floats<1, 4, 1, 8, 9>(),
+                                                                         Floats<6, 4, 3, 3, 3>());
+#else
+  (void)sg::conv3d<{.padding = 1, .padding_mode = sg::PadMode::reflect}>(Floats<1, 4, 2, 8, 9>(),
+                                                                         Floats<6, 4, 3, 3, 3>());
+#endif
+}
+
+// case: bilinear upsampling of a volume
+// error: upsample: the linear mode takes [N, C, L], bilinear [N, C, H, W], and trilinear [N, C, D, H, W]
+void bilinear_upsampling_of_volume() {
+#ifdef MISTAKE
+  (void)sg::upsample<{.size = 16, .mode = sg::Interpolation::bilinear}>(Floats<batch, 4, 7, 8, 9>());
+#else
+  (void)sg::upsample<{.size = 16, .mode = sg::Interpolation::trilinear}>(Floats<batch, 4, 7, 8, 9>());
+#endif
+}

@@ -4,6 +4,7 @@
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
+#include <statigrad/plan/geometry.hpp>
 
 #include <array>
 #include <bit>
@@ -23,6 +24,39 @@ namespace kernel_checks {
 using statigrad::Index;
 using statigrad::detail::unknown;
 namespace cpu = statigrad::detail::cpu;
+
+using Window = statigrad::detail::ir::WindowGeometry<Index>;
+using WindowAxis = statigrad::detail::ir::SlidingAxis<Index>;
+
+constexpr WindowAxis sliding(Index in, Index out, Index kernel, Index stride = 1, Index padding = 0,
+                             Index dilation = 1) {
+  return {in, out, kernel, stride, padding, padding, dilation};
+}
+
+/// The depth of an image.
+inline constexpr WindowAxis flat = sliding(1, 1, 1);
+
+constexpr Index input_size(const Window& s) { return s.batch * s.depth.in * s.height.in * s.width.in * s.in_channels; }
+constexpr Index output_pixels(const Window& s) { return s.batch * s.depth.out * s.height.out * s.width.out; }
+constexpr Index output_size(const Window& s) { return output_pixels(s) * s.out_channels; }
+constexpr Index tap_count(const Window& s) { return s.depth.kernel * s.height.kernel * s.width.kernel; }
+
+inline constexpr Index nowhere = -1;
+
+/// The pixel of the input that one of the output reads through a tap.
+inline Index pixel_read(const Window& s, Index pixel, Index tap) {
+  Index source = 0;
+  Index stride = 1;
+  for (const WindowAxis& axis : {s.width, s.height, s.depth}) {
+    const Index at = pixel % axis.out * axis.stride + tap % axis.kernel * axis.dilation - axis.padding_before;
+    if (at < 0 || at >= axis.in) return nowhere;
+    source += at * stride;
+    stride *= axis.in;
+    pixel /= axis.out;
+    tap /= axis.kernel;
+  }
+  return source + pixel * stride;
+}
 
 template <class Shape>
 using Fields = std::array<Index, sizeof(Shape) / sizeof(Index)>;

@@ -13,29 +13,18 @@ using cpu::ConvShape;
 
 constexpr ConvShape any_shape = all_unknown<ConvShape>();
 
-Index input_size(const ConvShape& s) { return s.batch * s.in_height * s.in_width * s.in_channels; }
-Index output_size(const ConvShape& s) { return s.batch * s.out_height * s.out_width * s.out_channels; }
-Index weight_size(const ConvShape& s) {
-  return s.out_channels * s.in_channels / s.groups * s.kernel_height * s.kernel_width;
-}
+Index weight_size(const ConvShape& s) { return s.out_channels * s.in_channels / s.groups * tap_count(s); }
 
 /// Calls `visit(input, weight, output)` with the offsets of every multiplication of the convolution.
 template <class Visit>
 void for_each_term(const ConvShape& s, Visit visit) {
   const Index inputs = s.in_channels / s.groups;
-  const Index taps = s.kernel_height * s.kernel_width;
-  for (Index pixel = 0; pixel < s.batch * s.out_height * s.out_width; ++pixel) {
-    const Index image = pixel / s.out_width / s.out_height;
+  const Index taps = tap_count(s);
+  for (Index pixel = 0; pixel < output_pixels(s); ++pixel) {
     for (Index tap = 0; tap < taps; ++tap) {
-      const Index y = pixel / s.out_width % s.out_height * s.stride_height + tap / s.kernel_width * s.dilation_height -
-                      s.padding_height;
-      const Index x = pixel % s.out_width * s.stride_width + tap % s.kernel_width * s.dilation_width - s.padding_width;
-      if (y < 0 || y >= s.in_height || x < 0 || x >= s.in_width) {
-        continue;
-      }
-      for (Index out = 0; out < s.out_channels; ++out) {
-        const Index group =
-            ((image * s.in_height + y) * s.in_width + x) * s.in_channels + out / (s.out_channels / s.groups) * inputs;
+      const Index source = pixel_read(s, pixel, tap);
+      for (Index out = 0; out < s.out_channels && source != nowhere; ++out) {
+        const Index group = source * s.in_channels + out / (s.out_channels / s.groups) * inputs;
         for (Index in = 0; in < inputs; ++in) {
           visit(group + in, (out * inputs + in) * taps + tap, pixel * s.out_channels + out);
         }
@@ -101,66 +90,47 @@ void check(Random& random, const ConvShape& s) {
   check<T, Known>(s, x, w, random.numbers<T>(output_size(s)));
 }
 
-struct Axis {
-  Index in, out, kernel, stride, padding, dilation;
-};
-
 /// Draws the output first, as a transposed convolution does, which reaches every ordinary convolution too.
-Axis random_axis(Random& random) {
-  Axis axis{};
-  while (axis.in < 1) {
-    axis = {0,
-            random.between(1, 7),
-            random.among({1, 1, 2, 3, 3, 4}),
-            random.among({1, 1, 1, 2, 2, 3}),
-            random.among({0, 0, 1, 2, 4}),
-            random.among({1, 1, 2, 3})};
-    const Index output_padding = random.between(0, std::max(axis.stride, axis.dilation) - 1);
-    axis.in = (axis.out - 1) * axis.stride - 2 * axis.padding + (axis.kernel - 1) * axis.dilation + 1 + output_padding;
+WindowAxis random_axis(Random& random, Index longest) {
+  while (true) {
+    const Index out = random.between(1, longest);
+    const Index kernel = random.among({1, 1, 2, 3, 3, 4});
+    const Index stride = random.among({1, 1, 1, 2, 2, 3});
+    const Index padding = random.among({0, 0, 1, 2, 4});
+    const Index dilation = random.among({1, 1, 2, 3});
+    const Index output_padding = random.between(0, std::max(stride, dilation) - 1);
+    const Index in = (out - 1) * stride - 2 * padding + (kernel - 1) * dilation + 1 + output_padding;
+    if (in > 0) return sliding(in, out, kernel, stride, padding, dilation);
   }
-  return axis;
 }
 
+/// One in three is a volume.
 ConvShape random_shape(Random& random, Index groups, Index inputs, Index outputs) {
-  const Axis down = random_axis(random);
-  const Axis across = random_axis(random);
-  return {random.among({0, 1, 1, 2, 2, 3, 3}),
-          down.in,
-          across.in,
-          groups * inputs,
-          down.out,
-          across.out,
-          groups * outputs,
-          groups,
-          down.kernel,
-          across.kernel,
-          down.stride,
-          across.stride,
-          down.padding,
-          across.padding,
-          down.dilation,
-          across.dilation};
+  const bool is_volume = random.between(0, 2) == 0;
+  const Index longest = is_volume ? 4 : 7;
+  return {{random.among({0, 1, 1, 2, 2, 3, 3}), groups * inputs, groups * outputs, groups,
+           is_volume ? random_axis(random, longest) : flat, random_axis(random, longest),
+           random_axis(random, longest)}};
 }
 
-/// A square kernel with the padding that keeps the size.
+/// With the padding that keeps the size.
+constexpr WindowAxis centred(Index size, Index kernel, Index stride = 1) {
+  return sliding(size, (size - 1) / stride + 1, kernel, stride, kernel / 2);
+}
+
+constexpr WindowAxis padded(Index size, Index kernel, Index padding) {
+  return sliding(size, size + 2 * padding - kernel + 1, kernel, 1, padding);
+}
+
 constexpr ConvShape layer(Index batch, Index height, Index width, Index in, Index out, Index kernel, Index stride = 1,
                           Index groups = 1) {
-  return {batch,
-          height,
-          width,
-          in,
-          (height - 1) / stride + 1,
-          (width - 1) / stride + 1,
-          out,
-          groups,
-          kernel,
-          kernel,
-          stride,
-          stride,
-          kernel / 2,
-          kernel / 2,
-          1,
-          1};
+  return {{batch, in, out, groups, flat, centred(height, kernel, stride), centred(width, kernel, stride)}};
+}
+
+constexpr ConvShape deepened(const WindowAxis& depth, const ConvShape& image) {
+  ConvShape volume = image;
+  volume.depth = depth;
+  return volume;
 }
 
 Buffer<float> convolved(const ConvShape& s, const Buffer<float>& x, const Buffer<float>& w) {
@@ -202,6 +172,10 @@ TEMPLATE_TEST_CASE("convolution spans several bands and threads", "[convolution]
   check<TestType>(random, layer(1, 5, 4, 130, 135, 3));
   check<TestType>(random, layer(700, 2, 1, 6, 10, 3));
   check<TestType>(random, layer(2, 1, 2500, 4, 6, 3));
+  check<TestType>(random, deepened(centred(3, 3), layer(2, 37, 30, 5, 9, 3)));
+  check<TestType>(random, deepened(centred(7, 3, 2), layer(1, 41, 38, 3, 17, 3, 2)));
+  check<TestType>(random, deepened(centred(5, 3), layer(1, 25, 20, 19, 19, 3, 1, 19)));
+  check<TestType>(random, deepened(centred(4, 1), layer(2, 21, 16, 12, 20, 1)));
 }
 
 TEMPLATE_TEST_CASE("Winograd's method takes any size and padding", "[convolution]", float, double) {
@@ -210,11 +184,29 @@ TEMPLATE_TEST_CASE("Winograd's method takes any size and padding", "[convolution
   for (int checked = 0; checked < 8;) {
     ConvShape s = layer(random.among({1, 1, 2, 9}), random.between(1, 30), random.between(1, 30),
                         random.among({16, 24, 32, 48}), random.among({16, 40, 80}), 3);
-    s.padding_height = random.among({0, 1, 1, 2, 7});
-    s.padding_width = random.among({0, 1, 1, 2, 7});
-    s.out_height += 2 * (s.padding_height - 1);
-    s.out_width += 2 * (s.padding_width - 1);
-    if (std::min(s.out_height, s.out_width) > 0 && takes_winograd<TestType>(s, s.forwards())) {
+    s.height = padded(s.height.in, 3, random.among({0, 1, 1, 2, 7}));
+    s.width = padded(s.width.in, 3, random.among({0, 1, 1, 2, 7}));
+    if (std::min(s.height.out, s.width.out) > 0 && takes_winograd<TestType>(s, s.forwards())) {
+      check<TestType>(random, s);
+      ++checked;
+    }
+  }
+}
+
+TEMPLATE_TEST_CASE("Winograd's method takes pillars of any length, and any taps along them", "[convolution]", float,
+                   double) {
+  const ThreadCount threads(GENERATE(1, 3));
+  Random random(12);
+  const auto axis = [&](Index longest, Index kernel) {
+    const Index size = random.between(1, longest);
+    return padded(size, kernel, random.among({0, 1, 1, 3}));
+  };
+  for (int checked = 0; checked < 8;) {
+    const Index longest = random.among({3, 7, 60});
+    const ConvShape s{{random.between(1, 2), random.among({16, 32}), random.among({16, 16, 80}), 1,
+                       axis(longest, random.among({1, 2, 3, 3, 4})), axis(9, 3), axis(9, 3)}};
+    if (std::min({s.depth.out, s.height.out, s.width.out}) > 0 && output_pixels(s) < 1500 &&
+        takes_winograd<TestType>(s, s.forwards())) {
       check<TestType>(random, s);
       ++checked;
     }
@@ -235,8 +227,9 @@ TEST_CASE("Winograd's method spans rows longer than a block, and leaves few squa
 TEST_CASE("an infinity or a NaN reaches only the windows that hold it", "[convolution]") {
   const ThreadCount threads(GENERATE(1, 3));
   const float odd = GENERATE(std::numeric_limits<float>::infinity(), std::numeric_limits<float>::quiet_NaN());
-  const Index image = GENERATE(0, 2);
-  const ConvShape s = layer(4, 18, 27, 16, 16, 3);
+  const ConvShape s = GENERATE(layer(4, 18, 27, 16, 16, 3), deepened(centred(3, 3), layer(2, 18, 27, 16, 16, 3)));
+  // In a volume it is a middle slice, since the padding's zeros would make NaNs that the naive loop skips.
+  const Index image = GENERATE(0, 1) * (s.depth.in == 1 ? 2 : 3) + s.depth.in / 2;
   REQUIRE(takes_winograd<float>(s, s.forwards()));
   Random random(11);
   auto x = random.numbers<float>(input_size(s));
@@ -248,21 +241,21 @@ TEST_CASE("an infinity or a NaN reaches only the windows that hold it", "[convol
 
 TEST_CASE("convolution takes constant fields", "[convolution]") {
   constexpr ConvShape dense = layer(2, 9, 7, 3, 20, 3, 2);
-  constexpr ConvShape depthwise{unknown, unknown, unknown, 12, unknown, unknown, 12, 12, 3, 3, 1, 1, 1, 1, 1, 1};
+  constexpr WindowAxis side = sliding(unknown, unknown, 3, 1, 1);
+  constexpr ConvShape depthwise{{unknown, 12, 12, 12, flat, side, side}};
   Random random(4);
   check<float, dense>(random, dense);
   check<float, depthwise>(random, layer(2, 9, 7, 12, 12, 3, 1, 12));
 }
 
 TEMPLATE_TEST_CASE("depthwise 3x3 convolution slides over any size and padding", "[convolution]", float, double) {
-  constexpr ConvShape known{unknown, unknown, unknown, 19, unknown, unknown, 19, 19,
-                            3,       3,       1,       1,  unknown, unknown, 1,  1};
+  constexpr WindowAxis any_side = sliding(unknown, unknown, 3, 1, unknown);
+  constexpr ConvShape known{{unknown, 19, 19, 19, sliding(unknown, unknown, 1), any_side, any_side}};
   Random random(6);
   for (const Index padding : {0, 1, 2, 4}) {
     for (const Index side : {3, 4, 30}) {
-      check<TestType, known>(random, {side / 4, side, side + 2, 19, side + 2 * padding - 2, side + 2, 19, 19, 3, 3, 1,
-                                      1, padding, 1, 1, 1});
-      check<TestType, known>(random, {2, 1, side, 19, 1, side + 2 * padding - 2, 19, 19, 3, 3, 1, 1, 1, padding, 1, 1});
+      check<TestType, known>(random, {{side / 4, 19, 19, 19, flat, padded(side, 3, padding), centred(side + 2, 3)}});
+      check<TestType, known>(random, {{2, 19, 19, 19, centred(3, 1), centred(1, 3), padded(side, 3, padding)}});
     }
   }
 }
@@ -271,7 +264,8 @@ TEST_CASE("convolution takes extents of zero", "[convolution]") {
   Random random(5);
   check<float>(random, layer(2, 5, 4, 0, 3, 3));
   check<float>(random, layer(2, 5, 4, 3, 0, 3));
-  check<float>(random, {2, 0, 4, 3, 2, 4, 5, 1, 1, 1, 1, 1, 1, 0, 1, 1});
+  check<float>(random, {{2, 3, 5, 1, flat, padded(0, 1, 1), centred(4, 1)}});
+  check<float>(random, deepened(padded(0, 1, 1), layer(2, 5, 4, 3, 2, 3)));
 }
 
 TEST_CASE("the weight gradient rounds the same way in every run", "[convolution]") {
@@ -298,7 +292,7 @@ TEST_CASE("convolution gives PyTorch's values where other libraries did not", "[
                   {14, 24, 30, 22, 33, 54, 63, 45, 57, 90, 99, 69, 46, 72, 78, 54});
   }
   SECTION("without padding") {
-    require_equal(convolved({1, 4, 4, 1, 2, 2, 1, 1, 3, 3, 1, 1, 0, 0, 1, 1}, image, Buffer<float>(9, 1)),
+    require_equal(convolved({{1, 1, 1, 1, flat, sliding(4, 2, 3), sliding(4, 2, 3)}}, image, Buffer<float>(9, 1)),
                   {54, 63, 90, 99});
   }
   SECTION("groups see only their own channels") {
@@ -307,11 +301,11 @@ TEST_CASE("convolution gives PyTorch's values where other libraries did not", "[
   }
   SECTION("a last row and column that no window reaches") {
     Random random(7);
-    check<float>(random, {1, 32, 32, 2, 14, 14, 3, 1, 5, 5, 2, 2, 0, 0, 1, 1});
+    check<float>(random, {{1, 2, 3, 1, flat, sliding(32, 14, 5, 2), sliding(32, 14, 5, 2)}});
   }
   SECTION("a transposed convolution whose output padding exceeds its stride") {
     Random random(8);
-    check<float>(random, {2, 22, 22, 4, 4, 4, 2, 2, 4, 5, 3, 2, 1, 2, 4, 4});
+    check<float>(random, {{2, 4, 2, 2, flat, sliding(22, 4, 4, 3, 1, 4), sliding(22, 4, 5, 2, 2, 4)}});
   }
 }
 

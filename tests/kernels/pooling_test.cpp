@@ -11,26 +11,16 @@ using namespace kernel_checks;
 using cpu::PoolShape;
 
 constexpr PoolShape any_shape = all_unknown<PoolShape>();
-constexpr Index nowhere = -1;
-
-Index input_size(const PoolShape& s) { return s.batch * s.in_height * s.in_width * s.channels; }
-Index output_size(const PoolShape& s) { return s.batch * s.out_height * s.out_width * s.channels; }
 
 /// The offset in `x` of the maximum for one output element.
 template <class T>
 Index naive_argmax(const PoolShape& s, const Buffer<T>& x, Index output) {
-  const Index pixel = output / s.channels;
-  const Index image = pixel / s.out_width / s.out_height;
   Index best = nowhere;
-  for (Index i = 0; i < s.kernel_height; ++i) {
-    for (Index j = 0; j < s.kernel_width; ++j) {
-      const Index row = pixel / s.out_width % s.out_height * s.stride_height + i * s.dilation_height - s.padding_height;
-      const Index column = pixel % s.out_width * s.stride_width + j * s.dilation_width - s.padding_width;
-      const Index at = ((image * s.in_height + row) * s.in_width + column) * s.channels + output % s.channels;
-      const bool inside = row >= 0 && row < s.in_height && column >= 0 && column < s.in_width;
-      if (inside && (best == nowhere || x[at] > x[best] || std::isnan(x[at]))) {
-        best = at;
-      }
+  for (Index tap = 0; tap < tap_count(s); ++tap) {
+    const Index pixel = pixel_read(s, output / s.in_channels, tap);
+    const Index at = pixel * s.in_channels + output % s.in_channels;
+    if (pixel != nowhere && (best == nowhere || x[at] > x[best] || std::isnan(x[at]))) {
+      best = at;
     }
   }
   return best;
@@ -64,21 +54,18 @@ void check(Random& random, const PoolShape& s) {
   require_equal(y, maxima);
   cpu::max_pool_select<T, Known>(s, x.data(), v.data(), y.data());
   require_equal(y, selected);
-  require_finished(dx, s.channels, [&](T* result, cpu::Finish finish) {
+  require_finished(dx, s.in_channels, [&](T* result, cpu::Finish finish) {
     cpu::max_pool_spread<T, Known>(s, x.data(), dy.data(), result, finish);
   });
 }
 
-struct Axis {
-  Index in, out, kernel, stride, padding, dilation;
-};
-
-Axis random_axis(Random& random) {
+WindowAxis random_axis(Random& random) {
   while (true) {
-    Axis axis{random.between(1, 13), 0, random.between(1, 4), random.between(1, 3), 0, random.among({1, 1, 2, 3})};
-    axis.padding = random.between(0, axis.kernel / 2);
+    WindowAxis axis{random.between(1, 13),     0, random.between(1, 4), random.between(1, 3), 0, 0,
+                    random.among({1, 1, 2, 3})};
+    axis.padding_before = axis.padding_after = random.between(0, axis.kernel / 2);
     const Index ceil_mode_slack = random.among({0, axis.stride - 1});
-    const Index room = axis.in + 2 * axis.padding - (axis.kernel - 1) * axis.dilation - 1 + ceil_mode_slack;
+    const Index room = axis.in + 2 * axis.padding_before - (axis.kernel - 1) * axis.dilation - 1 + ceil_mode_slack;
     if (room >= 0) {
       axis.out = room / axis.stride + 1;
       return axis;
@@ -86,8 +73,8 @@ Axis random_axis(Random& random) {
   }
 }
 
-constexpr PoolShape halving(Index batch, Index height, Index width, Index channels) {
-  return {batch, height, width, channels, height / 2, width / 2, 2, 2, 2, 2, 0, 0, 1, 1};
+constexpr PoolShape halving(Index batch, Index height, Index width, Index channels, const WindowAxis& depth = flat) {
+  return {batch, channels, channels, 1, depth, sliding(height, height / 2, 2, 2), sliding(width, width / 2, 2, 2)};
 }
 
 Buffer<float> pooled(const PoolShape& s, const Buffer<float>& x) {
@@ -105,21 +92,22 @@ Buffer<float> gradient_of_sum(const PoolShape& s, const Buffer<float>& x) {
 TEMPLATE_TEST_CASE("max pooling takes any window and any number of channels", "[pooling]", float, double) {
   Random random(1);
   for (int trial = 0; trial < 600; ++trial) {
-    const Axis down = random_axis(random);
-    const Axis across = random_axis(random);
-    check<TestType>(random, {random.between(0, 3), down.in, across.in, random.among({1, 3, 16, 17, 38}), down.out,
-                             across.out, down.kernel, across.kernel, down.stride, across.stride, down.padding,
-                             across.padding, down.dilation, across.dilation});
+    const Index channels = random.among({1, 3, 16, 17, 38});
+    check<TestType>(random, {random.between(0, 3), channels, channels, 1, trial % 3 == 0 ? random_axis(random) : flat,
+                             random_axis(random), random_axis(random)});
   }
 }
 
 TEST_CASE("max pooling takes constant fields and several threads", "[pooling]") {
   constexpr PoolShape constant_image = halving(unknown, 29, 26, 32);
-  constexpr PoolShape constant_window{unknown, unknown, unknown, 17, unknown, unknown, 3, 3, 2, 2, 1, 1, 1, 1};
+  constexpr WindowAxis side = sliding(unknown, unknown, 3, 2, 1);
+  constexpr PoolShape constant_window{unknown, 17, 17, 1, side, side, side};
   const ThreadCount threads(GENERATE(1, 2, 5));
   Random random(2);
   check<float, constant_image>(random, halving(4, 29, 26, 32));
-  check<float, constant_window>(random, {3, 30, 27, 17, 15, 14, 3, 3, 2, 2, 1, 1, 1, 1});
+  check<float, constant_window>(
+      random, {3, 17, 17, 1, sliding(5, 3, 3, 2, 1), sliding(30, 15, 3, 2, 1), sliding(27, 14, 3, 2, 1)});
+  check<float>(random, halving(2, 12, 14, 32, sliding(7, 3, 2, 2)));
 }
 
 TEST_CASE("max pooling gives PyTorch's values where other libraries did not", "[pooling]") {

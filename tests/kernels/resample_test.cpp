@@ -17,10 +17,10 @@ double dot(const Buffer<T>& a, const Buffer<T>& b) {
   return sum;
 }
 
-cpu::ResampleAxis random_axis(Random& random, cpu::Resampling method) {
+cpu::ResampleAxis random_axis(Random& random, cpu::Resampling method, Index longest) {
   const Index kernel = random.between(1, 4);
-  cpu::ResampleAxis axis{random.between(kernel, 30),    random.between(1, 30),         kernel, random.between(1, 3),
-                         random.between(0, kernel / 2), random.between(0, kernel / 2), 1};
+  cpu::ResampleAxis axis{random.between(kernel, longest), random.between(1, longest),    kernel, random.between(1, 3),
+                         random.between(0, kernel / 2),   random.between(0, kernel / 2), 1};
   if (method <= cpu::Resampling::window_without_padding)
     axis.out = (axis.in + axis.padding_before + axis.padding_after - kernel) / axis.stride + 1;
   return axis;
@@ -34,12 +34,15 @@ TEMPLATE_TEST_CASE("resampling keeps each channel's constant, and spreading is i
   for (int trial = 0; trial < 120; ++trial) {
     const ThreadCount threads(random.between(1, 3));
     const auto method = static_cast<cpu::Resampling>(trial % 6);
-    const cpu::ResampleShape shape{random.between(0, 3), random.among({0, 1, 3, 16, 17, 40}),
-                                   random_axis(random, method), random_axis(random, method), method};
+    const bool is_volume = trial % 5 < 2;
+    const auto axis = [&] { return random_axis(random, method, is_volume ? 9 : 30); };
+    const cpu::ResampleShape shape{
+        random.between(0, 3), random.among({0, 1, 3, 16, 17, 40}), is_volume ? axis() : flat, axis(), axis(), method};
     INFO(describe(shape));
     const cpu::Resampler<TestType, unknown> resampler(shape);
-    auto x = random.numbers<TestType>(shape.batch * shape.down.in * shape.across.in * shape.channels);
-    const auto dy = random.numbers<TestType>(shape.batch * shape.down.out * shape.across.out * shape.channels);
+    auto x = random.numbers<TestType>(shape.batch * shape.deep.in * shape.down.in * shape.across.in * shape.channels);
+    const auto dy =
+        random.numbers<TestType>(shape.batch * shape.deep.out * shape.down.out * shape.across.out * shape.channels);
     Buffer<TestType> y(dy.size());
     Buffer<TestType> dx(x.size());
     resampler.resample(x.data(), y.data());

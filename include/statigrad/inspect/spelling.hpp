@@ -69,9 +69,12 @@ constexpr Spelling spell_value() {
     append_real(text, V.value);
   } else if constexpr (std::is_same_v<T, Dim>) {
     append_axis(text, V);
-  } else if constexpr (std::is_same_v<T, Pair>) {
-    if (V.height == V.width) return spell_value<V.height>();
-    text.append("{").append_number(V.height).append(", ").append_number(V.width).append("}");
+  } else if constexpr (requires { V.operator PerAxis(); }) {
+    const PerAxis sizes = V;
+    bool differ = false;
+    for (const int size : sizes) differ = differ || size != sizes[0];
+    for (int axis = 0; axis < (differ ? sizes.size : 1); ++axis) next_item(text).append_number(sizes[axis]);
+    if (differ) return in_braces(text);
   } else if constexpr (requires { V.letters; }) {
     text.append("\"").append(V.data()).append("\"");
   } else if constexpr (requires { Axis(V.axes[0]); }) {

@@ -8,7 +8,7 @@
 namespace statigrad {
 namespace detail {
 
-/// `Size` is an int for one axis, and a Pair for two.
+/// `Size` is an int, a Pair or a Triple.
 template <class Size>
 struct ConvLayerOptions {
   Size stride = 1;
@@ -17,6 +17,12 @@ struct ConvLayerOptions {
   int groups = 1;
   bool bias = true;
   bool direct = false;
+  PadMode padding_mode = PadMode::zeros;
+
+  static constexpr auto rule = ir::conv<Size>;
+  [[nodiscard]] constexpr ConvOptions<Size> for_rule() const {
+    return {stride, padding, dilation, groups, direct, padding_mode};
+  }
 };
 
 template <class Size>
@@ -28,6 +34,12 @@ struct ConvTransposeLayerOptions {
   int groups = 1;
   bool bias = true;
   bool direct = false;
+  PadMode padding_mode = PadMode::zeros;
+
+  static constexpr auto rule = ir::conv_transpose<Size>;
+  [[nodiscard]] constexpr ConvTransposeOptions<Size> for_rule() const {
+    return {stride, padding, output_padding, dilation, groups, direct, padding_mode};
+  }
 };
 
 /// The weight of either direction: `[Whole, Shared / Groups, Kernel...]`.
@@ -40,8 +52,9 @@ struct Filters {
   using Type = Weight<T, Whole, per_group, Kernel...>;
 };
 
-template <class O, class B>
-constexpr auto apply_with_bias(const auto& x, const auto& weight, const B& bias) {
+template <Text Name, auto Options, class B>
+constexpr auto convolve_with(const auto& x, const auto& weight, const B& bias) {
+  using O = Op<Name, decltype(Options)::rule, Options.for_rule()>;
   if constexpr (std::is_same_v<B, Absent>) {
     return detail::apply<O>(x, weight);
   } else {
@@ -51,7 +64,7 @@ constexpr auto apply_with_bias(const auto& x, const auto& weight, const B& bias)
 
 }  // namespace detail
 
-/// `conv2d` with its weight and bias. Options: stride, padding, dilation, groups, bias, direct.
+/// `conv2d` with its weight and bias. Options: stride, padding, dilation, groups, bias, direct, padding_mode.
 template <int In, int Out, detail::Pair Kernel,
           detail::ConvLayerOptions<detail::Pair> Options = detail::ConvLayerOptions<detail::Pair>{}, class T = float>
 struct Conv2d {
@@ -63,14 +76,10 @@ struct Conv2d {
   detail::Optional<Options.bias, Weight<T, Out>> bias = Filters::initializer;
   STATIGRAD_LAYER(Conv2d, weight, bias);
 
-  constexpr auto forward(auto x) const {
-    constexpr detail::Conv2dOptions options{Options.stride, Options.padding, Options.dilation, Options.groups,
-                                            Options.direct};
-    return detail::apply_with_bias<detail::Op<"conv2d", detail::ir::conv2d, options>>(x, weight, bias);
-  }
+  constexpr auto forward(auto x) const { return detail::convolve_with<"conv2d", Options>(x, weight, bias); }
 };
 
-/// `conv1d` with its weight and bias. Options: stride, padding, dilation, groups, bias.
+/// `conv1d` with its weight and bias. Options: stride, padding, dilation, groups, bias, padding_mode.
 template <int In, int Out, int Kernel, detail::ConvLayerOptions<int> Options = detail::ConvLayerOptions<int>{},
           class T = float>
 struct Conv1d {
@@ -82,14 +91,27 @@ struct Conv1d {
   detail::Optional<Options.bias, Weight<T, Out>> bias = Filters::initializer;
   STATIGRAD_LAYER(Conv1d, weight, bias);
 
-  constexpr auto forward(auto x) const {
-    constexpr detail::Conv1dOptions options{Options.stride, Options.padding, Options.dilation, Options.groups};
-    return detail::apply_with_bias<detail::Op<"conv1d", detail::ir::conv1d, options>>(x, weight, bias);
-  }
+  constexpr auto forward(auto x) const { return detail::convolve_with<"conv1d", Options>(x, weight, bias); }
+};
+
+/// `conv3d` with its weight and bias. Options: stride, padding, dilation, groups, bias, direct, padding_mode.
+template <int In, int Out, detail::Triple Kernel,
+          detail::ConvLayerOptions<detail::Triple> Options = detail::ConvLayerOptions<detail::Triple>{},
+          class T = float>
+struct Conv3d {
+ private:
+  using Filters = detail::Filters<T, Out, In, Options.groups, Kernel.depth, Kernel.height, Kernel.width>;
+
+ public:
+  typename Filters::Type weight = Filters::initializer;
+  detail::Optional<Options.bias, Weight<T, Out>> bias = Filters::initializer;
+  STATIGRAD_LAYER(Conv3d, weight, bias);
+
+  constexpr auto forward(auto x) const { return detail::convolve_with<"conv3d", Options>(x, weight, bias); }
 };
 
 /// `conv_transpose2d` with its weight and bias. Options: stride, padding, output_padding, dilation, groups, bias,
-/// direct.
+/// direct, padding_mode.
 template <int In, int Out, detail::Pair Kernel,
           detail::ConvTransposeLayerOptions<detail::Pair> Options = detail::ConvTransposeLayerOptions<detail::Pair>{},
           class T = float>
@@ -102,15 +124,11 @@ struct ConvTranspose2d {
   detail::Optional<Options.bias, Weight<T, Out>> bias = Filters::initializer;
   STATIGRAD_LAYER(ConvTranspose2d, weight, bias);
 
-  constexpr auto forward(auto x) const {
-    constexpr detail::ConvTranspose2dOptions options{Options.stride,   Options.padding, Options.output_padding,
-                                                     Options.dilation, Options.groups,  Options.direct};
-    return detail::apply_with_bias<detail::Op<"conv_transpose2d", detail::ir::conv_transpose2d, options>>(x, weight,
-                                                                                                          bias);
-  }
+  constexpr auto forward(auto x) const { return detail::convolve_with<"conv_transpose2d", Options>(x, weight, bias); }
 };
 
-/// `conv_transpose1d` with its weight and bias. Options: stride, padding, output_padding, dilation, groups, bias.
+/// `conv_transpose1d` with its weight and bias. Options: stride, padding, output_padding, dilation, groups, bias,
+/// padding_mode.
 template <int In, int Out, int Kernel,
           detail::ConvTransposeLayerOptions<int> Options = detail::ConvTransposeLayerOptions<int>{}, class T = float>
 struct ConvTranspose1d {
@@ -122,12 +140,25 @@ struct ConvTranspose1d {
   detail::Optional<Options.bias, Weight<T, Out>> bias = Filters::initializer;
   STATIGRAD_LAYER(ConvTranspose1d, weight, bias);
 
-  constexpr auto forward(auto x) const {
-    constexpr detail::ConvTranspose1dOptions options{Options.stride, Options.padding, Options.output_padding,
-                                                     Options.dilation, Options.groups};
-    return detail::apply_with_bias<detail::Op<"conv_transpose1d", detail::ir::conv_transpose1d, options>>(x, weight,
-                                                                                                          bias);
-  }
+  constexpr auto forward(auto x) const { return detail::convolve_with<"conv_transpose1d", Options>(x, weight, bias); }
+};
+
+/// `conv_transpose3d` with its weight and bias. Options: stride, padding, output_padding, dilation, groups, bias,
+/// direct, padding_mode.
+template <int In, int Out, detail::Triple Kernel,
+          detail::ConvTransposeLayerOptions<detail::Triple> Options =
+              detail::ConvTransposeLayerOptions<detail::Triple>{},
+          class T = float>
+struct ConvTranspose3d {
+ private:
+  using Filters = detail::Filters<T, In, Out, Options.groups, Kernel.depth, Kernel.height, Kernel.width>;
+
+ public:
+  typename Filters::Type weight = Filters::initializer;
+  detail::Optional<Options.bias, Weight<T, Out>> bias = Filters::initializer;
+  STATIGRAD_LAYER(ConvTranspose3d, weight, bias);
+
+  constexpr auto forward(auto x) const { return detail::convolve_with<"conv_transpose3d", Options>(x, weight, bias); }
 };
 
 }  // namespace statigrad

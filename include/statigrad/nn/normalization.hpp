@@ -111,6 +111,15 @@ struct BatchNorm2d<C, Channels, Options, T, Sizes> : BatchNorm2d<C, Channels, Op
   constexpr BatchNorm2d(std::integral auto channels) { size_batch_norm(*this, Sizes{}, channels); }
 };
 
+template <class C, C Channels, BatchNormOptions Options, class T, class Sizes = Shape<>>
+struct BatchNorm3d : BatchNorm<"BatchNorm3d", 3, Channels, Options, T> {};
+
+template <class C, C Channels, BatchNormOptions Options, class T, RunTimeShape Sizes>
+struct BatchNorm3d<C, Channels, Options, T, Sizes> : BatchNorm3d<C, Channels, Options, T> {
+  constexpr BatchNorm3d() = default;
+  constexpr BatchNorm3d(std::integral auto channels) { size_batch_norm(*this, Sizes{}, channels); }
+};
+
 template <int Groups, class C, C Channels, GroupNormOptions Options, class T, class Sizes = Shape<>>
 struct GroupNorm {
   Optional<Options.affine, Weight<T, Channels>> weight = init::constant(1);
@@ -148,6 +157,11 @@ using BatchNorm1d =
 template <auto Channels, detail::BatchNormOptions Options = detail::BatchNormOptions{}, class T = float>
 using BatchNorm2d =
     detail::nn::BatchNorm2d<detail::SizeType<Channels>, Channels, Options, T, detail::RunTimeSizes<Channels>>;
+
+/// The same for `[N, C, D, H, W]`.
+template <auto Channels, detail::BatchNormOptions Options = detail::BatchNormOptions{}, class T = float>
+using BatchNorm3d =
+    detail::nn::BatchNorm3d<detail::SizeType<Channels>, Channels, Options, T, detail::RunTimeSizes<Channels>>;
 
 /// Normalises the last axes, which have this shape, to mean 0 and variance 1. Options: eps, elementwise_affine, bias.
 template <detail::BracedShape Extents, detail::LayerNormOptions Options = detail::LayerNormOptions{}, class T = float,

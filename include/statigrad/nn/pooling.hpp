@@ -7,7 +7,7 @@
 namespace statigrad {
 namespace detail {
 
-/// `Size` is an int for one axis, and a Pair for two.
+/// `Size` is an int, a Pair or a Triple.
 template <class Size>
 struct MaxPoolLayerOptions {
   Size stride = as_kernel;
@@ -34,8 +34,8 @@ struct MaxPool2d {
   STATIGRAD_LAYER(MaxPool2d);
 
   constexpr auto forward(auto x) const {
-    return statigrad::max_pool2d<detail::MaxPool2dOptions{Kernel, Options.stride, Options.padding, Options.dilation,
-                                                          Options.ceil_mode}>(x);
+    return statigrad::max_pool2d<detail::MaxPoolOptions<detail::Pair>{Kernel, Options.stride, Options.padding,
+                                                                      Options.dilation, Options.ceil_mode}>(x);
   }
 };
 
@@ -45,8 +45,21 @@ struct MaxPool1d {
   STATIGRAD_LAYER(MaxPool1d);
 
   constexpr auto forward(auto x) const {
-    return statigrad::max_pool1d<detail::MaxPool1dOptions{Kernel, Options.stride, Options.padding, Options.dilation,
-                                                          Options.ceil_mode}>(x);
+    return statigrad::max_pool1d<detail::MaxPoolOptions<int>{Kernel, Options.stride, Options.padding, Options.dilation,
+                                                             Options.ceil_mode}>(x);
+  }
+};
+
+/// `max_pool3d` as a layer. Options: stride (by default the kernel), padding, dilation, ceil_mode.
+template <detail::Triple Kernel,
+          detail::MaxPoolLayerOptions<detail::Triple> Options = detail::MaxPoolLayerOptions<detail::Triple>{},
+          class T = float>
+struct MaxPool3d {
+  STATIGRAD_LAYER(MaxPool3d);
+
+  constexpr auto forward(auto x) const {
+    return statigrad::max_pool3d<detail::MaxPoolOptions<detail::Triple>{Kernel, Options.stride, Options.padding,
+                                                                        Options.dilation, Options.ceil_mode}>(x);
   }
 };
 
@@ -58,8 +71,8 @@ struct AvgPool2d {
   STATIGRAD_LAYER(AvgPool2d);
 
   constexpr auto forward(auto x) const {
-    return statigrad::avg_pool2d<detail::AvgPool2dOptions{Kernel, Options.stride, Options.padding, Options.ceil_mode,
-                                                          Options.count_include_pad}>(x);
+    return statigrad::avg_pool2d<detail::AvgPoolOptions<detail::Pair>{Kernel, Options.stride, Options.padding,
+                                                                      Options.ceil_mode, Options.count_include_pad}>(x);
   }
 };
 
@@ -69,8 +82,21 @@ struct AvgPool1d {
   STATIGRAD_LAYER(AvgPool1d);
 
   constexpr auto forward(auto x) const {
-    return statigrad::avg_pool1d<detail::AvgPool1dOptions{Kernel, Options.stride, Options.padding, Options.ceil_mode,
-                                                          Options.count_include_pad}>(x);
+    return statigrad::avg_pool1d<detail::AvgPoolOptions<int>{Kernel, Options.stride, Options.padding, Options.ceil_mode,
+                                                             Options.count_include_pad}>(x);
+  }
+};
+
+/// `avg_pool3d` as a layer. Options: stride (by default the kernel), padding, ceil_mode, count_include_pad.
+template <detail::Triple Kernel,
+          detail::AvgPoolLayerOptions<detail::Triple> Options = detail::AvgPoolLayerOptions<detail::Triple>{},
+          class T = float>
+struct AvgPool3d {
+  STATIGRAD_LAYER(AvgPool3d);
+
+  constexpr auto forward(auto x) const {
+    return statigrad::avg_pool3d<detail::AvgPoolOptions<detail::Triple>{
+        Kernel, Options.stride, Options.padding, Options.ceil_mode, Options.count_include_pad}>(x);
   }
 };
 
@@ -88,6 +114,14 @@ struct AdaptiveAvgPool1d {
   STATIGRAD_LAYER(AdaptiveAvgPool1d);
 
   constexpr auto forward(auto x) const { return statigrad::adaptive_avg_pool1d<Size>(x); }
+};
+
+/// `adaptive_avg_pool3d` as a layer.
+template <detail::Triple Size, class T = float>
+struct AdaptiveAvgPool3d {
+  STATIGRAD_LAYER(AdaptiveAvgPool3d);
+
+  constexpr auto forward(auto x) const { return statigrad::adaptive_avg_pool3d<Size>(x); }
 };
 
 }  // namespace statigrad

@@ -6,37 +6,33 @@
 namespace statigrad {
 namespace detail {
 
-struct Conv2dOptions {
-  Pair stride = 1;
-  Pair padding = 0;
-  Pair dilation = 1;
+template <class Size>
+struct ConvOptions {
+  Size stride = 1;
+  Size padding = 0;
+  Size dilation = 1;
   int groups = 1;
   bool direct = false;
+  PadMode padding_mode = PadMode::zeros;
 };
 
-struct ConvTranspose2dOptions {
-  Pair stride = 1;
-  Pair padding = 0;
-  Pair output_padding = 0;
-  Pair dilation = 1;
+template <class Size>
+struct ConvTransposeOptions {
+  Size stride = 1;
+  Size padding = 0;
+  Size output_padding = 0;
+  Size dilation = 1;
   int groups = 1;
   bool direct = false;
+  PadMode padding_mode = PadMode::zeros;
 };
 
-struct Conv1dOptions {
-  int stride = 1;
-  int padding = 0;
-  int dilation = 1;
-  int groups = 1;
-};
-
-struct ConvTranspose1dOptions {
-  int stride = 1;
-  int padding = 0;
-  int output_padding = 0;
-  int dilation = 1;
-  int groups = 1;
-};
+using Conv1dOptions = ConvOptions<int>;
+using Conv2dOptions = ConvOptions<Pair>;
+using Conv3dOptions = ConvOptions<Triple>;
+using ConvTranspose1dOptions = ConvTransposeOptions<int>;
+using ConvTranspose2dOptions = ConvTransposeOptions<Pair>;
+using ConvTranspose3dOptions = ConvTransposeOptions<Triple>;
 
 namespace ir {
 
@@ -163,8 +159,25 @@ constexpr bool check_convolution(Value input, Value weight, const Window& window
   return true;
 }
 
+/// The window's padding as `pad` takes it, and the window that is left without it.
+constexpr Widths padding_of(const Window& window) {
+  Widths widths;
+  for (int i = window.axes.size - 1; i >= 0; --i) {
+    widths.push(window.axes[i].padding_before);
+    widths.push(window.axes[i].padding_after);
+  }
+  return widths;
+}
+
+constexpr Window without_padding(const Window& window) {
+  Window bare;
+  for (const WindowAxis& axis : window.axes) bare.axes.push({axis.stride, 0, 0, axis.dilation});
+  return bare;
+}
+
 /// The operands are the input, the weight, and perhaps a bias.
-constexpr Value convolve(const Values& operands, const Window& window, int groups, bool is_direct = false) {
+constexpr Value convolve(const Values& operands, const Window& window, int groups, bool is_direct = false,
+                         PadMode mode = PadMode::zeros) {
   const Value x = operands[0];
   const Value w = operands[1];
   Graph& graph = x.graph();
@@ -173,12 +186,15 @@ constexpr Value convolve(const Values& operands, const Window& window, int group
       x[1], w[1] * groups,
       "the channels of the input must equal those of the weight, [out, in / groups, ...], times groups");
   const Dims dims = join({x[0], w[0]}, window.positions(graph, x.dims(), part(w.dims(), 2)));
-  const Value y = convolution(Side::y, dims, {x, w, {}}, {window, groups, is_direct});
+  const Value y = mode == PadMode::zeros
+                      ? convolution(Side::y, dims, {x, w, {}}, {window, groups, is_direct})
+                      : convolution(Side::y, dims, {pad_from_inside(x, mode, padding_of(window)), w, {}},
+                                    {without_padding(window), groups, is_direct});
   return operands.size > 2 ? add_bias(y, operands[2], 1) : y;
 }
 
 constexpr Value convolve_transposed(const Values& operands, const Window& window, const PerAxis& output_padding,
-                                    int groups, bool is_direct = false) {
+                                    int groups, bool is_direct = false, PadMode mode = PadMode::zeros) {
   const Value y = operands[0];
   const Value w = operands[1];
   Graph& graph = y.graph();
@@ -192,27 +208,27 @@ constexpr Value convolve_transposed(const Values& operands, const Window& window
                   "output_padding must be smaller than the stride or the dilation, and not negative");
     dims.push(axis.input_for(graph, y[2 + i], w[2 + i], extra));
   }
-  const Value x = convolution(Side::x, dims, {{}, w, y}, {window, groups, is_direct});
+  Value x;
+  if (mode == PadMode::zeros) {
+    x = convolution(Side::x, dims, {{}, w, y}, {window, groups, is_direct});
+  } else {
+    const Margins margins{mode, padding_of(window)};
+    x = convolution(Side::x, margins.around(graph, dims), {{}, w, y}, {without_padding(window), groups, is_direct});
+    if (!(x.dims() == dims)) x = record<PadFromInside<true>>(dims, {x.node}, margins);
+  }
   return operands.size > 2 ? add_bias(x, operands[2], 1) : x;
 }
 
-constexpr Value conv2d(const Values& operands, const Conv2dOptions& options) {
-  return convolve(operands, Window::of(options.stride, options.padding, options.dilation), options.groups,
-                  options.direct);
+template <class Size>
+constexpr Value conv(const Values& operands, const ConvOptions<Size>& options) {
+  const auto& [stride, padding, dilation, groups, direct, mode] = options;
+  return convolve(operands, Window::of(stride, padding, dilation), groups, direct, mode);
 }
 
-constexpr Value conv_transpose2d(const Values& operands, const ConvTranspose2dOptions& options) {
-  const auto& [stride, padding, extra, dilation, groups, direct] = options;
-  return convolve_transposed(operands, Window::of(stride, padding, dilation), extra, groups, direct);
-}
-
-constexpr Value conv1d(const Values& operands, const Conv1dOptions& options) {
-  return convolve(operands, Window::of({options.stride}, {options.padding}, {options.dilation}), options.groups);
-}
-
-constexpr Value conv_transpose1d(const Values& operands, const ConvTranspose1dOptions& options) {
-  const auto& [stride, padding, extra, dilation, groups] = options;
-  return convolve_transposed(operands, Window::of({stride}, {padding}, {dilation}), {extra}, groups);
+template <class Size>
+constexpr Value conv_transpose(const Values& operands, const ConvTransposeOptions<Size>& options) {
+  const auto& [stride, padding, extra, dilation, groups, direct, mode] = options;
+  return convolve_transposed(operands, Window::of(stride, padding, dilation), per_axis(extra), groups, direct, mode);
 }
 
 }  // namespace ir
@@ -223,8 +239,8 @@ constexpr Value conv_transpose1d(const Values& operands, const ConvTranspose1dOp
 template <detail::Conv2dOptions Options = detail::Conv2dOptions{}, detail::Array X, detail::Array W, detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv2d(X&& x, W&& weight, B&&... bias) {
-  return detail::apply<detail::Op<"conv2d", detail::ir::conv2d, Options>>(std::forward<X>(x), std::forward<W>(weight),
-                                                                          std::forward<B>(bias)...);
+  return detail::apply<detail::Op<"conv2d", detail::ir::conv<detail::Pair>, Options>>(
+      std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
 }
 
 /// The gradient of `conv2d` for its input, as an op. The weight is `[in, out / groups, kh, kw]`.
@@ -232,7 +248,7 @@ template <detail::ConvTranspose2dOptions Options = detail::ConvTranspose2dOption
           detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv_transpose2d(X&& x, W&& weight, B&&... bias) {
-  return detail::apply<detail::Op<"conv_transpose2d", detail::ir::conv_transpose2d, Options>>(
+  return detail::apply<detail::Op<"conv_transpose2d", detail::ir::conv_transpose<detail::Pair>, Options>>(
       std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
 }
 
@@ -240,8 +256,8 @@ constexpr auto conv_transpose2d(X&& x, W&& weight, B&&... bias) {
 template <detail::Conv1dOptions Options = detail::Conv1dOptions{}, detail::Array X, detail::Array W, detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv1d(X&& x, W&& weight, B&&... bias) {
-  return detail::apply<detail::Op<"conv1d", detail::ir::conv1d, Options>>(std::forward<X>(x), std::forward<W>(weight),
-                                                                          std::forward<B>(bias)...);
+  return detail::apply<detail::Op<"conv1d", detail::ir::conv<int>, Options>>(
+      std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
 }
 
 /// `conv_transpose2d` for `[N, in, L]`, with a weight `[in, out / groups, k]`.
@@ -249,7 +265,24 @@ template <detail::ConvTranspose1dOptions Options = detail::ConvTranspose1dOption
           detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv_transpose1d(X&& x, W&& weight, B&&... bias) {
-  return detail::apply<detail::Op<"conv_transpose1d", detail::ir::conv_transpose1d, Options>>(
+  return detail::apply<detail::Op<"conv_transpose1d", detail::ir::conv_transpose<int>, Options>>(
+      std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
+}
+
+/// `conv2d` for `[N, in, D, H, W]`, with a weight `[out, in / groups, kd, kh, kw]`.
+template <detail::Conv3dOptions Options = detail::Conv3dOptions{}, detail::Array X, detail::Array W, detail::Array... B>
+  requires(sizeof...(B) <= 1)
+constexpr auto conv3d(X&& x, W&& weight, B&&... bias) {
+  return detail::apply<detail::Op<"conv3d", detail::ir::conv<detail::Triple>, Options>>(
+      std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
+}
+
+/// `conv_transpose2d` for `[N, in, D, H, W]`, with a weight `[in, out / groups, kd, kh, kw]`.
+template <detail::ConvTranspose3dOptions Options = detail::ConvTranspose3dOptions{}, detail::Array X, detail::Array W,
+          detail::Array... B>
+  requires(sizeof...(B) <= 1)
+constexpr auto conv_transpose3d(X&& x, W&& weight, B&&... bias) {
+  return detail::apply<detail::Op<"conv_transpose3d", detail::ir::conv_transpose<detail::Triple>, Options>>(
       std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
 }
 

@@ -6,19 +6,12 @@
 namespace statigrad {
 namespace detail {
 
-struct MaxPool2dOptions {
-  Pair kernel = 0;
-  Pair stride = as_kernel;
-  Pair padding = 0;
-  Pair dilation = 1;
-  bool ceil_mode = false;
-};
-
-struct MaxPool1dOptions {
-  int kernel = 0;
-  int stride = as_kernel;
-  int padding = 0;
-  int dilation = 1;
+template <class Size>
+struct MaxPoolOptions {
+  Size kernel = 0;
+  Size stride = as_kernel;
+  Size padding = 0;
+  Size dilation = 1;
   bool ceil_mode = false;
 };
 
@@ -90,33 +83,31 @@ struct MaxPool {
   }
 };
 
-constexpr Value max_pool(Value x, const PoolWindow& window, bool ceil_mode) {
-  return record<MaxPool<PoolStep::maximum>>(window.pooled_dims(x, ceil_mode), {x.node}, window);
-}
-
-constexpr Value max_pool2d(Value x, const MaxPool2dOptions& options) {
-  const auto& [kernel, stride, padding, dilation, ceil_mode] = options;
-  return max_pool(x, {Window::of(stride_or_kernel(stride, kernel), padding, dilation), dims_of(kernel)}, ceil_mode);
-}
-
-constexpr Value max_pool1d(Value x, const MaxPool1dOptions& options) {
-  const auto& [kernel, stride, padding, dilation, ceil_mode] = options;
-  return max_pool(x, {Window::of(stride_or_kernel({stride}, {kernel}), {padding}, {dilation}), {kernel}}, ceil_mode);
+template <class Size>
+constexpr Value max_pool(Value x, const MaxPoolOptions<Size>& options) {
+  const PoolWindow window = PoolWindow::of(options.kernel, options.stride, options.padding, options.dilation);
+  return record<MaxPool<PoolStep::maximum>>(window.pooled_dims(x, options.ceil_mode), {x.node}, window);
 }
 
 }  // namespace ir
 }  // namespace detail
 
 /// The largest element of each window of `[N, C, H, W]`. The first of equal ones gets the gradient, and NaN wins.
-template <detail::MaxPool2dOptions Options, detail::Array X>
+template <detail::MaxPoolOptions<detail::Pair> Options, detail::Array X>
 constexpr auto max_pool2d(X&& x) {
-  return detail::apply<detail::Op<"max_pool2d", detail::ir::max_pool2d, Options>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"max_pool2d", detail::ir::max_pool<detail::Pair>, Options>>(std::forward<X>(x));
 }
 
 /// The same for `[N, C, L]`.
-template <detail::MaxPool1dOptions Options, detail::Array X>
+template <detail::MaxPoolOptions<int> Options, detail::Array X>
 constexpr auto max_pool1d(X&& x) {
-  return detail::apply<detail::Op<"max_pool1d", detail::ir::max_pool1d, Options>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"max_pool1d", detail::ir::max_pool<int>, Options>>(std::forward<X>(x));
+}
+
+/// The same for `[N, C, D, H, W]`.
+template <detail::MaxPoolOptions<detail::Triple> Options, detail::Array X>
+constexpr auto max_pool3d(X&& x) {
+  return detail::apply<detail::Op<"max_pool3d", detail::ir::max_pool<detail::Triple>, Options>>(std::forward<X>(x));
 }
 
 }  // namespace statigrad

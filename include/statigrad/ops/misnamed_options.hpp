@@ -44,4 +44,16 @@ constexpr detail::Invalid avg_pool2d(detail::SomeArray /*x*/) {
   return {};
 }
 
+template <detail::WithKernelSize, class Tag = void>
+constexpr detail::Invalid max_pool3d(detail::SomeArray /*x*/) {
+  detail::refuse_kernel_size<Tag>();
+  return {};
+}
+
+template <detail::WithKernelSize, class Tag = void>
+constexpr detail::Invalid avg_pool3d(detail::SomeArray /*x*/) {
+  detail::refuse_kernel_size<Tag>();
+  return {};
+}
+
 }  // namespace statigrad

@@ -141,13 +141,14 @@ struct RunningStatistics {
 
 /// Operands: the input, the weight, the bias, and the RunningStatistics.
 constexpr Value batch_norm(const Values& operands, int spatial_axes, ShapeSpec shape, double eps, double momentum) {
+  constexpr const char* rules[] = {"the input must be [N, C] or [N, C, L]", "the input must be [N, C, H, W]",
+                                   "the input must be [N, C, D, H, W]"};
   const Value x = operands[0];
   const RunningStatistics running{operands[3], operands[4], operands[5]};
   Graph& graph = x.graph();
   const Extent channels = quote_layer(x, operands[1].is_number ? running.mean : operands[1], shape)[0];
   if (!check_normalization(x, operands[1]) || !check_normalization(x, running.mean) ||
-      !graph.require(x.rank() == 2 + spatial_axes || (x.rank() == 2 && spatial_axes == 1),
-                     spatial_axes == 1 ? "the input must be [N, C] or [N, C, L]" : "the input must be [N, C, H, W]")) {
+      !graph.require(x.rank() == 2 + spatial_axes || (x.rank() == 2 && spatial_axes == 1), rules[spatial_axes - 1])) {
     return x;
   }
   graph.require_equal(x[1], channels, "the input must have as many channels as the layer");

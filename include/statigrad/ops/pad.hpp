@@ -1,13 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include <statigrad/ops/concat.hpp>
 
 namespace statigrad {
 
-/// How `pad` continues 1 2 3 by two elements: with 2 1, with 3 3, or with 1 2.
-enum class PadMode : std::uint8_t { reflect, replicate, circular };
+/// How 1 2 3 continues by two elements: with 2 1, with 3 3, with 1 2, or with 0 0. `border` and `reflection` are the
+/// names that PyTorch's `grid_sample` has for two of these.
+enum class PadMode : std::uint8_t { reflect, replicate, circular, zeros, border = replicate, reflection = reflect };
 
 namespace detail::ir {
 
@@ -46,45 +48,150 @@ constexpr Value pad_with_zeros(Value x, const Widths& widths) {
   return dims == x.dims() ? x : embed(x, dims, striding);
 }
 
-constexpr Value spread_along(Value filling, Value x, int axis, int width) {
-  Dims dims = x.dims();
-  dims[axis] = width;
-  return broadcast(filling, dims);
-}
-
-/// Joins `margin(x, axis, width, is_after)` to each side of each axis.
-constexpr Value surround(Value x, const Widths& widths, const auto& margin) {
+constexpr Value pad_with_value(Value x, Value value, const Widths& widths) {
+  if (!check_widths(x, widths) || !x.graph().require(value.rank() == 0, "the value must be one number")) return x;
+  value = cast(value, common_type(x, value));
+  x = crop(cast(x, value.dtype()), widths);
   for (int i = 0, axis = x.rank() - 1; i < widths.size; i += 2, --axis) {
     Values parts;
-    if (widths[i] > 0) parts.push(margin(x, axis, widths[i], false));
-    parts.push(x);
-    if (widths[i + 1] > 0) parts.push(margin(x, axis, widths[i + 1], true));
+    Dims margin = x.dims();
+    for (int side = 0; side < 2; ++side) {
+      margin[axis] = widths[i + side];
+      if (side == 1) parts.push(x);
+      if (widths[i + side] > 0) parts.push(broadcast(value, margin));
+    }
     x = concat(parts, axis);
   }
   return x;
 }
 
-constexpr Value pad_with_value(Value x, Value value, const Widths& widths) {
-  if (!check_widths(x, widths) || !x.graph().require(value.rank() == 0, "the value must be one number")) return x;
-  value = cast(value, common_type(x, value));
-  return surround(
-      crop(cast(x, value.dtype()), widths), widths,
-      [value](Value inner, int axis, int width, bool /*is_after*/) { return spread_along(value, inner, axis, width); });
-}
+struct Margins {
+  PadMode mode = PadMode::circular;
+  Widths widths;
+
+  constexpr bool operator==(const Margins&) const = default;
+
+  [[nodiscard]] constexpr Numbers numbers() const {
+    Numbers all = numbers_in(widths);
+    all.push(static_cast<Index>(mode));
+    return all;
+  }
+
+  /// Checks that an interior of this shape can fill the margins, and returns the padded shape.
+  [[nodiscard]] constexpr Dims around(Graph& graph, const Dims& interior) const {
+    Dims dims = interior;
+    for (int i = 0; i < widths.size; ++i) {
+      const int axis = dims.size - 1 - i / 2;
+      if (!graph.require(widths[i] >= 0, "only constant padding takes negative widths") || widths[i] == 0) continue;
+      const int least = mode == PadMode::replicate ? 1 : widths[i] + int{mode == PadMode::reflect};
+      graph.require_at_least(interior[axis], least, "the axis is too short to fill the padding from it");
+      dims[axis] = graph.symbols.add(dims[axis], widths[i]);
+    }
+    return dims;
+  }
+};
+
+/// Padding with the input's own elements copies the input once, and then fills thin margins from the result so far. Its
+/// adjoint takes the same moves in reverse, and adds each margin to where it came from.
+template <bool IsAdjoint>
+struct PadFromInside {
+  static constexpr const char* name = IsAdjoint ? "pad_gradient" : "pad";
+  static constexpr Form form = Form::kernel;
+  static constexpr bool takes_batches = true;
+  using Attributes = Margins;
+
+  static constexpr Value derive(const Derivation& d, int /*input*/) {
+    return record<PadFromInside<!IsAdjoint>>(d.input[0].dims(), {d.gradient.node},
+                                             attributes_of<PadFromInside>(d.node));
+  }
+
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    const Node* input = node.inputs[0];
+    const Margins& margins = attributes_of<PadFromInside>(node);
+    const Place given = lowering.place(input);
+    const Place whole =
+        lowering.new_buffer(node.dtype, *(IsAdjoint ? input : &node)->dims, order_following(*input->dims, given));
+    List<Move> moves;
+    const Place interior = list_moves(lowering.symbols(), margins, *(IsAdjoint ? &node : input)->dims, whole, moves);
+    lowering.set_place(node, IsAdjoint ? interior : whole);
+    lowering.copy(node.dtype, input->dims, given, IsAdjoint ? whole : interior);
+    for (int i = 0; i < moves.size; ++i) {
+      const Move& move = moves[IsAdjoint ? moves.size - 1 - i : i];
+      if constexpr (IsAdjoint) {
+        lowering.accumulate(node.dtype, node.graph->intern(move.dims), move.margin, move.source);
+      } else {
+        lowering.copy(node.dtype, node.graph->intern(move.dims), move.source, move.margin);
+      }
+    }
+  }
+
+ private:
+  struct Move {
+    Dims dims;
+    Place source, margin;
+  };
+
+  /// The input's order, so that channels stay last. Its axes of extent 1, which padding may lengthen, come first.
+  static constexpr AxisOrder order_following(const Dims& dims, const Place& input) {
+    AxisOrder order;
+    for (int axis = 0; axis < dims.size; ++axis) {
+      if (is_one(dims[axis])) order.push(axis);
+    }
+    for (const int axis : order_of(dims, input.strides)) order.push(axis);
+    return order;
+  }
+
+  /// Lists the moves in the order in which they fill the margins, and returns where the interior lies.
+  static constexpr Place list_moves(Symbols& symbols, const Margins& margins, const Dims& interior, const Place& whole,
+                                    List<Move>& moves) {
+    const auto moved = [&](const Place& place, int axis, Extent by) {
+      return Place{place.buffer, symbols.add(place.offset, place.strides[axis] * by), place.strides};
+    };
+    const PadMode mode = margins.mode;
+    const Widths& widths = margins.widths;
+    Place start = whole;
+    for (int i = 0, axis = interior.size - 1; i < widths.size; i += 2, --axis) start = moved(start, axis, widths[i]);
+
+    Place corner = start;  // of what is filled so far
+    Dims filled = interior;
+    for (int i = 0, axis = interior.size - 1; i < widths.size; i += 2, --axis) {
+      const int before = widths[i];
+      const int after = widths[i + 1];
+      const Place end = moved(corner, axis, interior[axis]);
+      const auto fill = [&](const Place& margin, int count, const Place& source) {
+        Move move{filled, source, margin};
+        move.dims[axis] = count;
+        if (mode == PadMode::reflect) move.source.strides[axis] = source.strides[axis] * -1;
+        if (count > 0) moves.push(move);
+      };
+      if (mode == PadMode::replicate) {
+        // The edge doubles with each move, so that no move reads an element twice, and no adjoint adds to one twice.
+        for (int done = 0; done < before; done = 2 * done + 1) {
+          const int count = std::min(done + 1, before - done);
+          fill(moved(corner, axis, -done - count), count, moved(corner, axis, -done));
+        }
+        for (int done = 0; done < after; done = 2 * done + 1) {
+          const int count = std::min(done + 1, after - done);
+          fill(moved(end, axis, done), count, moved(end, axis, done - count));
+        }
+      } else {
+        const bool wraps = mode == PadMode::circular;
+        fill(moved(corner, axis, -before), before, wraps ? moved(end, axis, -before) : moved(corner, axis, before));
+        fill(end, after, wraps ? corner : moved(end, axis, -2));
+      }
+      corner = moved(corner, axis, -before);
+      filled[axis] = symbols.add(filled[axis], before + after);
+    }
+    return start;
+  }
+};
 
 constexpr Value pad_from_inside(Value x, PadMode mode, const Widths& widths) {
+  if (mode == PadMode::zeros) return pad_with_zeros(x, widths);
   if (!check_widths(x, widths)) return x;
-  for (const int width : widths) x.graph().require(width >= 0, "only constant padding takes negative widths");
-  return surround(x, widths, [mode](Value inner, int axis, int width, bool is_after) {
-    Graph& graph = inner.graph();
-    const int count = mode == PadMode::replicate ? 1 : width;
-    const int skipped = mode == PadMode::reflect ? 1 : 0;
-    graph.require_at_least(inner[axis], count + skipped, "the axis is too short to fill the padding from it");
-    const bool is_from_end = is_after != (mode == PadMode::circular);
-    const Extent first = is_from_end ? graph.symbols.add(inner[axis], -count - skipped) : Extent(skipped);
-    const Value source = narrow(inner, axis, first, count);
-    return mode == PadMode::reflect ? flip(source, {axis}) : spread_along(source, inner, axis, width);
-  });
+  const Margins margins{mode, widths};
+  const Dims dims = margins.around(x.graph(), x.dims());
+  return dims == x.dims() ? x : record<PadFromInside<false>>(dims, {x.node}, margins);
 }
 
 }  // namespace detail::ir

@@ -7,31 +7,46 @@
 // Average pooling and upsampling, which are one linear map with different weights.
 namespace statigrad {
 
-/// How `upsample` finds the values between pixels.
-enum class Interpolation : std::uint8_t { nearest, bilinear };
+/// How `upsample` and `grid_sample` find the values between pixels. The last three are linear along one, two and three
+/// axes.
+enum class Interpolation : std::uint8_t { nearest, bilinear, linear, trilinear };
 
 namespace detail {
 
-struct AvgPool2dOptions {
-  Pair kernel = 0;
-  Pair stride = as_kernel;
-  Pair padding = 0;
+template <class Size>
+struct AvgPoolOptions {
+  Size kernel = 0;
+  Size stride = as_kernel;
+  Size padding = 0;
   bool ceil_mode = false;
   bool count_include_pad = true;
 };
 
-struct AvgPool1dOptions {
-  int kernel = 0;
-  int stride = as_kernel;
-  int padding = 0;
-  bool ceil_mode = false;
-  bool count_include_pad = true;
+/// An option of an op that takes its number of axes from its input: one number for all, or one for each.
+struct OneOrEach {
+  int count;
+  Triple last;
+
+  constexpr OneOrEach(int all) : count(1), last(all) {}
+  constexpr OneOrEach(int height, int width) : count(2), last(0, height, width) {}
+  constexpr OneOrEach(int depth, int height, int width) : count(3), last(depth, height, width) {}
+  OneOrEach(std::floating_point auto) = delete;
+
+  [[nodiscard]] constexpr bool is_given() const { return last.depth != 0 || last.height != 0 || last.width != 0; }
+
+  [[nodiscard]] constexpr PerAxis along(int axes) const {
+    PerAxis sizes;
+    for (int axis = -axes; axis < 0; ++axis) sizes.push(per_axis(last)[axis]);
+    return sizes;
+  }
+
+  constexpr operator PerAxis() const { return along(count); }
 };
 
 /// Give either the size or the scale factor.
 struct UpsampleOptions {
-  Pair size = 0;
-  Pair scale_factor = 0;
+  OneOrEach size = 0;
+  OneOrEach scale_factor = 0;
   Interpolation mode = Interpolation::nearest;
   bool align_corners = false;
 };
@@ -107,47 +122,50 @@ struct Resample {
   }
 };
 
-constexpr Value avg_pool(Value x, const PoolWindow& window, bool ceil_mode, bool count_include_pad) {
-  const auto method = count_include_pad ? Resampling::window : Resampling::window_without_padding;
-  return record<Resample<false>>(window.pooled_dims(x, ceil_mode), {x.node}, {method, window});
-}
-
-constexpr Value avg_pool2d(Value x, const AvgPool2dOptions& options) {
-  const auto& [kernel, stride, padding, ceil_mode, count_include_pad] = options;
-  return avg_pool(x, {Window::of(stride_or_kernel(stride, kernel), padding), dims_of(kernel)}, ceil_mode,
-                  count_include_pad);
-}
-
-constexpr Value avg_pool1d(Value x, const AvgPool1dOptions& options) {
-  const auto& [kernel, stride, padding, ceil_mode, count_include_pad] = options;
-  return avg_pool(x, {Window::of(stride_or_kernel({stride}, {kernel}), {padding}), {kernel}}, ceil_mode,
-                  count_include_pad);
+template <class Size>
+constexpr Value avg_pool(Value x, const AvgPoolOptions<Size>& options) {
+  const PoolWindow window = PoolWindow::of(options.kernel, options.stride, options.padding);
+  const auto method = options.count_include_pad ? Resampling::window : Resampling::window_without_padding;
+  return record<Resample<false>>(window.pooled_dims(x, options.ceil_mode), {x.node}, {method, window});
 }
 
 constexpr Value resize(Value x, const Dims& size, Resampling method) {
   return record<Resample<false>>(join({x[0], x[1]}, size), {x.node}, ResampleAttributes::of(method, size.size));
 }
 
-constexpr Value adaptive_avg_pool(Value x, const PerAxis& size) {
+template <class Size>
+constexpr Value adaptive_avg_pool(Value x, Size output_size) {
+  const PerAxis size = per_axis(output_size);
   if (!check_image(x, size.size) || !x.graph().require(at_least(size, 1), "the output size must be positive")) return x;
   if (is_one(product(dims_of(size)))) return mean(x, all_axes(x.rank()) & ~all_axes(2));
   return resize(x, dims_of(size), Resampling::adaptive);
 }
 
-constexpr Value adaptive_avg_pool2d(Value x, Pair size) { return adaptive_avg_pool(x, size); }
-constexpr Value adaptive_avg_pool1d(Value x, int size) { return adaptive_avg_pool(x, {size}); }
+/// The number of axes along which a linear mode interpolates.
+constexpr int axes_of(Interpolation mode) {
+  return mode == Interpolation::linear ? 1 : mode == Interpolation::bilinear ? 2 : 3;
+}
 
 constexpr Value upsample(Value x, const UpsampleOptions& options) {
   const auto& [size, factor, mode, align_corners] = options;
-  const bool has_size = size.height != 0 || size.width != 0;
-  const bool has_factor = factor.height != 0 || factor.width != 0;
+  const OneOrEach& given = size.is_given() ? size : factor;
+  const int axes = x.rank() - 2;
   Graph& graph = x.graph();
-  graph.require(has_size != has_factor && at_least(has_size ? size : factor, 1),
+  graph.require(size.is_given() != factor.is_given() && at_least(given, 1),
                 "give either a positive size or a positive scale_factor");
-  graph.require(mode == Interpolation::bilinear || !align_corners, "align_corners needs the bilinear mode");
-  if (!check_image(x, 2)) return x;
-  Dims dims;
-  for (int axis = 0; axis < 2; ++axis) dims.push(has_size ? Extent(size[axis]) : x[2 + axis] * factor[axis]);
+  graph.require(mode != Interpolation::nearest || !align_corners,
+                "align_corners needs the linear, bilinear or trilinear mode");
+  if (!graph.require(axes >= 1 && axes <= max_window_axes,
+                     "the input must be [N, C, L], [N, C, H, W] or [N, C, D, H, W]") ||
+      !graph.require(mode == Interpolation::nearest || axes_of(mode) == axes,
+                     "the linear mode takes [N, C, L], bilinear [N, C, H, W], and trilinear [N, C, D, H, W]") ||
+      !graph.require(given.count == 1 || given.count == axes,
+                     "give one number, or one for each axis after the channels") ||
+      !check_image(x, axes)) {
+    return x;
+  }
+  Dims dims = dims_of(given.along(axes));
+  for (int axis = 0; axis < axes && factor.is_given(); ++axis) dims[axis] = x[2 + axis] * dims[axis];
   const auto linear = align_corners ? Resampling::linear_between_corners : Resampling::linear;
   return resize(x, dims, mode == Interpolation::nearest ? Resampling::nearest : linear);
 }
@@ -156,30 +174,44 @@ constexpr Value upsample(Value x, const UpsampleOptions& options) {
 }  // namespace detail
 
 /// The mean of each window of `[N, C, H, W]`.
-template <detail::AvgPool2dOptions Options, detail::Array X>
+template <detail::AvgPoolOptions<detail::Pair> Options, detail::Array X>
 constexpr auto avg_pool2d(X&& x) {
-  return detail::apply<detail::Op<"avg_pool2d", detail::ir::avg_pool2d, Options>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"avg_pool2d", detail::ir::avg_pool<detail::Pair>, Options>>(std::forward<X>(x));
 }
 
 /// The same for `[N, C, L]`.
-template <detail::AvgPool1dOptions Options, detail::Array X>
+template <detail::AvgPoolOptions<int> Options, detail::Array X>
 constexpr auto avg_pool1d(X&& x) {
-  return detail::apply<detail::Op<"avg_pool1d", detail::ir::avg_pool1d, Options>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"avg_pool1d", detail::ir::avg_pool<int>, Options>>(std::forward<X>(x));
+}
+
+/// The same for `[N, C, D, H, W]`.
+template <detail::AvgPoolOptions<detail::Triple> Options, detail::Array X>
+constexpr auto avg_pool3d(X&& x) {
+  return detail::apply<detail::Op<"avg_pool3d", detail::ir::avg_pool<detail::Triple>, Options>>(std::forward<X>(x));
 }
 
 /// Means over windows that are placed so as to give an image of this size.
 template <detail::Pair Size, detail::Array X>
 constexpr auto adaptive_avg_pool2d(X&& x) {
-  return detail::apply<detail::Op<"adaptive_avg_pool2d", detail::ir::adaptive_avg_pool2d, Size>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"adaptive_avg_pool2d", detail::ir::adaptive_avg_pool<detail::Pair>, Size>>(
+      std::forward<X>(x));
 }
 
 /// The same for `[N, C, L]`.
 template <int Size, detail::Array X>
 constexpr auto adaptive_avg_pool1d(X&& x) {
-  return detail::apply<detail::Op<"adaptive_avg_pool1d", detail::ir::adaptive_avg_pool1d, Size>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"adaptive_avg_pool1d", detail::ir::adaptive_avg_pool<int>, Size>>(std::forward<X>(x));
 }
 
-/// Resizes `[N, C, H, W]`, as PyTorch's `interpolate` does.
+/// The same for `[N, C, D, H, W]`.
+template <detail::Triple Size, detail::Array X>
+constexpr auto adaptive_avg_pool3d(X&& x) {
+  return detail::apply<detail::Op<"adaptive_avg_pool3d", detail::ir::adaptive_avg_pool<detail::Triple>, Size>>(
+      std::forward<X>(x));
+}
+
+/// Resizes `[N, C, L]`, `[N, C, H, W]` or `[N, C, D, H, W]`, as PyTorch's `interpolate` does.
 template <detail::UpsampleOptions Options, detail::Array X>
 constexpr auto upsample(X&& x) {
   return detail::apply<detail::Op<"upsample", detail::ir::upsample, Options>>(std::forward<X>(x));

@@ -31,18 +31,29 @@ struct Pair {
   constexpr Pair(int for_height, int for_width) : height(for_height), width(for_width) {}
   Pair(std::floating_point auto) = delete;  // sizes and factors are whole numbers
 
-  constexpr int operator[](int axis) const { return axis == 0 ? height : width; }
   constexpr operator PerAxis() const { return {height, width}; }
 };
 
+/// An option for depth, height and width: `2`, or `{1, 2, 2}`.
+struct Triple {
+  int depth = 0;
+  int height = 0;
+  int width = 0;
+
+  constexpr Triple(int all) : depth(all), height(all), width(all) {}
+  constexpr Triple(int for_depth, int for_height, int for_width)
+      : depth(for_depth), height(for_height), width(for_width) {}
+  Triple(std::floating_point auto) = delete;
+
+  constexpr operator PerAxis() const { return {depth, height, width}; }
+};
+
+/// The options of windows are templates of a `Size`, which is an int, a Pair or a Triple.
+constexpr PerAxis per_axis(int size) { return {size}; }
+constexpr PerAxis per_axis(const PerAxis& size) { return size; }
+
 /// The default stride of a pooling window, which is its own size.
 inline constexpr int as_kernel = std::numeric_limits<int>::min();
-
-constexpr PerAxis stride_or_kernel(const PerAxis& stride, const PerAxis& kernel) {
-  PerAxis result;
-  for (int axis = 0; axis < stride.size; ++axis) result.push(stride[axis] == as_kernel ? kernel[axis] : stride[axis]);
-  return result;
-}
 
 namespace ir {
 
@@ -113,12 +124,14 @@ struct WindowAxis {
 struct Window {
   Small<WindowAxis, max_window_axes> axes;
 
-  /// With the same padding on both sides. Without dilations, the taps are adjacent.
-  static constexpr Window of(const PerAxis& stride, const PerAxis& padding, const PerAxis& dilation = {}) {
+  /// With the same padding on both sides.
+  template <class Size>
+  static constexpr Window of(Size stride, Size padding, Size dilation = 1) {
+    const PerAxis strides = per_axis(stride);
+    const PerAxis paddings = per_axis(padding);
+    const PerAxis dilations = per_axis(dilation);
     Window window;
-    for (int axis = 0; axis < stride.size; ++axis) {
-      window.axes.push({stride[axis], padding[axis], padding[axis], dilation.size > 0 ? dilation[axis] : 1});
-    }
+    for (int i = 0; i < strides.size; ++i) window.axes.push({strides[i], paddings[i], paddings[i], dilations[i]});
     return window;
   }
 
@@ -171,6 +184,16 @@ struct Window {
 struct PoolWindow {
   Window window;
   Dims kernel;
+
+  template <class Size>
+  static constexpr PoolWindow of(Size kernel, Size stride, Size padding, Size dilation = 1) {
+    const PerAxis taps = per_axis(kernel);
+    PoolWindow pool{Window::of(stride, padding, dilation), dims_of(taps)};
+    for (int i = 0; i < taps.size; ++i) {
+      if (pool.window.axes[i].stride == as_kernel) pool.window.axes[i].stride = taps[i];
+    }
+    return pool;
+  }
 
   constexpr bool operator==(const PoolWindow&) const = default;
 

@@ -42,8 +42,8 @@ def activation(draw, name):
 @sometimes_jvp
 def batch_norm(draw, name):
     channels = draw.choice([1, 2, 3, 17])
-    spatial = 2 if name == "BatchNorm2d" else draw.randint(0, 1)
-    shape = [draw.extent("batch", 1, 8), channels, *(draw.extent(axis, 1, 5) for axis in "hw"[:spatial])]
+    spatial = draw.randint(0, 1) if name == "BatchNorm1d" else int(name[-2])
+    shape = [draw.extent("batch", 1, 8), channels, *(draw.extent(axis, 1, 5) for axis in "hwd"[:spatial])]
     draw.require(math.prod(shape) >= LEAST_GROUP * channels)
     options = {
         "eps": draw.choice([1e-5, 0.1]),

@@ -9,7 +9,9 @@ from families.products import image_size, per_axis
 
 
 def function_or_layer(draw: Draw, rank: int, function: str, layer: str, module: nn.Module) -> Configuration:
-    x = draw.tensor([draw.batch(), draw.choice([1, 2, 3, 17, 40]), *image_size(draw, rank)], decimals=1)
+    x = draw.tensor(
+        [draw.batch(), draw.choice([1, 2, 3, 17, 40]), *image_size(draw, rank, 7 if rank == 3 else 11)], decimals=1
+    )
 
     def finite(x):
         y = module(x)

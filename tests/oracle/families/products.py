@@ -4,7 +4,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from configuration import Configuration, Draw, arguments, generator, spell
+from configuration import Code, Configuration, Draw, arguments, generator, spell
 
 
 def per_axis(draw: Draw, rank: int, low: int, high: int) -> int | tuple[int, ...]:
@@ -12,7 +12,7 @@ def per_axis(draw: Draw, rank: int, low: int, high: int) -> int | tuple[int, ...
 
 
 def image_size(draw: Draw, rank: int, most: int = 11) -> list[int]:
-    return [draw.extent(name, 1, most) for name in ("height", "width")[-rank:]]
+    return [draw.extent(name, 1, most) for name in ("depth", "height", "width")[-rank:]]
 
 
 def window(draw: Draw, rank: int) -> dict:
@@ -31,7 +31,7 @@ def matmul(draw):
     return Configuration("sg::matmul(a, b)", torch.matmul, inputs)
 
 
-def convolution(draw: Draw, rank: int, transposed: bool, as_layer: bool) -> Configuration:
+def convolution(draw: Draw, rank: int, transposed: bool, as_layer: bool, padding_mode: str = "") -> Configuration:
     groups = draw.choice([1, 1, 1, 2, 3, 17])
     channels = [1, 1, 2] if groups > 3 else [1, 2, 3, 5, 17]
     inputs, outputs = groups * draw.choice(channels), groups * draw.choice(channels)
@@ -39,7 +39,8 @@ def convolution(draw: Draw, rank: int, transposed: bool, as_layer: bool) -> Conf
     options = window(draw, rank) | {"groups": groups}
     if transposed:
         options = {"stride": 0, "padding": 0, "output_padding": per_axis(draw, rank, 0, 2)} | options
-    x = draw.tensor([draw.batch(), inputs, *image_size(draw, rank, 6 if transposed else 11)], -1, 1)
+    x = draw.tensor([draw.batch(), inputs, *image_size(draw, rank, 6 if transposed or rank == 3 else 11)], -1, 1)
+    mode = {"padding_mode": Code(f"sg::PadMode::{padding_mode}")} if padding_mode else {}
 
     def not_empty(y: torch.Tensor) -> torch.Tensor:
         draw.require(0 not in y.shape[2:])  # PyTorch refuses this only now and then.
@@ -47,16 +48,25 @@ def convolution(draw: Draw, rank: int, transposed: bool, as_layer: bool) -> Conf
 
     if as_layer:
         name, options = f"Conv{'Transpose' * transposed}{rank}d", options | {"bias": has_bias}
-        cpp = f"sg::{name}<{arguments(inputs, outputs, kernel if rank > 1 else kernel[0], options, draw.scalar)}>"
-        layer = draw.layer(cpp, getattr(nn, name)(inputs, outputs, kernel, **options))
+        size = kernel if rank > 1 else kernel[0]
+        cpp = f"sg::{name}<{arguments(inputs, outputs, size, options | mode, draw.scalar)}>"
+        module = getattr(nn, name)(inputs, outputs, kernel, **options, padding_mode=padding_mode or "zeros")
+        layer = draw.layer(cpp, module)
         return Configuration("layer(x)", lambda x, layer: not_empty(layer(x)), {"x": x, "layer": layer})
     name = f"conv{'_transpose' * transposed}{rank}d"
     weight = [inputs, outputs // groups] if transposed else [outputs, inputs // groups]
     operands = {"x": x, "w": draw.tensor([*weight, *kernel], -1, 1)}
     if has_bias:
         operands["b"] = draw.tensor([outputs])
-    cpp = f"sg::{name}<{spell(options)}>({', '.join(operands)})"
-    return Configuration(cpp, lambda *arrays: not_empty(getattr(functional, name)(*arrays, **options)), operands)
+
+    def function(x: torch.Tensor, *parameters: torch.Tensor) -> torch.Tensor:
+        if not padding_mode:
+            return not_empty(getattr(functional, name)(x, *parameters, **options))
+        padding = options["padding"] if rank > 1 else [options["padding"]]
+        x = functional.pad(x, [width for width in reversed(padding) for _ in range(2)], padding_mode)
+        return not_empty(getattr(functional, name)(x, *parameters, **options | {"padding": 0}))
+
+    return Configuration(f"sg::{name}<{spell(options | mode)}>({', '.join(operands)})", function, operands)
 
 
 @generator("conv2d", "conv_transpose2d", weight=5)

@@ -13,7 +13,6 @@ namespace statigrad::detail::cpu {
 /// The Backend that runs each step at once, on the calling thread and OpenMP's.
 struct Cpu {
   static constexpr ir::Target target{
-      .has_kernel = has_kernel,
       .max_fused_ops = 40,  // bounds a loop's code, and with it the registers that it spills and its compile time
       .has_epilogues = true,
       .has_channels_last = true,

@@ -28,11 +28,6 @@ namespace statigrad::detail::cpu {
 template <class Op>
 struct KernelOf;
 
-/// The kernels of windows have up to two axes.
-constexpr bool has_kernel(const ir::Node& node) {
-  return node.dims->size <= 4 || ir::is<ir::ArgExtreme<true>>(&node) || ir::is<ir::ArgExtreme<false>>(&node);
-}
-
 template <>
 struct KernelOf<ir::MatMul> {
   template <class T, Index... Known>
@@ -66,8 +61,8 @@ template <ir::PoolStep S>
 struct KernelOf<ir::MaxPool<S>> {
   template <class T, Index... Known>
   static void run(const Launch& launch, [[maybe_unused]] Finish finish) {
-    constexpr PoolShape known = PoolShape::of(known_geometry<ir::WindowGeometry, Known...>());
-    const PoolShape shape = PoolShape::of(launch.geometry_with<ir::WindowGeometry, Known...>());
+    constexpr PoolShape known = known_geometry<ir::WindowGeometry, Known...>();
+    const PoolShape shape = launch.geometry_with<ir::WindowGeometry, Known...>();
     if constexpr (S == ir::PoolStep::maximum) {
       max_pool<T, known>(shape, launch.operand<T>(0), launch.operand<T>(1));
     } else if constexpr (S == ir::PoolStep::spread) {
@@ -84,7 +79,7 @@ struct KernelOf<ir::Resample<IsTransposed>> {
   static void run(const Launch& launch, Finish /*finish*/) {
     const auto [window, method] = launch.geometry<ir::ResampleGeometry>();
     const Resampler<T, known_geometry<ir::ResampleGeometry, Known...>().window.in_channels> resampler(
-        {window.batch, window.in_channels, window.height, window.width, static_cast<Resampling>(method)});
+        {window.batch, window.in_channels, window.depth, window.height, window.width, static_cast<Resampling>(method)});
     if constexpr (IsTransposed) {
       resampler.spread(launch.operand<T>(0), launch.operand<T>(1));
     } else {

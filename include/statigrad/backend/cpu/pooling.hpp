@@ -1,4 +1,4 @@
-// Max pooling of channels-last images, and the two linear maps that its derivatives are made of.
+// Max pooling of channels-last images and volumes, and the two linear maps that its derivatives are made of.
 #pragma once
 
 #include <statigrad/backend/cpu/kernel.hpp>
@@ -9,50 +9,51 @@
 namespace statigrad::detail::cpu {
 
 /// Windows may overhang the image on any side.
-struct PoolShape {
-  Index batch, in_height, in_width, channels, out_height, out_width;
-  Index kernel_height, kernel_width, stride_height, stride_width;
-  Index padding_height, padding_width, dilation_height, dilation_width;
+using PoolShape = ir::WindowGeometry<Index>;
 
-  static constexpr PoolShape of(const ir::WindowGeometry<Index>& window) {
-    const ir::SlidingAxis<Index>& down = window.height;
-    const ir::SlidingAxis<Index>& across = window.width;
-    return {window.batch,  down.in,        across.in,           window.in_channels,
-            down.out,      across.out,     down.kernel,         across.kernel,
-            down.stride,   across.stride,  down.padding_before, across.padding_before,
-            down.dilation, across.dilation};
-  }
-};
+template <ir::SlidingAxis<Index> Known>
+[[gnu::always_inline]] inline ir::SlidingAxis<Index> with_constants(const ir::SlidingAxis<Index>& axis) {
+  return {known_or<Known.in>(axis.in),
+          known_or<Known.out>(axis.out),
+          known_or<Known.kernel>(axis.kernel),
+          known_or<Known.stride>(axis.stride),
+          known_or<Known.padding_before>(axis.padding_before),
+          axis.padding_after,
+          known_or<Known.dilation>(axis.dilation)};
+}
 
 template <PoolShape Known>
 [[gnu::always_inline]] inline PoolShape with_constants(const PoolShape& s) {
+  const Index channels = known_or<Known.in_channels>(s.in_channels);
   return {known_or<Known.batch>(s.batch),
-          known_or<Known.in_height>(s.in_height),
-          known_or<Known.in_width>(s.in_width),
-          known_or<Known.channels>(s.channels),
-          known_or<Known.out_height>(s.out_height),
-          known_or<Known.out_width>(s.out_width),
-          known_or<Known.kernel_height>(s.kernel_height),
-          known_or<Known.kernel_width>(s.kernel_width),
-          known_or<Known.stride_height>(s.stride_height),
-          known_or<Known.stride_width>(s.stride_width),
-          known_or<Known.padding_height>(s.padding_height),
-          known_or<Known.padding_width>(s.padding_width),
-          known_or<Known.dilation_height>(s.dilation_height),
-          known_or<Known.dilation_width>(s.dilation_width)};
+          channels,
+          channels,
+          1,
+          with_constants<Known.depth>(s.depth),
+          with_constants<Known.height>(s.height),
+          with_constants<Known.width>(s.width)};
+}
+
+/// From the first tap of a window to its last, whether they are inside the image or not.
+[[gnu::always_inline]] inline Interval span_of(const ir::SlidingAxis<Index>& axis, Index output) {
+  const Index start = output * axis.stride - axis.padding_before;
+  return {start, start + (axis.kernel - 1) * axis.dilation + 1};
 }
 
 /// A window along one axis. Taps outside the image stand in for the nearest tap inside, which changes neither the
 /// maximum nor its place, and gives every window the same constant number of taps.
 class PoolAxis {
  public:
-  [[gnu::always_inline]] PoolAxis(Index start, Index kernel, Index dilation, Index extent)
-      : taps_(kernel), dilation_(dilation), first_(start), last_(start + (kernel - 1) * dilation) {
+  [[gnu::always_inline]] PoolAxis(const ir::SlidingAxis<Index>& axis, Index output)
+      : taps_(axis.kernel),
+        dilation_(axis.dilation),
+        first_(span_of(axis, output).begin),
+        last_(span_of(axis, output).end - 1) {
     if (first_ < 0) {
-      first_ += round_up(-first_, dilation);
+      first_ += round_up(-first_, dilation_);
     }
-    if (last_ >= extent) {
-      last_ -= round_up(last_ - extent + 1, dilation);
+    if (last_ >= axis.in) {
+      last_ -= round_up(last_ - axis.in + 1, dilation_);
     }
   }
 
@@ -73,8 +74,8 @@ struct PoolWindow {
     Taps tap;
   };
 
-  PoolAxis down, across;
-  Index row_stride, pixel_stride;
+  PoolAxis deep, down, across;
+  Index slice_stride, row_stride, pixel_stride;
   Index origin;  ///< The offset of these channels in the image's first pixel.
   Index output;  ///< Their offset in the pooled tensor.
   Index count;   ///< How many they are.
@@ -90,17 +91,20 @@ struct PoolWindow {
   /// Calls `visit(offset, tap)` for each tap, with its number in every lane. Dilation can leave a window with none.
   template <class Visit>
   [[gnu::always_inline]] void for_each_tap(Visit visit) const {
-    if (down.empty() || across.empty()) {
+    if (deep.empty() || down.empty() || across.empty()) {
       return;
     }
     const Index rows = down.taps();
     const Index columns = across.taps();
     Taps tap{};
+    for (Index k = 0; k < deep.taps(); ++k) {
+      const Index slice = origin + deep.position(k) * slice_stride;
 #pragma GCC unroll 2
-    for (Index i = 0; i < rows; ++i) {
+      for (Index i = 0; i < rows; ++i) {
 #pragma GCC unroll 3
-      for (Index j = 0; j < columns; ++j, tap += 1) {
-        visit(origin + down.position(i) * row_stride + across.position(j) * pixel_stride, tap);
+        for (Index j = 0; j < columns; ++j, tap += 1) {
+          visit(slice + down.position(i) * row_stride + across.position(j) * pixel_stride, tap);
+        }
       }
     }
   }
@@ -118,33 +122,40 @@ struct PoolWindow {
   }
 };
 
-/// Calls `visit(window)` for all of one output row. Rows are numbered through the whole batch.
+/// Calls `visit(window)` for all of one output row. Rows are numbered through all slices of the batch.
 template <class T, class Visit>
 [[gnu::always_inline]] inline void for_each_window(const PoolShape& s, Index row, Visit visit) {
-  const Index row_stride = s.in_width * s.channels;
-  const Index image = row / s.out_height * s.in_height * row_stride;
-  const PoolAxis down(row % s.out_height * s.stride_height - s.padding_height, s.kernel_height, s.dilation_height,
-                      s.in_height);
-  const Index whole = s.channels / lanes<T> * lanes<T>;
-  const Index columns = s.out_width;
+  const Index channels = s.in_channels;
+  const Index row_stride = s.width.in * channels;
+  const Index slice_stride = s.height.in * row_stride;
+  const Index slice = row / s.height.out;
+  const Index image = slice / s.depth.out * s.depth.in * slice_stride;
+  const PoolAxis deep(s.depth, slice % s.depth.out);
+  const PoolAxis down(s.height, row % s.height.out);
+  const Index whole = channels / lanes<T> * lanes<T>;
+  const Index columns = s.width.out;
 #pragma GCC unroll 1
   for (Index column = 0; column < columns; ++column) {
-    const PoolAxis across(column * s.stride_width - s.padding_width, s.kernel_width, s.dilation_width, s.in_width);
-    const Index pixel = (row * s.out_width + column) * s.channels;
+    const PoolAxis across(s.width, column);
+    const Index pixel = (row * columns + column) * channels;
 #pragma GCC unroll 1
     for (Index channel = 0; channel < whole; channel += lanes<T>) {
-      visit(PoolWindow<T>{down, across, row_stride, s.channels, image + channel, pixel + channel, lanes<T>});
+      visit(PoolWindow<T>{deep, down, across, slice_stride, row_stride, channels, image + channel, pixel + channel,
+                          lanes<T>});
     }
-    if (whole < s.channels) {
-      visit(PoolWindow<T>{down, across, row_stride, s.channels, image + whole, pixel + whole, s.channels % lanes<T>});
+    if (whole < channels) {
+      visit(PoolWindow<T>{deep, down, across, slice_stride, row_stride, channels, image + whole, pixel + whole,
+                          channels % lanes<T>});
     }
   }
 }
 
+inline Index pooled_rows(const PoolShape& s) { return s.batch * s.depth.out * s.height.out; }
+
 inline int pooling_threads(const PoolShape& s) {
   constexpr Index work_per_tap = 8;
-  return threads_for(work_per_tap * s.batch * s.out_height * s.out_width * s.channels * s.kernel_height *
-                     s.kernel_width);
+  const Index taps = s.depth.kernel * s.height.kernel * s.width.kernel;
+  return threads_for(work_per_tap * pooled_rows(s) * s.width.out * s.in_channels * taps);
 }
 
 /// `y` becomes the maximum of each window of `x`.
@@ -158,7 +169,7 @@ void max_pool(const PoolShape& shape, const T* x, T* y) {
       });
     }
   };
-  parallel_for(shape.batch * shape.out_height, pooling_threads(shape), pool_rows);
+  parallel_for(pooled_rows(shape), pooling_threads(shape), pool_rows);
 }
 
 /// `y` becomes the element of `v` at the place of each window's maximum in `x`.
@@ -177,7 +188,7 @@ void max_pool_select(const PoolShape& shape, const T* x, const T* v, T* y) {
       });
     }
   };
-  parallel_for(shape.batch * shape.out_height, pooling_threads(shape), select_rows);
+  parallel_for(pooled_rows(shape), pooling_threads(shape), select_rows);
 }
 
 /// `dx` becomes zero, plus each element of `dy` at the place of its window's maximum in `x`.
@@ -188,8 +199,11 @@ void max_pool_spread(const PoolShape& shape, const T* x, const T* dy, T* dx, Fin
   const auto spread_images = [&shape, x, dy, dx, finish](Index begin, Index end, int) __attribute__((noinline)) {
     constexpr Index least_finished = 2048;
     const PoolShape s = with_constants<Known>(shape);
-    const Index row_size = s.in_width * s.channels;
-    Index cleared = begin * s.in_height * row_size;
+    const auto offset_of = [&s](Index image, Index z, Index y) __attribute__((always_inline)) {
+      return ((image * s.depth.in + z) * s.height.in + greater(0, lesser(y, s.height.in))) * s.width.in * s.in_channels;
+    };
+    const Index image_rows = s.depth.out * s.height.out;
+    Index cleared = offset_of(begin, 0, 0);
     Index finished = cleared;
     const auto clear_until = [&](Index offset) {
       if (cleared < offset) {
@@ -197,11 +211,13 @@ void max_pool_spread(const PoolShape& shape, const T* x, const T* dy, T* dx, Fin
         cleared = offset;
       }
     };
-    for (Index row = begin * s.out_height; row < end * s.out_height; ++row) {
-      const Index image_row = row / s.out_height * s.in_height;
-      const Index top = row % s.out_height * s.stride_height - s.padding_height;
-      clear_until((image_row + lesser(top + (s.kernel_height - 1) * s.dilation_height + 1, s.in_height)) * row_size);
-      const Index complete = lesser(cleared, (image_row + greater(top, 0)) * row_size);
+    for (Index row = begin * image_rows; row < end * image_rows; ++row) {
+      const Index image = row / image_rows;
+      const Interval slices = span_of(s.depth, row / s.height.out % s.depth.out);
+      const Interval rows = span_of(s.height, row % s.height.out);
+      clear_until(slices.end > s.depth.in ? offset_of(image + 1, 0, 0) : offset_of(image, slices.end - 1, rows.end));
+      const Index complete =
+          lesser(cleared, slices.begin < 0 ? offset_of(image, 0, 0) : offset_of(image, slices.begin, rows.begin));
       if (complete - finished >= least_finished) {
         finish(finished, complete);
         finished = complete;
@@ -214,7 +230,7 @@ void max_pool_spread(const PoolShape& shape, const T* x, const T* dy, T* dx, Fin
         });
       });
     }
-    clear_until(end * s.in_height * row_size);
+    clear_until(offset_of(end, 0, 0));
     finish(finished, cleared);
   };
   parallel_for(shape.batch, pooling_threads(shape), spread_images);

@@ -1,5 +1,6 @@
-// Average pooling and upsampling of channels-last images: each output pixel is a weighted sum over a rectangle of the
-// input, with weights that are a row's times a column's.
+// Average pooling and upsampling of channels-last images and volumes: each output pixel is a weighted sum over a box of
+// the input, with weights that are a slice's times a row's times a column's. So a row of the output first blends whole
+// rows of the input into one, and then takes its columns from that.
 #pragma once
 
 #include <initializer_list>
@@ -18,7 +19,7 @@ using ResampleAxis = ir::SlidingAxis<Index>;
 
 struct ResampleShape {
   Index batch, channels;
-  ResampleAxis down, across;
+  ResampleAxis deep, down, across;
   Resampling method;
 };
 
@@ -74,36 +75,47 @@ struct Taps {
 template <class T, Index Channels>
 class Resampler {
  public:
-  explicit Resampler(const ResampleShape& shape) : shape_(shape), taps_(shape.down.out + shape.across.out) {
+  explicit Resampler(const ResampleShape& shape)
+      : shape_(shape),
+        row_size_(shape.across.in * shape.channels),
+        threads_(threads_for(8 * shape.batch * (image_size(&ResampleAxis::in) + image_size(&ResampleAxis::out)))),
+        taps_(shape.across.out + shape.down.out + shape.deep.out),
+        blends_(threads_ * round_up(row_size_, line_elements<T>)) {
     Taps<T>* next = taps_.data();
-    for (const ResampleAxis* axis : {&shape.down, &shape.across}) {
+    for (const ResampleAxis* axis : {&shape.across, &shape.down, &shape.deep}) {
       for (Index output = 0; output < axis->out; ++output) *next++ = Taps<T>::of(shape.method, *axis, output);
     }
   }
 
   void resample(const T* x, T* y) const {
-    parallel_for(shape_.batch * shape_.down.out, threads(), [&](Index begin, Index end, int /*thread*/) {
-      for_each_vector(begin, end, [&](Index output, Index count, const auto& for_each_tap) {
-        Vector<T> sum{};
-        for_each_tap([&](Index input, T weight) { sum += weight * read(x + input, count); });
-        write(y + output, sum, count);
-      });
+    parallel_for(shape_.batch * image_rows(), threads_, [&](Index begin, Index end, int thread) {
+      T* const blend = blend_of(thread);
+      for (Index row = begin; row < end; ++row) {
+        clear(blend, row_size_);
+        for_each_input_row(row, [&](Index input, T weight) { add_row(x + input, weight, blend); });
+        for_each_vector(row, [blend, y](Index output, Index count, const auto& for_each_tap) {
+          Vector<T> sum{};
+          for_each_tap([&](Index input, T weight) { sum += weight * read(blend + input, count); });
+          write(y + output, sum, count);
+        });
+      }
     });
   }
 
-  /// The transposed map. Rectangles overlap, so a thread takes whole images.
+  /// The transposed map. Boxes overlap, so a thread takes whole images.
   void spread(const T* y, T* x) const {
-    const Index image_size = shape_.down.in * shape_.across.in * shape_.channels;
-    parallel_for(shape_.batch, threads(), [&](Index begin, Index end, int /*thread*/) {
-      for (Index image = begin; image < end && image_size > 0; ++image) {
-        clear(x + image * image_size, image_size);
-        const Index first_row = image * shape_.down.out;
-        for_each_vector(
-            first_row, first_row + shape_.down.out, [&](Index output, Index count, const auto& for_each_tap) {
-              const Vector<T> value = read(y + output, count);
-              for_each_tap(
-                  [&](Index input, T weight) { write(x + input, read(x + input, count) + weight * value, count); });
-            });
+    const Index size = image_size(&ResampleAxis::in);
+    parallel_for(shape_.batch, threads_, [&](Index begin, Index end, int thread) {
+      T* const blend = blend_of(thread);
+      for (Index row = begin * image_rows(); row < end * image_rows(); ++row) {
+        if (row % image_rows() == 0) clear(x + row / image_rows() * size, size);
+        clear(blend, row_size_);
+        for_each_vector(row, [blend, y](Index output, Index count, const auto& for_each_tap) {
+          const Vector<T> value = read(y + output, count);
+          for_each_tap(
+              [&](Index input, T weight) { write(blend + input, read(blend + input, count) + weight * value, count); });
+        });
+        for_each_input_row(row, [&](Index input, T weight) { add_row(blend, weight, x + input); });
       }
     });
   }
@@ -118,36 +130,53 @@ class Resampler {
     has_tail&& count < lanes<T> ? store_first(target, value, count) : store(target, value);
   }
 
-  [[nodiscard]] int threads() const {
-    const Index pixels = shape_.down.in * shape_.across.in + shape_.down.out * shape_.across.out;
-    return threads_for(8 * shape_.batch * pixels * shape_.channels);
+  [[nodiscard]] Index image_size(Index ResampleAxis::* side) const {
+    return shape_.deep.*side * shape_.down.*side * shape_.across.*side * shape_.channels;
+  }
+  [[nodiscard]] Index image_rows() const { return shape_.deep.out * shape_.down.out; }
+  [[nodiscard]] T* blend_of(int thread) const {
+    return blends_.data() + thread * round_up(row_size_, line_elements<T>);
   }
 
-  /// Calls `visit(offset, channel count, for_each_tap)` for each vector of these output rows, which count through the
-  /// batch.
-  [[gnu::flatten]] void for_each_vector(Index begin, Index end, const auto& visit) const {
+  void add_row(const T* source, T weight, T* target) const {
+    for (Index i = 0, size = row_size_; i < size; i += lanes<T>) {
+      write(target + i, read(target + i, size - i) + weight * read(source + i, size - i), size - i);
+    }
+  }
+
+  /// Calls `visit(offset, weight)` for each row that an output row reads. Rows count through the batch.
+  void for_each_input_row(Index row, const auto& visit) const {
+    const Taps<T>* const row_taps = taps_.data() + shape_.across.out;
+    const Taps<T> rows = row_taps[row % shape_.down.out];
+    const Taps<T> slices = row_taps[shape_.down.out + row / shape_.down.out % shape_.deep.out];
+    const Index front = row / image_rows() * shape_.deep.in;
+    for (Index k = slices.begin; k < slices.end; ++k) {
+      for (Index i = rows.begin; i < rows.end; ++i) {
+        visit(((front + k) * shape_.down.in + i) * row_size_, slices.weight(k) * rows.weight(i));
+      }
+    }
+  }
+
+  /// Calls `visit(offset, channel count, for_each_tap)` for each vector of an output row. The taps lie in its blend.
+  [[gnu::flatten]] void for_each_vector(Index row, const auto& visit) const {
     const Index channels = known_or<Channels>(shape_.channels);
-    const ResampleAxis down = shape_.down;
-    const ResampleAxis across = shape_.across;
-    for (Index row = begin; row < end; ++row) {
-      const Taps<T> rows = taps_.data()[row % down.out];
-      const Index top = row / down.out * down.in;
-      for (Index column = 0; column < across.out; ++column) {
-        const Taps<T> columns = taps_.data()[down.out + column];
-        for (Index channel = 0; channel < channels; channel += lanes<T>) {
-          visit((row * across.out + column) * channels + channel, channels - channel, [&](const auto& visit_tap) {
-            for (Index i = rows.begin; i < rows.end; ++i) {
-              for (Index j = columns.begin; j < columns.end; ++j)
-                visit_tap(((top + i) * across.in + j) * channels + channel, rows.weight(i) * columns.weight(j));
-            }
-          });
-        }
+    const Index width = shape_.across.out;
+    const Taps<T>* const column_taps = taps_.data();
+    for (Index column = 0; column < width; ++column) {
+      const Taps<T> columns = column_taps[column];
+      for (Index channel = 0; channel < channels; channel += lanes<T>) {
+        visit((row * width + column) * channels + channel, channels - channel, [&](const auto& visit_tap) {
+          for (Index j = columns.begin; j < columns.end; ++j) visit_tap(j * channels + channel, columns.weight(j));
+        });
       }
     }
   }
 
   ResampleShape shape_;
+  Index row_size_;  ///< Of the input.
+  int threads_;
   Scratch<Taps<T>> taps_;
+  Scratch<T> blends_;
 };
 
 }  // namespace statigrad::detail::cpu

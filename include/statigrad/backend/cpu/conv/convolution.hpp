@@ -1,5 +1,5 @@
-// Two-dimensional convolution and its two gradients. Images are packed channels-last; weights are packed in PyTorch's
-// order, `[out, in / groups, height, width]`.
+// Convolution and its two gradients. Images and volumes are packed channels-last; weights are packed in PyTorch's
+// order, `[out, in / groups, depth, height, width]`.
 #pragma once
 
 #include <statigrad/backend/cpu/conv/correlate.hpp>
@@ -11,60 +11,45 @@
 
 namespace statigrad::detail::cpu {
 
-struct ConvShape {
-  Index batch, in_height, in_width, in_channels, out_height, out_width, out_channels, groups;
-  Index kernel_height, kernel_width, stride_height, stride_width;
-  Index padding_height, padding_width, dilation_height, dilation_width;
+struct ConvShape : ir::WindowGeometry<Index> {
   Index is_direct = 0;
 
   static constexpr ConvShape of(const ir::ConvolutionGeometry<Index>& geometry) {
-    const ir::WindowGeometry<Index>& window = geometry.window;
-    const ir::SlidingAxis<Index>& down = window.height;
-    const ir::SlidingAxis<Index>& across = window.width;
-    return {window.batch,
-            down.in,
-            across.in,
-            window.in_channels,
-            down.out,
-            across.out,
-            window.out_channels,
-            window.groups,
-            down.kernel,
-            across.kernel,
-            down.stride,
-            across.stride,
-            down.padding_before,
-            across.padding_before,
-            down.dilation,
-            across.dilation,
-            geometry.is_direct};
+    return {geometry.window, geometry.is_direct};
   }
 
   /// The correlation from input to output.
   [[nodiscard]] constexpr Correlation forwards() const {
-    return {batch,
-            {in_height, out_height, kernel_height, stride_height, padding_height, dilation_height, false},
-            {in_width, out_width, kernel_width, stride_width, padding_width, dilation_width, false},
-            groups,
-            in_channels / groups,
-            out_channels / groups};
+    return {batch,  along(depth, false),  along(height, false), along(width, false),
+            groups, in_channels / groups, out_channels / groups};
   }
 
   /// Its adjoint, from output to input.
   [[nodiscard]] constexpr Correlation backwards() const {
-    return {batch,
-            {out_height, in_height, kernel_height, stride_height, padding_height, dilation_height, true},
-            {out_width, in_width, kernel_width, stride_width, padding_width, dilation_width, true},
-            groups,
-            out_channels / groups,
-            in_channels / groups};
+    return {batch,  along(depth, true),    along(height, true), along(width, true),
+            groups, out_channels / groups, in_channels / groups};
   }
 
   /// Whether all is known that the choice of a method depends on.
   [[nodiscard]] constexpr bool settles_method() const {
-    return in_channels != unknown && out_channels != unknown && groups != unknown && kernel_height != unknown &&
-           kernel_width != unknown && stride_height != unknown && stride_width != unknown;
+    return in_channels != unknown && out_channels != unknown && groups != unknown && is_settled(depth) &&
+           is_settled(height) && is_settled(width);
   }
+
+ private:
+  using Axis = ir::SlidingAxis<Index>;
+
+  static constexpr CorrelationAxis along(const Axis& axis, bool backwards) {
+    return {backwards ? axis.out : axis.in,
+            backwards ? axis.in : axis.out,
+            axis.kernel,
+            axis.stride,
+            axis.padding_before,
+            axis.dilation,
+            backwards};
+  }
+
+  static constexpr bool is_settled(const Axis& axis) { return axis.kernel != unknown && axis.stride != unknown; }
 };
 
 /// `choose_method`, at compile time if possible.
@@ -81,19 +66,23 @@ Method<T> method_for(const ConvShape& shape) {
 /// Whether Winograd's method applies, or with `unknown` fields, whether it may.
 template <class T>
 constexpr bool admits_winograd(const ConvShape& s) {
-  return may_be(s.is_direct, 0) && may_be(s.kernel_height, winograd::filter_side) &&
-         may_be(s.kernel_width, winograd::filter_side) && may_be(s.stride_height, 1) && may_be(s.stride_width, 1) &&
-         may_be(s.dilation_height, 1) && may_be(s.dilation_width, 1) && may_be(s.groups, 1) &&
-         (s.in_channels == unknown || s.out_channels == unknown ||
-          winograd::suits_channels<T>(s.in_channels, s.out_channels));
+  const auto is_dense = [](const auto& axis) { return may_be(axis.stride, 1) && may_be(axis.dilation, 1); };
+  return may_be(s.is_direct, 0) && may_be(s.groups, 1) && may_be(s.height.kernel, winograd::filter_side) &&
+         may_be(s.width.kernel, winograd::filter_side) && is_dense(s.depth) && is_dense(s.height) &&
+         is_dense(s.width) &&
+         (s.in_channels == unknown || s.out_channels == unknown || s.depth.kernel == unknown ||
+          winograd::suits_channels<T>(s.in_channels, s.out_channels, s.depth.kernel));
 }
 
-/// Whether the constant fields show that the depthwise kernel applies.
+/// Whether the constant fields show that the depthwise kernel applies. It takes each slice of a volume as an image.
 template <class T>
 constexpr bool is_depthwise_3x3(const ConvShape& s) {
-  return s.groups >= lanes<T> && s.in_channels == s.groups && s.out_channels == s.groups &&
-         s.kernel_height == depthwise::side && s.kernel_width == depthwise::side && s.stride_height == 1 &&
-         s.stride_width == 1 && s.dilation_height == 1 && s.dilation_width == 1;
+  const auto is_dense = [](const auto& axis, Index kernel) {
+    return axis.kernel == kernel && axis.stride == 1 && axis.dilation == 1;
+  };
+  return s.groups >= lanes<T> && s.in_channels == s.groups && s.out_channels == s.groups && is_dense(s.depth, 1) &&
+         s.depth.padding_before == 0 && s.depth.padding_after == 0 && is_dense(s.height, depthwise::side) &&
+         is_dense(s.width, depthwise::side);
 }
 
 /// A convolution or its adjoint, by the fastest method.
@@ -115,8 +104,8 @@ void correlate_fastest(const ConvShape& shape, const T* source, const T* weights
 template <class T, ConvShape Known>
 void convolve(const ConvShape& shape, const T* x, const T* w, T* y, Finish finish = {}) {
   if constexpr (is_depthwise_3x3<T>(Known)) {
-    depthwise::correlate({shape.batch, shape.groups, shape.in_height, shape.in_width, shape.out_height, shape.out_width,
-                          shape.padding_height, shape.padding_width},
+    depthwise::correlate({shape.batch * shape.depth.in, shape.groups, shape.height.in, shape.width.in, shape.height.out,
+                          shape.width.out, shape.height.padding_before, shape.width.padding_before},
                          /*flips=*/false, x, w, y, finish);
   } else {
     correlate_fastest<T, Known, false>(shape, x, w, y, finish);
@@ -128,9 +117,10 @@ void convolve(const ConvShape& shape, const T* x, const T* w, T* y, Finish finis
 template <class T, ConvShape Known>
 void convolve_input_gradient(const ConvShape& shape, const T* dy, const T* w, T* dx, Finish finish = {}) {
   if constexpr (is_depthwise_3x3<T>(Known)) {
-    depthwise::correlate({shape.batch, shape.groups, shape.out_height, shape.out_width, shape.in_height, shape.in_width,
-                          depthwise::side - 1 - shape.padding_height, depthwise::side - 1 - shape.padding_width},
-                         /*flips=*/true, dy, w, dx, finish);
+    depthwise::correlate(
+        {shape.batch * shape.depth.in, shape.groups, shape.height.out, shape.width.out, shape.height.in, shape.width.in,
+         depthwise::side - 1 - shape.height.padding_before, depthwise::side - 1 - shape.width.padding_before},
+        /*flips=*/true, dy, w, dx, finish);
   } else {
     correlate_fastest<T, Known, true>(shape, dy, w, dx, finish);
   }
@@ -149,7 +139,7 @@ void convolve_weight_gradient(const ConvShape& shape, const T* x, const T* dy, T
   // better if output channels are too few to fill them.
   const Method<T> forwards = method_for<T, Known, false, true>(shape);
   const Method<T> backwards = method_for<T, Known, true, true>(shape);
-  if (shape.stride_height == 1 && shape.stride_width == 1 && backwards.cost < forwards.cost) {
+  if (shape.backwards().phases() == 1 && backwards.cost < forwards.cost) {
     correlate_weight_gradient(shape.backwards(), backwards, dy, x, dw);
   } else {
     correlate_weight_gradient(shape.forwards(), forwards, x, dy, dw);

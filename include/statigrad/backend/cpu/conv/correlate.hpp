@@ -28,9 +28,9 @@ constexpr Method<T> choose_method(const Correlation& shape, bool for_weight_grad
                  shape.groups * divide_up(shape.targets, width) * depth};
   if (shape.groups > 1) {
     constexpr Index cost_of_moving_an_element = 2;
-    const Index moved = shape.sources * shape.targets == 1
-                            ? 0
-                            : shape.sources * shape.target_channels() * shape.down.step() * shape.across.step();
+    const Index copied_pixels = shape.deep.taps * shape.down.step() * shape.across.step();
+    const Index moved =
+        shape.sources * shape.targets == 1 ? 0 : shape.sources * shape.target_channels() * copied_pixels;
     const Index cost = divide_up(shape.target_channels(), width) * depth + cost_of_moving_an_element * moved;
     if (cost < best.cost) {
       best = {LanesHold::groups, multiply<T, Pairing::lanewise>, cost};
@@ -160,6 +160,7 @@ template <class T>
       const Interval written{shape.target_offset(band.begin), shape.target_offset(band.end)};
       for (Index phase = 0; phase < shape.phases(); ++phase) {
         const auto pixels = unfolding.list_pixels(band, phase, share);
+        if (pixels.count == 0) continue;
         const Interval depths = unfolding.depths(phase);
         const Product<T> product{.rows = pixels.count,
                                  .columns = 0,
@@ -242,7 +243,7 @@ template <class T>
   if (shape.weight_size() == 0) {
     return;
   }
-  if (shape.target_size() * shape.down.source * shape.across.source == 0) {
+  if (shape.target_size() == 0 || shape.source_size() == 0) {
     clear(weight_gradient, shape.weight_size());
     return;
   }

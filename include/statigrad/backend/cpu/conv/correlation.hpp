@@ -43,27 +43,45 @@ struct CorrelationAxis {
   [[nodiscard]] constexpr bool is_pointwise() const {
     return taps == 1 && padding == 0 && (cells() - 1) * step() < source;
   }
+
+  /// Whether each position of the target reads the same one of the source, and no other.
+  [[nodiscard]] constexpr bool is_identity() const { return is_pointwise() && stride == 1 && source == target; }
 };
 
+/// A volume is a stack of *slices*, and an image is a volume of one. Slices are numbered through the whole batch. Only
+/// rows and columns are gathered into cells: each slice of the target has its own, and one phase of the depth.
 struct Correlation {
   Index batch;
-  CorrelationAxis down, across;
+  CorrelationAxis deep, down, across;
   Index groups;
   Index sources, targets;  ///< Channels in one group.
 
   [[nodiscard]] constexpr bool backwards() const { return down.backwards; }
-  [[nodiscard]] constexpr Index taps() const { return down.taps * across.taps; }
-  [[nodiscard]] constexpr Index phases() const { return down.phases() * across.phases(); }
+  [[nodiscard]] constexpr Index taps() const { return deep.taps * down.taps * across.taps; }
+  [[nodiscard]] constexpr Index phases_in_slice() const { return down.phases() * across.phases(); }
+  [[nodiscard]] constexpr Index phases() const { return deep.phases() * phases_in_slice(); }
   [[nodiscard]] constexpr Index source_channels() const { return groups * sources; }
   [[nodiscard]] constexpr Index target_channels() const { return groups * targets; }
-  [[nodiscard]] constexpr Index source_size() const { return batch * down.source * across.source * source_channels(); }
-  [[nodiscard]] constexpr Index target_size() const { return batch * down.target * across.target * target_channels(); }
+  [[nodiscard]] constexpr Index source_pixels() const { return batch * deep.source * down.source * across.source; }
+  [[nodiscard]] constexpr Index target_pixels() const { return batch * deep.target * down.target * across.target; }
+  [[nodiscard]] constexpr Index source_size() const { return source_pixels() * source_channels(); }
+  [[nodiscard]] constexpr Index target_size() const { return target_pixels() * target_channels(); }
   [[nodiscard]] constexpr Index weight_size() const { return target_channels() * sources * taps(); }
 
-  /// Rows of cells are numbered through the whole batch.
-  [[nodiscard]] constexpr Index cell_rows() const { return batch * down.cells(); }
+  /// Rows of cells are numbered through all slices.
+  [[nodiscard]] constexpr Index cell_rows() const { return batch * deep.target * down.cells(); }
 
-  [[nodiscard]] constexpr Index flops() const { return 2 * cell_rows() * across.cells() * weight_size(); }
+  [[nodiscard]] constexpr Index flops() const {
+    return 2 * cell_rows() * across.cells() * weight_size() / deep.phases();
+  }
+
+  [[nodiscard]] constexpr Index phase_of_slice(Index slice) const { return slice % deep.target % deep.phases(); }
+
+  /// The slice of the source that a slice of the target reads through a tap of its phase, or -1 for the padding.
+  [[nodiscard]] constexpr Index source_slice(Index slice, Index tap) const {
+    const Index z = slice % deep.target / deep.phases() * deep.step() + deep.shift(tap);
+    return z >= 0 && z < deep.source ? slice / deep.target * deep.source + z : -1;
+  }
 
   /// The offset in the target at which a row of cells starts.
   [[nodiscard]] constexpr Index target_offset(Index cell_row) const {

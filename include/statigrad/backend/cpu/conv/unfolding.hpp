@@ -19,7 +19,8 @@ enum class LanesHold : std::uint8_t {
 };
 
 /// The source is read a *band* at a time: as many rows of cells as keep it in cache, copied with a border of zeros, so
-/// that all windows have the same shape. Each thread has room for one band.
+/// that all windows have the same shape. A band has one *layer* for each tap along the depth, which holds the rows of
+/// the slices that this tap reads. Each thread has room for one band.
 template <class T>
 class Unfolding {
  public:
@@ -33,15 +34,16 @@ class Unfolding {
   [[gnu::noinline]] Unfolding(const Correlation& correlation, LanesHold lanes_hold, int threads)
       : shape_(correlation),
         lanes_hold_(lanes_hold),
-        in_place_(lanes_hold == LanesHold::targets && shape_.down.is_pointwise() && shape_.across.is_pointwise()),
+        in_place_(lanes_hold == LanesHold::targets && shape_.deep.is_identity() && shape_.down.is_pointwise() &&
+                  shape_.across.is_pointwise()),
         window_rows_(shape_.down.window()),
         window_columns_(shape_.across.window()),
         width_(in_place_ ? shape_.across.source
                          : (shape_.across.cells() - 1) * shape_.across.step() + window_columns_.size()),
         pitch_(in_place_ ? shape_.source_channels() : choose_pitch()),
         band_rows_(choose_band_rows()),
-        band_size_(in_place_ ? 0 : measure_band()),
-        bands_(threads * band_size_),
+        layer_size_(in_place_ ? 0 : measure_layer()),
+        bands_(threads * shape_.deep.taps * layer_size_),
         tables_(threads * 2 * most_pixels() + shape_.phases() + 1 + shape_.taps() * (1 + chunks()) +
                 shape_.target_channels()),
         phase_starts_(tables_.data() + threads * 2 * most_pixels()),
@@ -85,8 +87,10 @@ class Unfolding {
     const CorrelationAxis& down = shape_.down;
     const Index row_size = shape_.across.source * shape_.source_channels();
     const Index last = band.end - 1;
+    const Index slice = shape_.source_slice(last / down.cells(), shape_.backwards() ? 0 : shape_.deep.taps - 1);
+    if (slice < 0) return {};
     const Index bottom = last % down.cells() * down.step() + window_rows_.end;
-    const Index begin = (last / down.cells() * down.source + greater(0, lesser(bottom, down.source))) * row_size;
+    const Index begin = (slice * down.source + greater(0, lesser(bottom, down.source))) * row_size;
     const Index end = lesser(begin + band.size() * down.step() * row_size, shape_.source_size());
     const Index tiles = divide_up(shape_.target_offset(band.end) - shape_.target_offset(band.begin), elements_per_tile);
     return {tiles, source + begin, end - begin};
@@ -95,33 +99,31 @@ class Unfolding {
   /// Makes a band ready, and returns where it starts.
   [[gnu::noinline]] const T* load_band(const T* source, Interval band, int thread) const {
     const CorrelationAxis& down = shape_.down;
-    const Index source_row_size = shape_.across.source * shape_.source_channels();
     if (in_place_) {
-      return source + band.begin / down.cells() * down.source * source_row_size;
+      return source + band.begin / down.cells() * down.source * shape_.across.source * shape_.source_channels();
     }
-    T* const start = bands_.data() + thread * band_size_;
+    T* const start = bands_.data() + thread * shape_.deep.taps * layer_size_;
     T* copy = start;
     for (Index row = band.begin; row < band.end;) {
-      const Index image = row / down.cells();
-      const Interval cells = cells_in_one_image({row, band.end});
+      const Index slice = row / down.cells();
+      const Interval cells = cells_in_one_slice({row, band.end});
       const Index top = cells.begin * down.step() + window_rows_.begin;
-      for (Index y = top; y < top + copied_rows(cells); ++y, copy += width_ * pitch_) {
-        if (y >= 0 && y < down.source) {
-          copy_row(source + (image * down.source + y) * source_row_size, copy);
-        } else {
-          clear(copy, width_ * pitch_);
+      for (Index tap = 0; tap < shape_.deep.taps; ++tap) {
+        if (is_in_phase(slice, shape_.deep.phase_of(tap))) {
+          copy_rows(source, shape_.source_slice(slice, tap), {top, top + copied_rows(cells)}, copy + tap * layer_size_);
         }
       }
+      copy += copied_rows(cells) * width_ * pitch_;
       row += cells.size();
     }
-    store(copy, Vector<T>{});  // Lanewise tiles read this far.
     return start;
   }
 
   [[gnu::noinline]] Pixels list_pixels(Interval band, Index phase, int thread) const {
     const CorrelationAxis& down = shape_.down;
     const CorrelationAxis& across = shape_.across;
-    const Index row_phase = phase / across.phases();
+    const Index slice_phase = phase / shape_.phases_in_slice();
+    const Index row_phase = phase / across.phases() % down.phases();
     const Index column_phase = phase % across.phases();
     const Index rows = down.cells_with(row_phase);
     const Index columns = across.cells_with(column_phase);
@@ -130,18 +132,19 @@ class Unfolding {
     Index* const windows = tables_.data() + thread * 2 * most_pixels();
     Index* const targets = windows + most_pixels();
     Index count = 0;
-    Index image_top = 0;
+    Index slice_top = 0;
     for (Index row = band.begin; row < band.end;) {
-      const Interval cells = cells_in_one_image({row, band.end});
-      Index top = image_top + (in_place_ ? cells.begin * down.step() : 0);
+      const Interval cells = cells_in_one_slice({row, band.end});
+      const Index end = is_in_phase(row / down.cells(), slice_phase) ? lesser(cells.end, rows) : 0;
+      Index top = slice_top + (in_place_ ? cells.begin * down.step() : 0);
       Index target = shape_.target_offset(row) - band_target + (row_phase * across.target + column_phase) * channels;
-      for (Index cell = cells.begin; cell < lesser(cells.end, rows); ++cell, count += columns) {
+      for (Index cell = cells.begin; cell < end; ++cell, count += columns) {
         fill_offsets(windows + count, columns, top * width_ * pitch_, across.step() * pitch_);
         fill_offsets(targets + count, columns, target, across.phases() * channels);
         top += down.step();
         target += down.phases() * across.target * channels;
       }
-      image_top += in_place_ ? down.source : copied_rows(cells);
+      slice_top += in_place_ ? down.source : copied_rows(cells);
       row += cells.size();
     }
     return {count, windows, targets};
@@ -166,20 +169,25 @@ class Unfolding {
     constexpr Index pixels_that_repay_packing = 192;
     constexpr Index most_listed_pixels = 1024;
     const Index cells = shape_.across.cells();
-    const Index row_size = shape_.down.step() * width_ * pitch_ + cells * shape_.phases() * shape_.target_channels();
+    const Index row_size = shape_.deep.taps * shape_.down.step() * width_ * pitch_ +
+                           cells * shape_.phases_in_slice() * shape_.target_channels();
     const Index cached = lesser(cached_elements / row_size, most_listed_pixels / cells);
     const Index least = lanes_hold_ == LanesHold::targets ? divide_up(pixels_that_repay_packing, cells) : 1;
     return lesser(shape_.cell_rows(), greater(cached, greater(least, 2 * window_rows_.size() / shape_.down.step())));
   }
 
-  [[nodiscard]] Index measure_band() const {
-    const Index images = divide_up(band_rows_ - 1, shape_.down.cells()) + 1;
-    const Index rows = band_rows_ * shape_.down.step() + images * window_rows_.size();
-    return round_up(rows * width_ * pitch_ + lanes<T>, line);
+  [[nodiscard]] Index measure_layer() const {
+    const Index slices = divide_up(band_rows_ - 1, shape_.down.cells()) + 1;
+    const Index rows = band_rows_ * shape_.down.step() + slices * window_rows_.size();
+    return odd_lines<T>(rows * width_ * pitch_ + lanes<T>);
   }
 
-  /// The leading rows of cells that lie in one image, numbered within it.
-  [[nodiscard]] Interval cells_in_one_image(Interval rows) const {
+  [[nodiscard]] bool is_in_phase(Index slice, Index phase) const {
+    return shape_.deep.phases() == 1 || shape_.phase_of_slice(slice) == phase;
+  }
+
+  /// The leading rows of cells that lie in one slice, numbered within it.
+  [[nodiscard]] Interval cells_in_one_slice(Interval rows) const {
     const Index first = rows.begin % shape_.down.cells();
     return {first, lesser(first + rows.size(), shape_.down.cells())};
   }
@@ -189,14 +197,16 @@ class Unfolding {
   }
 
   [[gnu::noinline]] void sort_taps() {
+    const CorrelationAxis& down = shape_.down;
     const CorrelationAxis& across = shape_.across;
     Index count = 0;
     for (Index phase = 0; phase < shape_.phases(); ++phase) {
       phase_starts_[phase] = count;
-      for (Index y = 0; y < shape_.down.taps; ++y) {
-        for (Index x = 0; x < across.taps && shape_.down.phase_of(y) == phase / across.phases(); ++x) {
+      for (Index row = 0; row < shape_.deep.taps * down.taps; ++row) {
+        const Index row_phase = shape_.deep.phase_of(row / down.taps) * down.phases() + down.phase_of(row % down.taps);
+        for (Index x = 0; x < across.taps && row_phase == phase / across.phases(); ++x) {
           if (across.phase_of(x) == phase % across.phases()) {
-            sorted_taps_[count++] = y * across.taps + x;
+            sorted_taps_[count++] = row * across.taps + x;
           }
         }
       }
@@ -211,15 +221,30 @@ class Unfolding {
       const Interval phase_taps = taps(phase);
       for (Index i = 0; i < phase_taps.size(); ++i) {
         const Index tap = sorted_taps_[phase_taps.begin + i];
-        const Index y = shape_.down.shift(tap / shape_.across.taps) - window_rows_.begin;
+        const Index row = tap / shape_.across.taps;
+        const Index y = shape_.down.shift(row % shape_.down.taps) - window_rows_.begin;
         const Index x = shape_.across.shift(tap % shape_.across.taps) - window_columns_.begin;
         Index* const offsets = depth_offsets_ + phase_taps.begin * chunk_count + i;
-        const Index first = (y * width_ + x) * pitch_;
+        const Index first = row / shape_.down.taps * layer_size_ + (y * width_ + x) * pitch_;
         for (Index chunk = 0; chunk < chunk_count; ++chunk) {
           offsets[chunk * phase_taps.size()] = first + chunk * stride;
         }
       }
     }
+  }
+
+  /// Rows and slices outside the source are zero.
+  void copy_rows(const T* source, Index slice, Interval rows, T* copy) const {
+    const Index height = shape_.down.source;
+    const Index row_size = shape_.across.source * shape_.source_channels();
+    for (Index y = rows.begin; y < rows.end; ++y, copy += width_ * pitch_) {
+      if (slice >= 0 && y >= 0 && y < height) {
+        copy_row(source + (slice * height + y) * row_size, copy);
+      } else {
+        clear(copy, width_ * pitch_);
+      }
+    }
+    store(copy, Vector<T>{});  // Lanewise tiles read this far.
   }
 
   [[gnu::noinline]] void copy_row(const T* source, T* copy) const {
@@ -268,7 +293,7 @@ class Unfolding {
   bool in_place_;  ///< Whether the source serves as it is, with no copy.
   Interval window_rows_, window_columns_;
   Index width_, pitch_;  ///< A band's pixels in a row, and elements in a pixel.
-  Index band_rows_, band_size_;
+  Index band_rows_, layer_size_;
   Scratch<T> bands_;
   Scratch<Index> tables_;
   Index* phase_starts_;

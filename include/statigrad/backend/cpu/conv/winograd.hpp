@@ -3,6 +3,10 @@
 // The target is cut into *squares* of 4x4 pixels. A block of squares is transformed into 36 *planes*, one for each
 // point, which are matrices of squares by channels; each plane takes one product; the results are transformed back.
 // The transforms would smear an infinity or a NaN over its square, so whatever meets one is left to the direct method.
+//
+// Along the depth of a volume the correlation is direct, with any number of taps. The squares that lie behind each
+// other form a *pillar*, and are neighbours in a plane. So a square's window is as many consecutive rows of the plane
+// as there are taps, and each slice of the source is transformed once for all of them.
 #pragma once
 
 #include <statigrad/backend/cpu/conv/correlate.hpp>
@@ -21,14 +25,15 @@ inline constexpr int taps = filter_side * filter_side;
 /// Whether the channels fill vectors, are enough to repay the transforms, and so few that the transformed filters,
 /// which are four times the size of the weights, stay near the cache.
 template <class T>
-constexpr bool suits_channels(Index sources, Index targets) {
+constexpr bool suits_channels(Index sources, Index targets, Index deep_taps) {
   constexpr Index fewest = 16;
   constexpr Index most_pairs = Index{256} * 256;
   return sources % lanes<T> == 0 && targets % lanes<T> == 0 && lesser(sources, targets) >= fewest &&
-         sources * targets <= most_pairs;
+         deep_taps * sources * targets <= most_pairs;
 }
 
-/// The squares of a correlation, numbered row by row through the whole batch, and threads' shares of those rows.
+/// The squares of a correlation, numbered pillar by pillar and row by row through the whole batch, and threads' shares
+/// of those rows.
 class Squares {
  public:
   explicit Squares(const Correlation& shape)
@@ -42,74 +47,129 @@ class Squares {
   [[nodiscard]] bool repay() const {
     constexpr Index pixels_per_square = 6;  // What the direct method computes in the same time.
     constexpr Index squares_per_filters = 24;
-    const Index squares = divide_up(rows(), threads_) * across_ + squares_per_filters;
-    return shape_.down.source * shape_.across.source > 0 &&
-           squares * pixels_per_square * threads_ < shape_.cell_rows() * shape_.across.target;
+    const Index squares = divide_up(rows(), threads_) * row_size() + squares_per_filters;
+    return shape_.source_pixels() > 0 && squares * pixels_per_square * threads_ < shape_.target_pixels();
   }
 
   [[nodiscard]] int shares() const { return static_cast<int>(lesser(threads_, rows())); }
   [[nodiscard]] Index rows() const { return shape_.batch * down_; }
-  [[nodiscard]] Interval in_rows(Index begin, Index end) const { return {begin * across_, end * across_}; }
+  [[nodiscard]] Index row_size() const { return across_ * shape_.deep.target; }
+  [[nodiscard]] Interval in_rows(Index begin, Index end) const { return {begin * row_size(), end * row_size()}; }
 
-  /// The first row of pixels, through the whole batch, of the row that holds a square.
-  [[nodiscard]] Index pixel_row(Index square) const {
-    const Index row = square / across_;
-    return row / down_ * shape_.down.target + row % down_ * target_side;
+  /// The patches of the source that a block reads. They are numbered as squares are, but their pillars are longer by
+  /// the padding.
+  [[nodiscard]] Interval source_patches(Interval block) const {
+    return {first_patch(block.begin), first_patch(block.end - 1) + shape_.deep.taps};
+  }
+
+  [[nodiscard]] Index most_source_patches(Index block_size) const {
+    return block_size + (shape_.deep.taps - 1) * (divide_up(block_size - 1, shape_.deep.target) + 1);
+  }
+
+  /// Where in a plane the window of each square of a block starts.
+  void list_windows(Interval block, Index* windows) const {
+    Index level = block.begin % shape_.deep.target;
+    for (Index i = 0, patch = 0; i < block.size(); ++i, ++patch, ++level) {
+      if (level == shape_.deep.target) {
+        level = 0;
+        patch += shape_.deep.taps - 1;
+      }
+      windows[i] = patch * shape_.sources;
+    }
+  }
+
+  /// Calls `visit` with the fewest intervals of rows of pixels, through all slices, that some rows of squares cover.
+  void for_each_run(Interval rows, const auto& visit) const {
+    const Index height = shape_.down.target;
+    Interval run{0, 0};
+    for (Index volume = rows.begin / down_; rows.size() > 0; ++volume) {
+      const Index end = lesser(rows.end, (volume + 1) * down_);
+      const Index top = (rows.begin - volume * down_) * target_side;
+      const Index bottom = lesser((end - volume * down_) * target_side, height);
+      for (Index slice = volume * shape_.deep.target; slice < (volume + 1) * shape_.deep.target; ++slice) {
+        if (run.end != slice * height + top) {
+          visit(run);
+          run.begin = slice * height + top;
+        }
+        run.end = slice * height + bottom;
+      }
+      rows.begin = end;
+    }
+    visit(run);
   }
 
   /// The next block's worth of the source or the target, which has `size` elements, spread over the tiles of half of
-  /// this block's products.
+  /// this block's products. A pillar's pixels lie too far apart for that.
   template <class T>
   [[nodiscard]] Lookahead<T> look_ahead(const T* images, Index size, Interval block, Index product_rows) const {
+    if (shape_.deep.target > 1) return {};
     const Index per_square = size / (rows() * across_);
     const Index begin = lesser(size, (block.end + across_) * per_square);
     const Index tiles = points / 2 * tiles_in<T>(product_rows, shape_.targets);
     return {tiles, images + begin, lesser(size - begin, block.size() * per_square)};
   }
 
-  /// Calls `visit(patch, i)` for the `i`-th square of a block: with its window in the source if `Side` is
-  /// `source_side`, or else with its pixels in the target. Rows outside the image lie in `outside`.
+  /// Calls `visit(patch, i)` for the `i`-th of some patches: of the source if `Side` is `source_side`, or else of the
+  /// target, where they are the squares. Rows outside the volume lie in `outside`.
   template <int Side, class T, class Visit>
-  void for_each_patch(Interval block, T* images, T* outside, Visit visit) const {
+  void for_each_patch(Interval patches, T* volumes, T* outside, Visit visit) const {
     constexpr bool in_source = Side == source_side;
+    const Index depth = in_source ? shape_.deep.source : shape_.deep.target;
     const Index height = in_source ? shape_.down.source : shape_.down.target;
     const Index width = in_source ? shape_.across.source : shape_.across.target;
     const Index channels = in_source ? shape_.sources : shape_.targets;
+    const Index front = in_source ? shape_.deep.window().begin : 0;
     const Index first_top = in_source ? shape_.down.window().begin : 0;
     const Index first_left = in_source ? shape_.across.window().begin : 0;
-    for (Index square = block.begin; square < block.end;) {
-      const Index row = square / across_;
+    const Index pillar = shape_.deep.target + (in_source ? shape_.deep.taps - 1 : 0);
+    for (Index at = patches.begin; at < patches.end;) {
+      const Index row = at / (across_ * pillar);
       const Index top = first_top + row % down_ * target_side;
-      T* const image = images + row / down_ * height * width * channels;
-      for (; square < lesser(block.end, (row + 1) * across_); ++square) {
-        const Index left = first_left + (square - row * across_) * target_side;
+      T* const volume = volumes + row / down_ * depth * height * width * channels;
+      Index left = first_left + (at / pillar - row * across_) * target_side;
+      for (Index z = front + at % pillar; at < lesser(patches.end, (row + 1) * across_ * pillar); ++at, ++z) {
+        if (z == front + pillar) {
+          z = front;
+          left += target_side;
+        }
         Patch<T, Side> patch{{}, {greater(0, -left), lesser(Side, width - left)}, channels, channels};
         const Index x = greater(0, lesser(left, width));
+        const Index bottom = z >= 0 && z < depth ? height : 0;
 #pragma GCC unroll 6
         for (int i = 0; i < Side; ++i) {
-          patch.rows[i] = top + i >= 0 && top + i < height ? image + ((top + i) * width + x) * channels : outside;
+          const Index y = top + i;
+          patch.rows[i] = y >= 0 && y < bottom ? volume + ((z * height + y) * width + x) * channels : outside;
         }
-        visit(patch, square - block.begin);
+        visit(patch, at - patches.begin);
       }
     }
   }
 
  private:
+  [[nodiscard]] Index first_patch(Index square) const {
+    return square + square / shape_.deep.target * (shape_.deep.taps - 1);
+  }
+
   Correlation shape_;
   Index down_, across_;
   int threads_;
 };
 
+/// How many elements of a plane one square reads.
+constexpr Index window_size(const Correlation& shape) { return shape.deep.taps * shape.sources; }
+
 /// Transforms a block of squares of the source or the target into planes.
 template <int Side, class T>
 [[gnu::noinline]] void expand_squares(const Squares& squares, Interval block, const T* images, const T* zeros,
                                       T* planes, Index plane_size) {
-  squares.for_each_patch<Side>(block, images, zeros, [=](const Patch<const T, Side>& patch, Index i) {
+  const Interval patches = Side == source_side ? squares.source_patches(block) : block;
+  squares.for_each_patch<Side>(patches, images, zeros, [=](const Patch<const T, Side>& patch, Index i) {
     expand_patch(patch, planes + i * patch.channels, plane_size);
   });
 }
 
-/// Lays the transformed filters out as `[point][panel][source][target within the panel]`, which needs no packing.
+/// Lays the transformed filters out as `[point][panel][slice][source][target within the panel]`, which needs no
+/// packing.
 template <class T>
 [[gnu::noinline]] void expand_filters(const Correlation& shape, const T* weights, T* planes, Index plane_size) {
   constexpr Index work_per_weight = 32;
@@ -122,9 +182,13 @@ template <class T>
       const Patch<const T, filter_side> patch{
           {corner, corner + filter_side * pitch, corner + 2 * filter_side * pitch}, {0, filter_side}, pitch, width};
       for (Index source = begin; source < end; ++source) {
-        transpose_block(weights + shape.weight_offset(0, source, first), shape.weight_offset(0, 0, 1), width, taps,
-                        filters, width);
-        expand_patch(patch, planes + first * shape.sources + source * width, plane_size);
+        for (Index tap = 0; tap < shape.deep.taps; ++tap) {
+          const Index slice = shape.backwards() ? shape.deep.taps - 1 - tap : tap;
+          transpose_block(weights + shape.weight_offset(0, source, first) + tap * taps, shape.weight_offset(0, 0, 1),
+                          width, taps, filters, width);
+          expand_patch(patch, planes + first * window_size(shape) + (slice * shape.sources + source) * width,
+                       plane_size);
+        }
       }
     }
   };
@@ -135,20 +199,19 @@ template <class T>
 template <class T>
 class Tables {
  public:
-  [[gnu::noinline]] Tables(const Correlation& shape, Index block_size)
+  [[gnu::noinline]] Tables(const Correlation& shape, Index block_size, int shares)
       : widest_(greater(shape.sources, shape.targets)),
-        length_(greater(block_size, shape.sources)),
-        offsets_(3 * length_),
+        length_(greater(block_size, window_size(shape))),
+        offsets_((2 + shares) * length_),
         zeros_(source_side * widest_) {
     fill_offsets(offsets_.data(), length_, 0, 1);
-    fill_offsets(offsets_.data() + length_, length_, 0, shape.sources);
-    fill_offsets(offsets_.data() + 2 * length_, length_, 0, shape.targets);
+    fill_offsets(offsets_.data() + length_, length_, 0, shape.targets);
     clear(zeros_.data(), source_side * widest_);
   }
 
   [[nodiscard]] const Index* by_one() const { return offsets_.data(); }
-  [[nodiscard]] const Index* by_sources() const { return offsets_.data() + length_; }
-  [[nodiscard]] const Index* by_targets() const { return offsets_.data() + 2 * length_; }
+  [[nodiscard]] const Index* by_targets() const { return offsets_.data() + length_; }
+  [[nodiscard]] Index* windows(int share) const { return offsets_.data() + (2 + share) * length_; }
   [[nodiscard]] const T* zeros() const { return zeros_.data(); }
 
  private:
@@ -159,23 +222,28 @@ class Tables {
 
 /// Multiplies one plane of `count` squares by its filters.
 template <class T>
-void apply_filters(const Correlation& shape, const Tables<T>& tables, Index count, const T* sources, const T* filters,
-                   T* targets, Lookahead<T>& lookahead) {
+void apply_filters(const Correlation& shape, const Tables<T>& tables, int share, Index count, const T* sources,
+                   const T* filters, T* targets, Lookahead<T>& lookahead) {
+  // The transform back magnifies the rounding of a sum, so a long window is summed a slice at a time.
+  constexpr Index longest_window = 64;
+  const Index depth = window_size(shape) <= longest_window ? window_size(shape) : shape.sources;
   for (Index column = 0; column < shape.targets; column += panel_width<T>) {
     const Index width = lesser(panel_width<T>, shape.targets - column);
-    multiply_panel<T, Pairing::broadcast>({.rows = count,
-                                           .columns = width,
-                                           .depth = shape.sources,
-                                           .a = sources,
-                                           .a_rows = tables.by_sources(),
-                                           .a_depths = tables.by_one(),
-                                           .b = filters + column * shape.sources,
-                                           .b_row = width,
-                                           .b_column = 1,
-                                           .c = targets + column,
-                                           .c_rows = tables.by_targets(),
-                                           .accumulate = false,
-                                           .lookahead = &lookahead});
+    for (Index k = 0; k < window_size(shape); k += depth) {
+      multiply_panel<T, Pairing::broadcast>({.rows = count,
+                                             .columns = width,
+                                             .depth = depth,
+                                             .a = sources + k,
+                                             .a_rows = tables.windows(share),
+                                             .a_depths = tables.by_one(),
+                                             .b = filters + column * window_size(shape) + k * width,
+                                             .b_row = width,
+                                             .b_column = 1,
+                                             .c = targets + column,
+                                             .c_rows = tables.by_targets(),
+                                             .accumulate = k > 0,
+                                             .lookahead = &lookahead});
+    }
   }
 }
 
@@ -185,13 +253,14 @@ template <class T>
                                  T* target, Finish finish) {
   constexpr Index block_size = 24;
   const Squares squares(shape);
-  const Tables<T> tables(shape, block_size);
-  const Index filter_plane_size = odd_lines<T>(shape.sources * shape.targets);
+  const Tables<T> tables(shape, block_size, squares.shares());
+  const Index filter_plane_size = odd_lines<T>(window_size(shape) * shape.targets);
   const Scratch<T> filters(points * filter_plane_size);
   expand_filters(shape, weights, filters.data(), filter_plane_size);
 
   // Each product overwrites the plane that the one before it has just read, which is still in cache.
-  const Index plane_size = odd_lines<T>(block_size * greater(shape.sources, shape.targets));
+  const Index plane_size =
+      odd_lines<T>(greater(squares.most_source_patches(block_size) * shape.sources, block_size * shape.targets));
   const Index room_size = (points + 1) * plane_size;
   const Scratch<T> rooms(squares.shares() * room_size);
   const Scratch<Interval> unfinished(squares.shares());
@@ -200,14 +269,15 @@ template <class T>
   parallel_for(squares.rows(), squares.shares(), [&](Index begin, Index end, int share) __attribute__((noinline)) {
     T* const planes = rooms.data() + share * room_size;
     const Interval own = squares.in_rows(begin, end);
-    Interval rows{squares.pixel_row(own.begin), squares.pixel_row(own.end)};
+    Interval rows{begin, end};
     for (Index first = own.begin; first < own.end; first += block_size) {
       const Interval block{first, lesser(first + block_size, own.end)};
       expand_squares<source_side>(squares, block, source, tables.zeros(), planes + plane_size, plane_size);
+      squares.list_windows(block, tables.windows(share));
       Lookahead<T> ahead[]{squares.look_ahead(source, shape.source_size(), block, block.size()),
                            squares.look_ahead(target, shape.target_size(), block, block.size())};
       for (Index point = 0; point < points; ++point) {
-        apply_filters(shape, tables, block.size(), planes + (point + 1) * plane_size,
+        apply_filters(shape, tables, share, block.size(), planes + (point + 1) * plane_size,
                       filters.data() + point * filter_plane_size, planes + point * plane_size, ahead[point % 2]);
       }
       Vector<T> total{};
@@ -218,14 +288,16 @@ template <class T>
       if (!is_finite(sum_lanes(total))) {
         break;
       }
-      const Index complete = squares.pixel_row(block.end);
-      finish(rows.begin * target_row_size, complete * target_row_size);
+      const Index complete = block.end / squares.row_size();
+      squares.for_each_run({rows.begin, complete},
+                           [&](Interval run) { finish(run.begin * target_row_size, run.end * target_row_size); });
       rows.begin = complete;
     }
     unfinished.data()[share] = rows;
   });
   for (int share = 0; share < squares.shares(); ++share) {
-    correlate_rows(shape, direct, unfinished.data()[share], source, weights, target, finish);
+    squares.for_each_run(unfinished.data()[share],
+                         [&](Interval run) { correlate_rows(shape, direct, run, source, weights, target, finish); });
   }
 }
 
@@ -235,10 +307,10 @@ template <class T>
                                            T* weight_gradient) {
   constexpr Index block_size = 48;
   const Squares squares(shape);
-  const Tables<T> tables(shape, block_size);
-  const Index source_plane_size = odd_lines<T>(block_size * shape.sources);
+  const Tables<T> tables(shape, block_size, squares.shares());
+  const Index source_plane_size = odd_lines<T>(squares.most_source_patches(block_size) * shape.sources);
   const Index target_plane_size = odd_lines<T>(block_size * shape.targets);
-  const Index filter_plane_size = odd_lines<T>(shape.sources * shape.targets);
+  const Index filter_plane_size = odd_lines<T>(window_size(shape) * shape.targets);
   const Index room_size = points * (source_plane_size + target_plane_size + filter_plane_size);
   const Scratch<T> rooms(squares.shares() * room_size);
   const Scratch<T> sums(squares.shares() * shape.weight_size());
@@ -253,15 +325,16 @@ template <class T>
       const Interval block{first, lesser(first + block_size, own.end)};
       expand_squares<source_side>(squares, block, source, tables.zeros(), sources, source_plane_size);
       expand_squares<target_side>(squares, block, target_gradient, tables.zeros(), targets, target_plane_size);
+      squares.list_windows(block, tables.windows(share));
       Lookahead<T> ahead[]{squares.look_ahead(source, shape.source_size(), block, shape.sources),
                            squares.look_ahead(target_gradient, shape.target_size(), block, shape.sources)};
       for (Index point = 0; point < points; ++point) {
-        multiply<T, Pairing::broadcast>({.rows = shape.sources,
+        multiply<T, Pairing::broadcast>({.rows = window_size(shape),
                                          .columns = shape.targets,
                                          .depth = block.size(),
                                          .a = sources + point * source_plane_size,
                                          .a_rows = tables.by_one(),
-                                         .a_depths = tables.by_sources(),
+                                         .a_depths = tables.windows(share),
                                          .b = targets + point * target_plane_size,
                                          .b_row = shape.targets,
                                          .b_column = 1,
@@ -273,11 +346,12 @@ template <class T>
     }
     Vector<T> total{};
     const Index row_size = filter_side * shape.targets;
-    for (Index channel = 0; channel < shape.sources; ++channel) {
-      T* const corner = sums.data() + share * shape.weight_size() + channel * filter_side * row_size;
+    for (Index row = 0; row < window_size(shape); ++row) {
+      const Index filter = row % shape.sources * shape.deep.taps + row / shape.sources;
+      T* const corner = sums.data() + share * shape.weight_size() + filter * filter_side * row_size;
       const Patch<T, filter_side> patch{
           {corner, corner + row_size, corner + 2 * row_size}, {0, filter_side}, shape.targets, shape.targets};
-      total += contract_patch(filters + channel * shape.targets, filter_plane_size, patch);
+      total += contract_patch(filters + row * shape.targets, filter_plane_size, patch);
     }
     totals.data()[share] = sum_lanes(total);
   });
