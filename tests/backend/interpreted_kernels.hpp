@@ -2,15 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <type_traits>
+#include <vector>
 
 #include <statigrad/backend/host_call.hpp>
 #include <statigrad/backend/random_stream.hpp>
 #include <statigrad/ops/cross_entropy.hpp>
 #include <statigrad/ops/cumsum.hpp>
 #include <statigrad/ops/indexing.hpp>
+#include <statigrad/ops/product.hpp>
 #include <statigrad/ops/random.hpp>
+#include <statigrad/ops/sorting.hpp>
 
 #include "backend/interpreted_map.hpp"
 
@@ -29,6 +34,55 @@ void run(ir::Cumsum /*op*/, const detail::Launch& launch) {
   T* sums = launch.operand<T>(1);
   for (Index i = 0; i < outer * length * inner; ++i) {
     sums[i] = launch.operand<T>(0)[i] + (i / inner % length > 0 ? sums[i - inner] : 0);
+  }
+}
+
+template <class T, bool HasTerms, bool IsReversed>
+void run(ir::Recurrence<HasTerms, IsReversed> /*op*/, const detail::Launch& launch) {
+  const auto [outer, length, inner] = launch.geometry<ir::AxisGeometry>();
+  const Index size = outer * length * inner;
+  T* states = launch.operand<T>(HasTerms ? 2 : 1);
+  for (Index done = 0; done < size; ++done) {
+    const Index i = IsReversed ? size - 1 - done : done;
+    const Index last = IsReversed ? i + inner : i - inner;
+    if (done / inner % length == 0) {
+      states[i] = HasTerms ? 0 : 1;
+    } else {
+      states[i] = states[last] * launch.operand<T>(0)[last] + (HasTerms ? launch.operand<T>(1)[last] : 0);
+    }
+  }
+}
+
+/// NaN lies above all numbers.
+bool is_below(auto a, auto b) { return a < b || (std::isnan(b) && !std::isnan(a)); }
+
+template <class T, bool IsDescending>
+void run(ir::Ranking<IsDescending> /*op*/, const detail::Launch& launch) {
+  const auto shape = launch.geometry<ir::LookupGeometry>();
+  std::vector<Index> order(static_cast<std::size_t>(shape.length));
+  for (Index row = 0; row < shape.outer * shape.inner; ++row) {
+    const auto offset = [&](Index length, Index i) {
+      return (row / shape.inner * length + i) * shape.inner + row % shape.inner;
+    };
+    const auto element = [&](Index i) { return launch.operand<T>(0)[offset(shape.length, i)]; };
+    std::iota(order.begin(), order.end(), 0);
+    std::sort(order.begin(), order.end(), [&](Index a, Index b) {
+      if (is_below(element(a), element(b))) return !IsDescending;
+      return is_below(element(b), element(a)) ? IsDescending : a < b;
+    });
+    for (Index i = 0; i < shape.count; ++i) launch.operand<Index>(1)[offset(shape.count, i)] = order.data()[i];
+  }
+}
+
+template <class T, bool IsRight>
+void run(ir::Search<IsRight> /*op*/, const detail::Launch& launch) {
+  const auto [rows, count, length, stride] = launch.geometry<ir::SearchGeometry>();
+  for (Index i = 0; i < rows * count; ++i) {
+    const T* sequence = launch.operand<T>(0) + i / count * stride;
+    const T value = launch.operand<T>(1)[i];
+    launch.operand<Index>(2)[i] = std::count_if(sequence, sequence + length, [&](T element) {
+      return IsRight ? !is_below(value, element) : is_below(element, value);
+    });
   }
 }
 

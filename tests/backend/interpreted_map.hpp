@@ -11,6 +11,7 @@
 #include <statigrad/backend/launch.hpp>
 #include <statigrad/graph/kind.hpp>
 #include <statigrad/plan/plan.hpp>
+#include <statigrad/support/polygamma.hpp>
 
 // A fused loop, run one instruction at a time over all its positions. So every position reads before any writes, as on
 // a device, and a step that wrongly claims not to reach an element twice loses a sum.
@@ -36,16 +37,26 @@ struct Math {
   }
   static auto divide(auto a, auto b) { return a / b; }
   static auto abs(auto x) { return std::abs(x); }
+  static auto copysign(auto size, auto sign) { return std::copysign(size, sign); }
+  static auto floor(auto x) { return std::floor(x); }
+  static auto round(auto x) { return std::nearbyint(x); }
+  static auto fmod(auto a, auto b) { return std::fmod(a, b); }
   static auto sqrt(auto x) { return std::sqrt(x); }
   static auto exp(auto x) { return std::exp(x); }
+  static auto expm1(auto x) { return std::expm1(x); }
   static auto log(auto x) { return std::log(x); }
   static auto log1p(auto x) { return std::log1p(x); }
+  static auto log2(auto x) { return std::log2(x); }
+  static auto log10(auto x) { return std::log10(x); }
   static auto tanh(auto x) { return std::tanh(x); }
   static auto erf(auto x) { return std::erf(x); }
   static auto sin(auto x) { return std::sin(x); }
   static auto cos(auto x) { return std::cos(x); }
+  static auto tan(auto x) { return std::tan(x); }
   static auto atan2(auto y, auto x) { return std::atan2(y, x); }
   static auto pow(auto base, auto exponent) { return std::pow(base, exponent); }
+  static auto lgamma(auto x) { return std::lgamma(x); }
+  static auto polygamma(auto order, auto x) { return detail::polygamma(static_cast<int>(order), x); }
 };
 
 class Loop;

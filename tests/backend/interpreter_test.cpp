@@ -96,3 +96,27 @@ TEST_CASE("the interpreter agrees on indices, and on users' ops") {
   CHECK(values(sg::predict(sg::detail::on(reference::Interpreter(), sg::argmax<0>(table)))) ==
         values(sg::predict(sg::argmax<0>(table))));
 }
+
+TEST_CASE("the interpreter agrees on every function of the math") {
+  sg::Random random(5);
+  const auto x = sg::Tensor<double, 19>::randn(random);
+  const auto all = sg::compile([](auto v) {
+    return sg::tan(sg::sinh(v) / 8) + sg::lgamma(v) * sg::round(v) + sg::floor(v) * sg::remainder(v, 0.3) +
+           sg::log2(v * v) - sg::log10(v * v) + sg::atan(v);
+  });
+  require_agreement(reference::Interpreter(), all(x), x);
+}
+
+TEST_CASE("the interpreter agrees on products, sorting and searching") {
+  sg::Random random(6);
+  const auto all = sg::compile([](auto v) {
+    const auto [sorted, positions] = sg::sort<1, {.descending = true}>(v);
+    const auto steps = sg::searchsorted<{.right = true}>(sg::arange<double, 3>(), v);
+    return sg::cumprod<1>(sorted) * (positions + steps) + sg::prod<0, 2>(v, sg::keepdim);
+  });
+  // More rows and columns than the CPU takes at once, and no whole number of such blocks.
+  for (const sg::Index width : {1, 70}) {
+    const auto x = sg::Tensor<double, 5, 4, sg::dim<"width">>::randn(random, width);
+    require_agreement(reference::Interpreter(), all(x), x);
+  }
+}

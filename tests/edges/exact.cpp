@@ -6,6 +6,8 @@
 #include <random>
 #include <sstream>
 
+#include <boost/math/special_functions/digamma.hpp>
+
 #include "formulas.hpp"
 
 namespace exact {
@@ -26,6 +28,8 @@ bool is_right(T actual, Expected expected, Real factor) {
 
 }  // namespace
 
+Real digamma(Real x) { return std::isinf(x) ? x : boost::math::digamma(x); }
+
 template <class T>
 Arguments<T> arguments(bool with_infinities) {
   using Limits = std::numeric_limits<T>;
@@ -39,6 +43,9 @@ Arguments<T> arguments(bool with_infinities) {
   for (const double size : {1e-30, 1e-10, 1e-4, 0.5, 1.0, 2.0, 3.0, 4.0, 8.0, 20.0, 100.0, 3e4, 1e10, 1e20, 1e30}) {
     sizes.push_back(static_cast<T>(size));
   }
+  // Around the end of the inverse functions' range, halves, and the last numbers that are not whole.
+  sizes.insert(sizes.end(), {std::nextafter(T{1}, T{0}), std::nextafter(T{1}, most), std::nextafter(T{0.5}, T{0}),
+                             T{1.5}, T{2.5}, 1 / Limits::epsilon() - T{0.5}, 1 / Limits::epsilon() + 1});
   if (with_infinities) sizes.push_back(Limits::infinity());
   std::vector<T> numbers{0};
   for (const T size : sizes) numbers.insert(numbers.end(), {size, -size});

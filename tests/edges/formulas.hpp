@@ -59,6 +59,17 @@ inline Point surprise(Real a, Real b) {
   return {{softplus(b - a), 1}, {-sigmoid(b - a), 1}, {sigmoid(b - a), 1}};
 }
 
+/// Defined beside the judge, which alone needs Boost's header for it.
+Real digamma(Real x);
+
+/// Both remainders. The number of whole divisors is the slope for the divisor.
+inline Point rest(Real a, Real b, Range range, bool has_sign_of_divisor) {
+  Real y = std::fmod(a, b);
+  if (!range.holds(y)) return unjudged;
+  if (has_sign_of_divisor && y != 0 && (y < 0) != (b < 0)) y += b;
+  return {y, 1, -std::round((a - y) / b)};
+}
+
 using Formula = Point (*)(Real a, Real b, Range range);
 
 // clang-format off
@@ -70,6 +81,33 @@ inline const std::map<std::string_view, Formula> formulas{
   {"rsqrt", [](Real x, Real, Range) { return x < 0 ? unjudged : power(x, -0.5L); }},
   {"inverse square", [](Real x, Real, Range) { return power(x, -2); }},
   {"sin", [](Real x, Real, Range) -> Point { return {std::sin(x), std::cos(x)}; }},
+  {"expm1", [](Real x, Real, Range) -> Point { return {std::expm1(x), std::exp(x)}; }},
+  {"log2", [](Real x, Real, Range) -> Point { return {std::log2(x), 1 / (x * std::log(2.L))}; }},
+  {"log10", [](Real x, Real, Range) -> Point { return {std::log10(x), 1 / (x * std::log(10.L))}; }},
+  {"tan", [](Real x, Real, Range) -> Point { return {std::tan(x), std::pow(std::cos(x), -2.L)}; }},
+  {"asin", [](Real x, Real, Range) -> Point { return {std::asin(x), 1 / std::sqrt((1 - x) * (1 + x))}; }},
+  {"acos", [](Real x, Real, Range) -> Point { return {std::acos(x), -1 / std::sqrt((1 - x) * (1 + x))}; }},
+  {"atan", [](Real x, Real, Range) -> Point { return {std::atan(x), 1 / (1 + x * x)}; }},
+  {"sinh", [](Real x, Real, Range) -> Point { return {std::sinh(x), std::cosh(x)}; }},
+  {"cosh", [](Real x, Real, Range) -> Point { return {std::cosh(x), std::sinh(x)}; }},
+  {"asinh", [](Real x, Real, Range) -> Point { return {std::asinh(x), 1 / std::sqrt(x * x + 1)}; }},
+  {"acosh", [](Real x, Real, Range) { return x < 1 ? unjudged : Point{std::acosh(x), 1 / std::sqrt((x - 1) * (x + 1))}; }},
+  {"atanh", [](Real x, Real, Range) -> Point { return {std::atanh(x), 1 / ((1 - x) * (1 + x))}; }},
+  {"lgamma", [](Real x, Real, Range) -> Point {
+     if (x <= 0 && x == std::floor(x)) return {std::lgamma(x), any};
+     return {std::lgamma(x), {digamma(x), 2 + (x < 0 ? std::log(1 - x) : 0)}};
+   }},
+  {"floor", [](Real x, Real, Range) -> Point { return {std::floor(x)}; }},
+  {"ceil", [](Real x, Real, Range) -> Point { return {std::ceil(x)}; }},
+  {"trunc", [](Real x, Real, Range) -> Point { return {std::trunc(x)}; }},
+  {"round", [](Real x, Real, Range) -> Point { return {std::nearbyint(x)}; }},
+  {"sign", [](Real x, Real, Range) -> Point { return {sign(x)}; }},
+  {"hardsigmoid", [](Real x, Real, Range) -> Point {
+     return {std::clamp(x / 6 + 0.5L, 0.L, 1.L), std::abs(x) < 3 ? 1.L / 6 : 0};
+   }},
+  {"hardswish", [](Real x, Real, Range) {
+     return x <= -3 ? Point{} : x >= 3 ? Point{x, 1} : Point{x * (x + 3) / 6, {x / 3 + 0.5L, 1}};
+   }},
   {"erf", [](Real x, Real, Range) -> Point {
      const Real slope = 2 * std::numbers::inv_sqrtpi_v<Real> * std::exp(-x * x);
      return {std::erf(x), {slope, slope == 0 ? 0 : slope * x * x}};
@@ -111,6 +149,12 @@ inline const std::map<std::string_view, Formula> formulas{
      if (square == 0 || std::isinf(square)) return {std::atan2(y, x), 0, 0};
      return {std::atan2(y, x), x / square, -y / square};
    }},
+  {"hypot", [](Real a, Real b, Range range) -> Point {
+     const Real y = std::hypot(a, b);
+     return y == 0 ? Point{} : range.overflows(y) ? Point{y, any, any} : Point{y, a / y, b / y};
+   }},
+  {"fmod", [](Real a, Real b, Range range) { return rest(a, b, range, false); }},
+  {"remainder", [](Real a, Real b, Range range) { return rest(a, b, range, true); }},
   {"huber_loss", [](Real a, Real b, Range range) -> Point {
      const Real error = a - b;
      const Real slope = range.holds(error) || std::abs(error) > 1 ? std::clamp(error, -1.L, 1.L) : 0;
@@ -129,6 +173,8 @@ inline const std::map<std::string_view, Formula> formulas{
    }},
 
   {"max", [](Real a, Real b, Range) -> Point { return {std::max(a, b), a == b ? 0.5L : a > b, a == b ? 0.5L : a < b}; }},
+  {"sort", [](Real a, Real b, Range) -> Point { return {std::min(a, b), a <= b ? 1 : 0, a > b ? 1 : 0}; }},
+  {"prod", [](Real a, Real b, Range) -> Point { return {a * b, b, a}; }},
   {"max_pool", [](Real a, Real b, Range) -> Point { return {std::max(a, b), a >= b ? 1 : 0, a < b ? 1 : 0}; }},
   {"softmax", [](Real a, Real b, Range) { return share(a, b); }},
   {"attention", [](Real a, Real b, Range) { return std::isinf(a) || std::isinf(b) ? unjudged : share(a, b); }},

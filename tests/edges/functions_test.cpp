@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <tuple>
 #include <vector>
 
@@ -25,6 +26,16 @@ class Extremes {
       const auto [value, of_a] = sg::value_and_grad(function(a_) * factor, a_);
       return std::tuple{value, of_a, Vector(a_.size())};
     });
+  }
+
+  /// For functions without a gradient, which can share one program.
+  void check_steps(std::initializer_list<const char*> names, auto functions) const {
+    const auto all = sg::predict(sg::compile(functions)(a_));
+    const Vector zeros(a_.size());
+    const auto* name = names.begin();
+    std::apply(
+        [&](const auto&... value) { (judge(*name++, [&](auto) { return std::tuple{value, zeros, zeros}; }), ...); },
+        all);
   }
 
   void check_binary(const char* name, auto function) const {
@@ -71,6 +82,37 @@ TEMPLATE_TEST_CASE("pointwise functions are right over their whole range", "", f
   at.check_binary("divide", [](auto a, auto b) { return a / b; });
   at.check_binary("pow", [](auto a, auto b) { return sg::pow(a, b); });
   at.check_binary("atan2", [](auto a, auto b) { return sg::atan2(a, b); });
+}
+
+TEMPLATE_TEST_CASE("the other functions of <cmath> are right over their whole range", "", float, double) {
+  const Extremes<TestType> at;
+  at.check_unary("expm1", [](auto x) { return sg::expm1(x); });
+  at.check_unary("tan", [](auto x) { return sg::tan(x); });
+  at.check_unary("acos", [](auto x) { return sg::acos(x); });
+  at.check_unary("sinh", [](auto x) { return sg::sinh(x); });
+  at.check_unary("asinh", [](auto x) { return sg::asinh(x); });
+  at.check_unary("acosh", [](auto x) { return sg::acosh(x); });
+  at.check_unary("atanh", [](auto x) { return sg::atanh(x); });
+  at.check_unary("lgamma", [](auto x) { return sg::lgamma(x); });
+  at.check_binary("remainder", [](auto a, auto b) { return sg::remainder(a, b); });
+  at.check_steps({"floor", "ceil", "trunc", "round", "sign"},
+                 [](auto x) { return std::tuple{sg::floor(x), sg::ceil(x), sg::trunc(x), sg::round(x), sg::sign(x)}; });
+}
+
+// These have one formula for both types, or are made of those above.
+TEST_CASE("the functions that follow from them are right over their whole range") {
+  const Extremes<float> at;
+  at.check_unary("log2", [](auto x) { return sg::log2(x); });
+  at.check_unary("log10", [](auto x) { return sg::log10(x); });
+  at.check_unary("asin", [](auto x) { return sg::asin(x); });
+  at.check_unary("atan", [](auto x) { return sg::atan(x); });
+  at.check_unary("cosh", [](auto x) { return sg::cosh(x); });
+  at.check_unary("hardsigmoid", [](auto x) { return sg::hardsigmoid(x); });
+  at.check_unary("hardswish", [](auto x) { return sg::hardswish(x); });
+  at.check_binary("hypot", [](auto a, auto b) { return sg::hypot(a, b); });
+  at.check_binary("fmod", [](auto a, auto b) { return sg::fmod(a, b); });
+  at.check_binary("prod", [](auto a, auto b) { return sg::prod<1>(sg::stack<1>(a, b)); });
+  at.check_binary("sort", [](auto a, auto b) { return sg::select<1, 0>(std::get<0>(sg::sort(sg::stack<1>(a, b)))); });
 }
 
 TEMPLATE_TEST_CASE("activations are right over their whole range", "", float, double) {

@@ -69,4 +69,27 @@ struct Softplus {
   constexpr auto forward(auto x) const { return statigrad::softplus(x, Beta.value, Threshold.value); }
 };
 
+/// `hardsigmoid` as a layer.
+template <class T = float>
+struct Hardsigmoid {
+  STATIGRAD_LAYER(Hardsigmoid);
+  constexpr auto forward(auto x) const { return statigrad::hardsigmoid(x); }
+};
+
+/// `hardswish` as a layer.
+template <class T = float>
+struct Hardswish {
+  STATIGRAD_LAYER(Hardswish);
+  constexpr auto forward(auto x) const { return statigrad::hardswish(x); }
+};
+
+/// `prelu` as a layer. It learns one slope, or one for each channel, and they start as `Init`.
+template <int Channels = 1, detail::Real Init = 0.25, class T = float>
+struct PReLU {
+  Weight<T, Channels> weight = init::constant(Init.value);
+  STATIGRAD_LAYER(PReLU, weight);
+
+  constexpr auto forward(auto x) const { return statigrad::prelu(x, weight); }
+};
+
 }  // namespace statigrad

@@ -6,6 +6,7 @@
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/compare.hpp>
 #include <statigrad/ops/exponential.hpp>
+#include <statigrad/ops/piecewise.hpp>
 
 namespace statigrad {
 namespace detail::ir {
@@ -85,13 +86,6 @@ struct Softplus {
   static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * sigmoid(d.input[0]); }
 };
 
-/// exp(x) - 1 for x up to 0, in a form that does not cancel near 0.
-struct Expm1 {
-  static constexpr const char* name = "expm1";
-  static auto apply(auto math, auto x) { return math.tanh(x * math.constant(x, 0.5)) * (math.exp(x) + 1); }
-  static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * exp(d.input[0]); }
-};
-
 constexpr Value gelu(Value x, bool by_tanh) { return by_tanh ? unary<GeluTanh>(x) : unary<Gelu>(x); }
 constexpr Value silu(Value x) { return binary<Silu>(x, sigmoid(x), floating_type); }
 constexpr Value leaky_relu(Value x, Value slope) { return where(x > 0, x, x * slope); }
@@ -100,6 +94,40 @@ constexpr Value elu(Value x, Value alpha) { return where(x > 0, x, unary<Expm1>(
 constexpr Value softplus(Value x, Value beta, Value threshold) {
   const Value scaled = x * beta;
   return where(greater(scaled, threshold), x, unary<Softplus>(scaled) / beta);
+}
+
+struct Hardsigmoid {
+  static constexpr const char* name = "hardsigmoid";
+
+  static auto apply(auto math, auto x) {
+    const auto six = math.constant(x, 6);
+    return math.divide(Clamp::apply(math, x + 3, math.constant(x, 0), six), six);
+  }
+  static constexpr Value partial(const Derivation& d, int /*input*/) {
+    return where(abs(d.input[0]) < 3, d.gradient / 6, 0);
+  }
+};
+
+struct Hardswish {
+  static constexpr const char* name = "hardswish";
+
+  static auto apply(auto math, auto x) {
+    return math.select(x < -3, math.constant(x, 0), x * Hardsigmoid::apply(math, x));
+  }
+  static constexpr Value partial(const Derivation& d, int /*input*/) {
+    const Value x = d.input[0];
+    return d.gradient * where(x <= -3, 0, where(x >= 3, 1, x / 3 + 0.5));
+  }
+};
+
+constexpr Value prelu(Value x, Value weight) {
+  constexpr const char* rule = "the weight must have one element, or one for each channel of an input [N, C, ...]";
+  if (!x.graph().require(weight.rank() <= 1, rule) || weight.rank() == 0) return leaky_relu(x, weight);
+  if (is_one(weight[0])) return leaky_relu(x, reshape(weight, {}));
+  if (!x.graph().require(x.rank() >= 2, rule)) return x;
+  Dims dims{x.graph().require_equal(weight[0], x[1], rule)};
+  while (dims.size < x.rank() - 1) dims.push(1);
+  return leaky_relu(x, reshape(weight, dims));
 }
 
 }  // namespace detail::ir
@@ -156,4 +184,29 @@ constexpr auto softplus(X&& x, B&& beta = 1.0, T&& threshold = 20.0) {
                                                                      std::forward<T>(threshold));
 }
 
+namespace outside_adl {
+
+/// clamp(x / 6 + 1 / 2, 0, 1).
+template <class... X>
+  requires detail::OwnOperands<1, X...>
+constexpr auto hardsigmoid(const X&... x) {
+  return detail::apply<detail::Op<"hardsigmoid", detail::ir::unary<detail::ir::Hardsigmoid>>>(x...);
+}
+
+/// x * hardsigmoid(x).
+template <class... X>
+  requires detail::OwnOperands<1, X...>
+constexpr auto hardswish(const X&... x) {
+  return detail::apply<detail::Op<"hardswish", detail::ir::unary<detail::ir::Hardswish>>>(x...);
+}
+
+/// `prelu(x, weight)` is `leaky_relu` with one slope, or with one for each position along axis 1.
+template <class... X>
+  requires detail::OwnOperands<2, X...>
+constexpr auto prelu(const X&... operands) {
+  return detail::apply<detail::Op<"prelu", detail::ir::prelu>>(operands...);
+}
+STATIGRAD_DETAIL_TAKE_MIXED(prelu)
+
+}  // namespace outside_adl
 }  // namespace statigrad

@@ -23,6 +23,14 @@ struct AlongAxis {
   [[nodiscard]] constexpr Numbers numbers() const { return {axis}; }
 };
 
+/// The same with a negative axis, which stays right whatever batch axes are put in front.
+struct AlongAxisFromEnd {
+  int axis = -1;
+
+  constexpr bool operator==(const AlongAxisFromEnd&) const = default;
+  [[nodiscard]] constexpr Numbers numbers() const { return {axis}; }
+};
+
 struct AlongAxes {
   AxisSet axes = 0;
 

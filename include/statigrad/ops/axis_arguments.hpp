@@ -27,17 +27,29 @@ struct SomeAxes {
 using InvalidPair = std::tuple<Invalid, Invalid>;
 
 // An inner function fails, which leaves the op intact, so that no other errors follow.
-#define STATIGRAD_DETAIL_REFUSE_AXIS(Result, name, advice)                                     \
+#define STATIGRAD_DETAIL_ADVISE(name, advice)                                                  \
   namespace detail {                                                                           \
   template <class Tag>                                                                         \
   constexpr void refuse_axis_of_##name() {                                                     \
     static_assert(never<Tag>, #name ": axes and sizes are template arguments: write " advice); \
   }                                                                                            \
-  }                                                                                            \
-  template <auto..., class... More, class Tag = void>                                          \
-  constexpr detail::Result name(detail::SomeArray, detail::SomeAxes, const More&...) {         \
-    detail::refuse_axis_of_##name<Tag>();                                                      \
-    return {};                                                                                 \
+  }
+#define STATIGRAD_DETAIL_REFUSE(Result, name)                                          \
+  template <auto..., class... More, class Tag = void>                                  \
+  constexpr detail::Result name(detail::SomeArray, detail::SomeAxes, const More&...) { \
+    detail::refuse_axis_of_##name<Tag>();                                              \
+    return {};                                                                         \
+  }
+
+#define STATIGRAD_DETAIL_REFUSE_AXIS(Result, name, advice) \
+  STATIGRAD_DETAIL_ADVISE(name, advice)                    \
+  STATIGRAD_DETAIL_REFUSE(Result, name)
+
+// A refusal must stand in the namespace of its op, or it would hide it.
+#define STATIGRAD_DETAIL_REFUSE_AXIS_OUTSIDE_ADL(Result, name, advice) \
+  STATIGRAD_DETAIL_ADVISE(name, advice)                                \
+  namespace outside_adl {                                              \
+  STATIGRAD_DETAIL_REFUSE(Result, name)                                \
   }
 
 }  // namespace detail
@@ -73,6 +85,19 @@ STATIGRAD_DETAIL_REFUSE_AXIS(Invalid, index_select, "index_select<1>(x, index)")
 STATIGRAD_DETAIL_REFUSE_AXIS(Invalid, index_add, "index_add<1>(x, index, source)")
 STATIGRAD_DETAIL_REFUSE_AXIS(Invalid, scatter_add, "scatter_add<1>(x, index, source)")
 
+STATIGRAD_DETAIL_REFUSE_AXIS_OUTSIDE_ADL(Invalid, prod, "prod<1>(x), or prod<1>(x, keepdim)")
+STATIGRAD_DETAIL_REFUSE_AXIS_OUTSIDE_ADL(Invalid, cumprod, "cumprod<1>(x)")
+STATIGRAD_DETAIL_REFUSE_AXIS_OUTSIDE_ADL(InvalidPair, sort, "sort<1>(x)")
+STATIGRAD_DETAIL_REFUSE_AXIS_OUTSIDE_ADL(Invalid, argsort, "argsort<1>(x)")
+STATIGRAD_DETAIL_REFUSE_AXIS_OUTSIDE_ADL(InvalidPair, topk, "topk<k, axis>(x)")
+STATIGRAD_DETAIL_REFUSE_AXIS_OUTSIDE_ADL(Invalid, one_hot, "one_hot<classes>(labels)")
+STATIGRAD_DETAIL_REFUSE_AXIS_OUTSIDE_ADL(Invalid, diagonal, "diagonal<offset, first, second>(x)")
+STATIGRAD_DETAIL_REFUSE_AXIS_OUTSIDE_ADL(Invalid, tril, "tril<offset>(x)")
+STATIGRAD_DETAIL_REFUSE_AXIS_OUTSIDE_ADL(Invalid, triu, "triu<offset>(x)")
+
+#undef STATIGRAD_DETAIL_REFUSE_AXIS_OUTSIDE_ADL
 #undef STATIGRAD_DETAIL_REFUSE_AXIS
+#undef STATIGRAD_DETAIL_REFUSE
+#undef STATIGRAD_DETAIL_ADVISE
 
 }  // namespace statigrad

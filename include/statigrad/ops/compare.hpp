@@ -27,11 +27,15 @@ struct Or : Cheap {
   static auto apply(auto /*math*/, auto a, auto b) { return a | b; }
 };
 
+constexpr DType compared_type(Value a, Value b) {
+  const DType dtype = numeric_type(common_type(a, b));
+  // A number may lie outside a small integer type's range.
+  return !is_floating(dtype) && (a.is_number || b.is_number) ? DType::int64 : dtype;
+}
+
 template <class Rule>
 constexpr Value compare(Value a, Value b) {
-  DType dtype = numeric_type(common_type(a, b));
-  // A number may lie outside a small integer type's range.
-  if (!is_floating(dtype) && (a.is_number || b.is_number)) dtype = DType::int64;
+  const DType dtype = compared_type(a, b);
   return pointwise<Rule>(DType::boolean, {cast(a, dtype).node, cast(b, dtype).node});
 }
 

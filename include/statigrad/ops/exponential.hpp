@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include <statigrad/ops/arithmetic.hpp>
+#include <statigrad/ops/overloading.hpp>
 
 namespace statigrad {
 namespace detail::ir {
@@ -28,6 +29,22 @@ struct Log1p {
 constexpr Value exp(Value x) { return unary<Exp>(x); }
 constexpr Value log(Value x) { return unary<Log>(x); }
 constexpr Value log1p(Value x) { return unary<Log1p>(x); }
+
+struct Expm1 {
+  static constexpr const char* name = "expm1";
+  static auto apply(auto math, auto x) { return math.expm1(x); }
+  static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * exp(d.input[0]); }
+};
+
+/// A multiple of the natural logarithm would not be whole at the powers of the base.
+template <int Base>
+struct LogToBase {
+  static constexpr const char* name = Base == 2 ? "log2" : "log10";
+  static auto apply(auto math, auto x) { return Base == 2 ? math.log2(x) : math.log10(x); }
+  static constexpr Value partial(const Derivation& d, int /*input*/) {
+    return d.gradient * (Base == 2 ? std::numbers::log2e : std::numbers::log10e) / d.input[0];
+  }
+};
 
 struct Erf {
   static constexpr const char* name = "erf";
@@ -57,6 +74,27 @@ constexpr auto log(X&& x) {
 template <detail::Array X>
 constexpr auto log1p(X&& x) {
   return detail::apply<detail::Op<"log1p", detail::ir::log1p>>(std::forward<X>(x));
+}
+
+/// exp(x) - 1, accurate near 0.
+template <class... X>
+  requires detail::OwnOperands<1, X...>
+constexpr auto expm1(const X&... x) {
+  return detail::apply<detail::Op<"expm1", detail::ir::unary<detail::ir::Expm1>>>(x...);
+}
+
+/// The logarithm to the base 2.
+template <class... X>
+  requires detail::OwnOperands<1, X...>
+constexpr auto log2(const X&... x) {
+  return detail::apply<detail::Op<"log2", detail::ir::unary<detail::ir::LogToBase<2>>>>(x...);
+}
+
+/// The logarithm to the base 10.
+template <class... X>
+  requires detail::OwnOperands<1, X...>
+constexpr auto log10(const X&... x) {
+  return detail::apply<detail::Op<"log10", detail::ir::unary<detail::ir::LogToBase<10>>>>(x...);
 }
 
 /// The error function.

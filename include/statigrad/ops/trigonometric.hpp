@@ -1,6 +1,8 @@
 #pragma once
 
+#include <statigrad/ops/overloading.hpp>
 #include <statigrad/ops/piecewise.hpp>
+#include <statigrad/ops/power.hpp>
 
 namespace statigrad {
 namespace detail::ir {
@@ -40,6 +42,53 @@ struct Atan2 {
 
 constexpr Value atan2(Value y, Value x) { return binary<Atan2>(y, x, floating_type); }
 
+struct Tan {
+  static constexpr const char* name = "tan";
+  static auto apply(auto math, auto x) { return math.tan(x); }
+  static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * (1 + d.output * d.output); }
+};
+
+struct Atan {
+  static constexpr const char* name = "atan";
+  static auto apply(auto math, auto x) { return math.atan2(x, math.constant(x, 1)); }
+  static constexpr Value partial(const Derivation& d, int /*input*/) {
+    return d.gradient / (1 + d.input[0] * d.input[0]);
+  }
+};
+
+/// The angle of a point on the unit circle. As a product, 1 - x * x keeps its digits near 1.
+template <bool IsSine>
+struct Arc {
+  static constexpr const char* name = IsSine ? "asin" : "acos";
+
+  static auto apply(auto math, auto x) {
+    const auto other = math.sqrt((1 - x) * (1 + x));
+    return IsSine ? math.atan2(x, other) : math.atan2(other, x);
+  }
+  static constexpr Value partial(const Derivation& d, int /*input*/) {
+    const Value slope = d.gradient * rsqrt((1 - d.input[0]) * (1 + d.input[0]));
+    return IsSine ? slope : -slope;
+  }
+};
+
+/// Scaled by the longer side, so that the squares stay in range.
+struct Hypot {
+  static constexpr const char* name = "hypot";
+
+  static auto apply(auto math, auto a, auto b) {
+    const auto longer = Choice<true>::apply(math, math.abs(a), math.abs(b));
+    const auto shorter = Choice<false>::apply(math, math.abs(a), math.abs(b));
+    const auto ratio = math.select(shorter == longer, math.constant(a, 1), math.divide(shorter, longer));
+    return longer * math.sqrt(1 + ratio * ratio);
+  }
+  static constexpr Value partial(const Derivation& d, int input) {
+    const Value is_origin = d.output <= 0;
+    return where(is_origin, 0, d.gradient * (d.input[input] / where(is_origin, 1, d.output)));
+  }
+};
+
+constexpr Value hypot(Value a, Value b) { return binary<Hypot>(a, b, floating_type); }
+
 }  // namespace detail::ir
 
 /// The sine of an angle in radians.
@@ -59,5 +108,41 @@ template <detail::Array Y, detail::Array X>
 constexpr auto atan2(Y&& y, X&& x) {
   return detail::apply<detail::Op<"atan2", detail::ir::atan2>>(std::forward<Y>(y), std::forward<X>(x));
 }
+
+/// The tangent of an angle in radians.
+template <class... X>
+  requires detail::OwnOperands<1, X...>
+constexpr auto tan(const X&... x) {
+  return detail::apply<detail::Op<"tan", detail::ir::unary<detail::ir::Tan>>>(x...);
+}
+
+/// The inverse of `sin`, from -pi / 2 to pi / 2.
+template <class... X>
+  requires detail::OwnOperands<1, X...>
+constexpr auto asin(const X&... x) {
+  return detail::apply<detail::Op<"asin", detail::ir::unary<detail::ir::Arc<true>>>>(x...);
+}
+
+/// The inverse of `cos`, from 0 to pi.
+template <class... X>
+  requires detail::OwnOperands<1, X...>
+constexpr auto acos(const X&... x) {
+  return detail::apply<detail::Op<"acos", detail::ir::unary<detail::ir::Arc<false>>>>(x...);
+}
+
+/// The inverse of `tan`, from -pi / 2 to pi / 2.
+template <class... X>
+  requires detail::OwnOperands<1, X...>
+constexpr auto atan(const X&... x) {
+  return detail::apply<detail::Op<"atan", detail::ir::unary<detail::ir::Atan>>>(x...);
+}
+
+/// `hypot(a, b)` is `sqrt(a * a + b * b)` without overflow. Its gradient at the origin is 0.
+template <class... X>
+  requires detail::OwnOperands<2, X...>
+constexpr auto hypot(const X&... operands) {
+  return detail::apply<detail::Op<"hypot", detail::ir::hypot>>(operands...);
+}
+STATIGRAD_DETAIL_TAKE_MIXED(hypot)
 
 }  // namespace statigrad

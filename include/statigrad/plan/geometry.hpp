@@ -83,6 +83,12 @@ struct LookupGeometry {
   [[nodiscard]] constexpr N index_count() const { return is_per_element != 0 ? outer * count * inner : count; }
 };
 
+/// Each of the `rows` has `count` packed values, and a sorted sequence of `length`. The sequences lie `stride` apart.
+template <class N>
+struct SearchGeometry {
+  N rows, count, length, stride;
+};
+
 template <class N>
 struct CountGeometry {
   N first, size;

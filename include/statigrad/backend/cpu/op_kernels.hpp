@@ -7,8 +7,10 @@
 #include <statigrad/backend/cpu/matmul/long_product.hpp>
 #include <statigrad/backend/cpu/pooling.hpp>
 #include <statigrad/backend/cpu/random.hpp>
+#include <statigrad/backend/cpu/recurrence.hpp>
 #include <statigrad/backend/cpu/resample.hpp>
 #include <statigrad/backend/cpu/running_sum.hpp>
+#include <statigrad/backend/cpu/sorting.hpp>
 #include <statigrad/backend/host_call.hpp>
 #include <statigrad/ops/argmax.hpp>
 #include <statigrad/ops/attention.hpp>
@@ -17,8 +19,10 @@
 #include <statigrad/ops/cumsum.hpp>
 #include <statigrad/ops/indexing.hpp>
 #include <statigrad/ops/max_pool.hpp>
+#include <statigrad/ops/product.hpp>
 #include <statigrad/ops/random.hpp>
 #include <statigrad/ops/resample.hpp>
+#include <statigrad/ops/sorting.hpp>
 
 // Joins each op that emits a kernel step with the CPU's code for it.
 namespace statigrad::detail::cpu {
@@ -129,6 +133,32 @@ struct KernelOf<ir::Cumsum> {
   static void run(const Launch& launch, Finish /*finish*/) {
     const auto [outer, length, inner] = launch.geometry<ir::AxisGeometry>();
     running_sum(outer, length, inner, launch.operand<T>(0), launch.operand<T>(1));
+  }
+};
+
+template <bool HasTerms, bool IsReversed>
+struct KernelOf<ir::Recurrence<HasTerms, IsReversed>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    recur<HasTerms, IsReversed>(launch.geometry<ir::AxisGeometry>(), launch.operand<T>(0),
+                                HasTerms ? launch.operand<T>(1) : nullptr, launch.operand<T>(HasTerms ? 2 : 1));
+  }
+};
+
+template <bool IsDescending>
+struct KernelOf<ir::Ranking<IsDescending>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    rank_elements<IsDescending>(launch.geometry<ir::LookupGeometry>(), launch.operand<T>(0), launch.operand<Index>(1));
+  }
+};
+
+template <bool IsRight>
+struct KernelOf<ir::Search<IsRight>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    search_sorted<IsRight>(launch.geometry<ir::SearchGeometry>(), launch.operand<T>(0), launch.operand<T>(1),
+                           launch.operand<Index>(2));
   }
 };
 

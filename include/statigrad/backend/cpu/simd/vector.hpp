@@ -148,6 +148,12 @@ template <class T, class V>
   }
 }
 
+#if defined(__FMA__) || defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr bool has_multiply_add = true;
+#else
+inline constexpr bool has_multiply_add = false;
+#endif
+
 /// `a * b + c`, in one instruction where the target has it, whatever `-ffp-contract` says.
 template <class V>
 [[gnu::always_inline]] inline V multiply_add(V a, V b, V c) {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 #include <type_traits>
+#include <utility>
 
 #include <statigrad/backend/cpu/simd/exact.hpp>
 #include <statigrad/support/eigen.hpp>
@@ -69,6 +70,14 @@ template <class V>
   return x <= 0 ? V{} - x : x;
 }
 
+template <class V>
+[[gnu::always_inline]] inline V copysign(V size, V sign) {
+  using Bits = Vector<BitsOf<LaneOf<V>>, lane_count<V>>;
+  const Bits magnitude = ~Bits{} >> 1U;
+  return __builtin_bit_cast(
+      V, (__builtin_bit_cast(Bits, size) & magnitude) | (__builtin_bit_cast(Bits, sign) & ~magnitude));
+}
+
 // These are not forced inline: one copy of each serves every loop, and compiles much faster.
 
 /// 2^n * exp(r), for the n that leaves r = x - n log 2 nearest to 0. The polynomials are Chebyshev fits. Eigen's own
@@ -101,6 +110,18 @@ V exp(V x) {
   return x < lowest ? V{} : x <= highest ? y : x + splat_like(x, infinity<double>);
 }
 
+/// Taylor's series where exp(x) - 1 would cancel.
+template <class V>
+V expm1(V x) {
+  const auto series = [&]<int... Power>(std::integer_sequence<int, Power...> /*powers*/) {
+    double factorial = 1;
+    const double factors[] = {1 / (factorial *= Power + 1)...};
+    return x * polynomial(x, factors[Power]...);
+  };
+  return abs(x) < splat_like(x, 0.7) ? series(std::make_integer_sequence<int, (is_float_vector<V> ? 9 : 16)>{})
+                                     : exp(x) - 1;
+}
+
 template <class V>
 [[gnu::flatten]] V log(V x) {
   const V y = packet_or_lanes<PacketTraits<V>::HasLog>([](auto p) { return Eigen::internal::plog(p); },
@@ -119,6 +140,16 @@ template <class V>
 V log1p(V x) {
   const V rounded = in_order(1 + x);
   return ((rounded == 1) | (x == splat_like(x, infinity<double>))) ? x : log(rounded) * divide(x, rounded - 1);
+}
+
+template <class V>
+V log2(V x) {
+  return each_lane([](auto v) { return std::log2(v); }, x);
+}
+
+template <class V>
+V log10(V x) {
+  return each_lane([](auto v) { return std::log10(v); }, x);
 }
 
 template <class V>
@@ -148,8 +179,36 @@ template <class V>
 }
 
 template <class V>
+V tan(V x) {
+  if constexpr (is_float_vector<V>) {
+    return divide(sin(x), cos(x));
+  } else {
+    return each_lane([](auto v) { return std::tan(v); }, x);
+  }
+}
+
+/// Reflections and a turn by pi / 4 leave an angle within pi / 8 of 0, where the polynomials are Chebyshev fits.
+template <class V>
 V atan2(V y, V x) {
-  return each_lane([](auto a, auto b) { return std::atan2(a, b); }, y, x);
+  constexpr double pi = std::numbers::pi;
+  const V one = splat_like(x, 1);
+  const auto is_steep = abs(y) > abs(x);
+  const V shorter = abs(is_steep ? x : y);
+  const V longer = abs(is_steep ? y : x);
+  const V slope = shorter != longer ? divide(shorter, longer) : longer == 0 ? V{} : one;
+  const auto is_turned = slope > splat_like(x, std::numbers::sqrt2 - 1);
+  const V t = is_turned ? divide(slope - 1, slope + 1) : slope;
+  V angle;
+  if constexpr (is_float_vector<V>) {
+    angle = t * polynomial(t * t, 1, -0.333333318, 0.199995402, -0.142639464, 0.107436316, -0.0645159726);
+  } else {
+    angle = t * polynomial(t * t, 1, -0.3333333333333333, 0.19999999999995514, -0.1428571428466518, 0.11111111015146715,
+                           -0.0909090457366906, 0.076921830873420259, -0.066645099898180445, 0.058581362519061463,
+                           -0.050853834888428314, 0.039229744536612231, -0.019174543572021332);
+  }
+  angle = is_turned ? in_order(angle + splat_like(x, pi / 4)) : angle;
+  angle = is_steep ? in_order(splat_like(x, pi / 2) - angle) : angle;
+  return copysign(copysign(one, x) < 0 ? splat_like(x, pi) - angle : angle, y);
 }
 
 /// Not Eigen's, whose double-word arithmetic loses digits where the compiler fuses multiplications and additions.

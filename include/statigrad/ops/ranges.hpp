@@ -1,0 +1,141 @@
+#pragma once
+
+#include <concepts>
+#include <tuple>
+#include <type_traits>
+
+#include <statigrad/ops/diagonal.hpp>
+
+// Arrays that are made of their extents, and of no other array.
+namespace statigrad {
+namespace detail::ir {
+
+/// The extent of which `size` has made a value, with any sums and products of it.
+constexpr Extent extent_behind(Value length) {
+  Graph& graph = length.graph();
+  const Node& node = *length.node;
+  if (is_constant(length)) return node.integer;
+  if (is<Count>(&node)) return attributes_of<Count>(node).first;
+  const auto part = [&](int input) { return extent_behind({node.inputs[input]}); };
+  if (is<Pointwise<Add>>(&node)) return graph.symbols.add(part(0), part(1));
+  if (is<Pointwise<Subtract>>(&node)) return graph.symbols.subtract(part(0), part(1));
+  if (is<Pointwise<Multiply>>(&node)) return part(0) * part(1);
+  graph.require(false, "a length cannot be data: give an integer, or size<axis>(x)");
+  return 0;
+}
+
+/// The extents of a shape, given what `made_of` has passed for its run-time ones, from the operand `first` on.
+constexpr Dims extents_from(const Values& operands, int first, ShapeSpec shape) {
+  Graph& graph = operands[0].graph();
+  Dims dims;
+  if (operands[first].dtype() == DType::boolean) {
+    dims = operands[first].rank() > 0 ? part(operands[first].dims(), 1) : resolve(graph, shape);
+  } else {
+    constexpr const char* rule = "give the length of each dynamic extent, as an integer or as size<axis>(x)";
+    int next = first;
+    for (int axis = 0; axis < shape.rank; ++axis) {
+      if (shape.axes[axis].is_static) {
+        dims.push(shape.axes[axis].dim.factor);
+      } else if (graph.require(next < operands.size && !shape.axes[axis].is_named(), rule) &&
+                 graph.require(operands[next].rank() == 0 && operands[next].dtype() == DType::int64, rule)) {
+        // An op's own graph does not know where its operands come from.
+        dims.push(graph.checks_names ? graph.symbols.declare(dynamic, 0, 0) : extent_behind(operands[next]));
+        ++next;
+      } else {
+        dims.push(0);
+      }
+    }
+    graph.require(next == operands.size, rule);
+  }
+  for (const Extent extent : dims) graph.require_at_least(extent, 0, "a length must not be negative");
+  return dims;
+}
+
+constexpr Value arange(const Values& operands, ShapeSpec shape, DType dtype) {
+  return Count::of(operands[0].graph(), dtype, extents_from(operands, 0, shape), 0);
+}
+
+constexpr Value identity_matrix(const Values& operands, ShapeSpec shape, DType dtype) {
+  const Dims dims = extents_from(operands, 0, shape);
+  return eye(operands[0].graph(), dtype, dims[0], dims[-1]);
+}
+
+/// Each half counts from its own end, so both ends are exact.
+constexpr Value linspace(const Values& operands, ShapeSpec shape, DType dtype) {
+  Graph& graph = operands[0].graph();
+  graph.require(operands[0].rank() == 0 && operands[1].rank() == 0, "the start and the end must be one number each");
+  const Dims dims = extents_from(operands, 2, shape);
+  const Value start = cast(operands[0], DType::float64);
+  const Value end = cast(operands[1], DType::float64);
+  const Value last = value_of(graph, DType::float64, graph.symbols.add(dims[0], -1));
+  const Value step = (end - start) / maximum(last, number(last, 1));
+  const Value taken = Count::of(graph, DType::float64, dims, 0);
+  const Value left = last - taken;
+  return cast(where(less_equal(taken, left), start + step * taken, end - step * left), dtype);
+}
+
+constexpr Node* record_extents(Graph& graph, const Placeholder& ruler) {
+  Dims dims{0};
+  for (const Index extent : ruler.element_bits) dims.push(extent);
+  return constant(graph, DType::boolean, 0, dims).node;
+}
+
+}  // namespace detail::ir
+
+namespace detail {
+
+/// An array without elements, `[0, E...]`, which brings run-time extents into an expression.
+template <auto... E>
+constexpr auto ruler(std::integral auto... lengths) {
+  const auto tensor = Tensor<bool, 0, normalize(E)...>::zeros(lengths...);
+  if (std::is_constant_evaluated()) {
+    const Index given[] = {static_cast<Index>(lengths)...};
+    const Index* next = given;
+    Placeholder& placeholder = Access::handle(tensor).placeholder();
+    (placeholder.element_bits.push(static_extent(E) == unknown ? *next++ : static_extent(E)), ...);
+    placeholder.record = ir::record_extents;
+  }
+  return tensor;
+}
+
+/// Applies a rule to its operands and to the lengths of the run-time extents. Without lengths it gets a bool in their
+/// place, since an op needs an operand, and then looks the names up.
+template <Text Name, auto Rule, class T, auto... E, class... Length>
+constexpr auto made_of(const std::tuple<const Length&...>& lengths, const auto&... operands) {
+  using O = Op<Name, Rule, NormalShape<E...>{}, dtype_of<T>>;
+  if constexpr (sizeof...(Length) == 0) {
+    return detail::apply<O>(operands..., false);
+  } else if constexpr ((std::integral<Length> && ...) && sizeof...(Length) == NormalShape<E...>::dynamic_rank) {
+    return detail::apply<O>(operands..., std::apply([](Length... n) { return ruler<E...>(n...); }, lengths));
+  } else {
+    return std::apply([&](const Length&... n) { return detail::apply<O>(operands..., n...); }, lengths);
+  }
+}
+
+}  // namespace detail
+
+namespace outside_adl {
+
+/// 0, 1, 2 and so on, as a vector of `N` elements. A run-time extent takes its length as an argument: an integer, or if
+/// it is `dynamic`, also `size<axis>(x)`. A name that some operand has needs none.
+template <detail::Element T, auto N, detail::Array... Length>
+constexpr auto arange(const Length&... length) {
+  return detail::made_of<"arange", detail::ir::arange, T, N>(std::tie(length...));
+}
+
+/// `N` evenly spaced numbers from `start` to `end`, both included. For run-time extents, see `arange`.
+template <detail::Element T, auto N, detail::Array Start, detail::Array End, detail::Array... Length>
+constexpr auto linspace(const Start& start, const End& end, const Length&... length) {
+  return detail::made_of<"linspace", detail::ir::linspace, T, N>(std::tie(length...), start, end);
+}
+
+/// A matrix with ones on its main diagonal, which is square unless `Columns` is given. For run-time extents, see
+/// `arange`.
+template <detail::Element T, auto Rows, auto... Columns, detail::Array... Length>
+  requires(sizeof...(Columns) <= 1)
+constexpr auto eye(const Length&... length) {
+  return detail::made_of<"eye", detail::ir::identity_matrix, T, Rows, Columns...>(std::tie(length...));
+}
+
+}  // namespace outside_adl
+}  // namespace statigrad

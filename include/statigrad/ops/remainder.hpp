@@ -1,0 +1,62 @@
+#pragma once
+
+#include <statigrad/ops/rounding.hpp>
+
+namespace statigrad {
+namespace detail::ir {
+
+struct Fmod {
+  static constexpr const char* name = "fmod";
+  static auto apply(auto math, auto a, auto b) { return math.fmod(a, b); }
+
+  /// The remainder tells how often the divisor fits, where a rounded a / b could be one too many.
+  static constexpr Value partial(const Derivation& d, int input) {
+    return input == 0 ? d.gradient : -(d.gradient * round((d.input[0] - d.output) / d.input[1]));
+  }
+};
+
+struct IntegerFmod {
+  static constexpr const char* name = "fmod";
+
+  template <class T>
+  static T on_host(T a, T b) {
+    if (b == 0) fail("remainder: the integer ", Index{a}, " cannot be divided by 0");
+    // The quotient of the lowest integer and -1 would overflow.
+    return Index{b} == -1 ? T{0} : static_cast<T>(a % b);
+  }
+};
+
+constexpr Value fmod(Value a, Value b) {
+  return is_floating(common_type(a, b)) ? binary<Fmod>(a, b, numeric_type) : binary<IntegerFmod>(a, b, numeric_type);
+}
+
+constexpr Value remainder(Value a, Value b) {
+  const Value rest = fmod(a, b);
+  const Value divisor = cast(b, rest.dtype());
+  const Value has_other_sign = logical_or(logical_and(rest < 0, divisor > 0), logical_and(rest > 0, divisor < 0));
+  return where(has_other_sign, rest + divisor, rest);
+}
+
+}  // namespace detail::ir
+
+/// `fmod(a, b)` is what is left of `a / b`, exactly, with the sign of `a`.
+template <class... X>
+  requires detail::OwnOperands<2, X...>
+constexpr auto fmod(const X&... operands) {
+  return detail::apply<detail::Op<"fmod", detail::ir::fmod>>(operands...);
+}
+STATIGRAD_DETAIL_TAKE_MIXED(fmod)
+
+// std::remainder is another function, so generic code that calls it must not find this one through its arguments.
+namespace outside_adl {
+
+/// `remainder(a, b)` is Python's `a % b`, which has the sign of `b`.
+template <class... X>
+  requires detail::OwnOperands<2, X...>
+constexpr auto remainder(const X&... operands) {
+  return detail::apply<detail::Op<"remainder", detail::ir::remainder>>(operands...);
+}
+STATIGRAD_DETAIL_TAKE_MIXED(remainder)
+
+}  // namespace outside_adl
+}  // namespace statigrad
