@@ -65,10 +65,13 @@ class Input:
 class Layer:
     value: torch.nn.Module
     cpp: str
+    sizes: Sequence[int] = ()
+    """The arguments of its constructor."""
     differentiable = True
 
     def declaration(self, name: str) -> str:
-        return f"{self.cpp} {name};\n  reference.load({name});"
+        given = f"({arguments(*map(int, self.sizes))})" if self.sizes else ""
+        return f"{self.cpp} {name}{given};\n  reference.load({name});"
 
 
 @dataclass

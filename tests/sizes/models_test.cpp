@@ -27,6 +27,7 @@ TEST_CASE("constructors take run-time extents, and check them") {
   CHECK(blocks[2].bias.size() == 64);
   CHECK(weights_of(blocks[1]) != weights_of(blocks[2]));
   CHECK(sg::Linear<16, hidden>(16, 5).bias.extent(0) == 5);
+  CHECK(sg::ConvTranspose3d<2, hidden, {1, 2, 3}>(5).weight.shape() == std::array<sg::Index, 5>{2, 5, 1, 2, 3});
   CHECK(sg::BatchNorm2d<hidden>(5).running_var(4) == 1);
   // A bias is drawn within 1 / sqrt(inputs), even if its own extent is a constant.
   CHECK(sg::as_eigen(mlp.get<2>().bias.value()).cwiseAbs().maxCoeff() <= 1.0F / 8);
@@ -36,6 +37,7 @@ TEST_CASE("constructors take run-time extents, and check them") {
   CHECK_THROWS_WITH((sg::Linear<hidden, 4 * hidden>(2, 12)), ContainsSubstring("do not fit"));
   CHECK_THROWS_WITH((sg::Weight<float, hidden>(-1)), ContainsSubstring("do not fit"));
   CHECK_THROWS_WITH((sg::GroupNorm<2, hidden>(3)), ContainsSubstring("must divide"));
+  CHECK_THROWS_WITH((sg::Conv1d<hidden, 4, 3, {.groups = 2}>(3)), ContainsSubstring("got 2 groups for 3 and 4"));
   CHECK_THROWS_WITH((sg::Embedding<hidden, 2, {.padding_idx = 3}>(3)), ContainsSubstring("padding_idx"));
 }
 

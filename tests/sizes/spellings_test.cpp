@@ -34,6 +34,14 @@ int group_size(const sg::GroupNorm<Groups, Channels, Options, T>& /*layer*/) {
   return Channels / Groups;
 }
 
+template <int In, int Out, auto Kernel, auto Options, class T>
+int stride_of(const sg::Conv2d<In, Out, Kernel, Options, T>& /*layer*/) {
+  return Options.stride.width;
+}
+
+template <std::size_t Channels, int Kernel, auto Stride>
+using Strided = sg::Conv2d<Channels, Channels, Kernel, {.stride = Stride}>;
+
 template <class Layer>
 constexpr int outputs = 0;
 template <int In, int Out, class T>
@@ -50,6 +58,7 @@ struct Shifted : sg::Linear<1, 1> {
 TEST_CASE("templates deduce a layer's sizes, and a layer of constant sizes is an aggregate") {
   sg::Linear<three, 5> layer{.bias = sg::init::constant(2)};
   CHECK(by_int(layer) == 35);
+  CHECK(stride_of(Strided<4, 3, 2>{.bias = sg::init::constant(0)}) == 2);
   CHECK(group_size(sg::GroupNorm<2, 2 * three>()) == 3);
   static_assert(std::is_same_v<decltype(by_auto(layer)), sg::Shape<3, 5>>);
   static_assert(std::is_same_v<decltype(by_auto(sg::Linear<three, hidden>())), sg::Shape<3, hidden>>);
@@ -66,6 +75,8 @@ TEST_CASE("a layer prints as it is written, with the sizes that it was given") {
   CHECK(sg::describe(sg::GroupNorm<2, 4, {.affine = false}>()) == "GroupNorm<2, 4, {.affine = false}>");
   CHECK(sg::describe(sg::LayerNorm<{2, 4}>()) == "LayerNorm<{2, 4}>");
   CHECK(sg::describe(sg::BatchNorm2d<4>()) == "BatchNorm2d<4>");
+  CHECK(sg::describe(Strided<4, 3, 2>()) == "Conv2d<4, 4, 3, {.stride = 2}>");
+  CHECK(sg::describe(sg::Conv1d<3, hidden, 5>(8)) == "Conv1d<3, hidden, 5> with hidden = 8");
   CHECK(sg::describe(Shifted()) == "Shifted");
   CHECK(sg::describe(sg::RMSNorm<hidden>()) == "RMSNorm<hidden>");
   CHECK(sg::describe(sg::LSTM<sg::dim<"in">, hidden, {.batch_first = true}>(2, 3)) ==

@@ -40,6 +40,18 @@ TEST_CASE("recurrent layers with run-time sizes are their constant twins") {
   require_twins(sg::GRU<3, 5, {}, double>(), sg::GRU<3, sg::dynamic, {}, double>(5), loss);
 }
 
+template <auto Colours, auto Width>
+using Hourglass = sg::Sequential<sg::Conv2d<Colours, Width, {3, 2}, {.padding = 1}, double>, sg::Tanh<>,
+                                 sg::Conv2d<Width, 2 * Width, 1, {.groups = 2, .bias = false}, double>,
+                                 sg::ConvTranspose2d<2 * Width, 2, 2, {.stride = 2, .groups = 2}, double>>;
+
+TEST_CASE("convolutions with run-time channels are their constant twins") {
+  sg::Random random(1);
+  const auto x = sg::Tensor<double, batch, 3, 5, 4>::randn(random, 2);
+  const auto loss = [&](const auto& model) { return sg::sum(sg::sin(model(x))); };
+  require_twins(Hourglass<3, 4>(), Hourglass<sg::dim<"colours">, hidden>({3, 4}, {}, {4, 8}, {8}), loss);
+}
+
 template <auto Width>
 using Cell = sg::Sequential<sg::Linear<Width, 2 * Width, double>, sg::Tanh<>, sg::RMSNorm<2 * Width, {}, double>,
                             sg::Linear<2 * Width, Width, double>>;
@@ -55,10 +67,11 @@ TEST_CASE("a layer with run-time sizes is its constant twin under scan and vmap,
   sg::Random random(1);
   const auto states = sg::Tensor<double, batch, 3>::randn(random, 4);
   const auto inputs = sg::Tensor<double, 5, 3>::randn(random);
-  const auto loss = [&]<class M>(const M& model) {
+  const auto loss = [&](const auto& model) {
     constexpr auto width = sg::extent_of<decltype(model.template get<0>().weight), 1>;
-    const sg::Tensor<double, batch, width> firsts = states;
-    return sg::sum(sg::sin(sg::vmap(sg::grad_of(rollout))(firsts, sg::Tensor<double, 5, width>(inputs), model)));
+    const auto slopes = sg::vmap(sg::grad_of(rollout));
+    return sg::sum(
+        sg::sin(slopes(sg::Tensor<double, batch, width>(states), sg::Tensor<double, 5, width>(inputs), model)));
   };
   require_twins(Cell<3>(), Cell<hidden>({3, 6}, {}, {6}, {6, 3}), loss);
 }
