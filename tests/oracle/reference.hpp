@@ -13,6 +13,7 @@
 #include <vector>
 
 #include <statigrad/statigrad.hpp>
+#include <statigrad/transforms/conjugate_gradient.hpp>
 
 namespace sg = statigrad;
 

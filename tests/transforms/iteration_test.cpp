@@ -43,6 +43,18 @@ TEST_CASE("while_loop has derivatives under its bound") {
   }
 }
 
+TEST_CASE("what a while_loop inside a scan does not change has a gradient only if that loop ever runs") {
+  const auto step = [](auto none, auto x, auto square) {
+    const auto halve = [](auto v, auto s) { return v * sg::sqrt(s); };
+    return std::tuple{none, sg::while_loop<10>(is_large, halve, x, square)};
+  };
+  const auto slope = [&](const sg::Tensor<double, 2>& xs, const sg::Tensor<double>& square) {
+    return std::get<0>(sg::grad(std::get<1>(sg::scan(step, std::tuple{}, xs, square)), square)).item();
+  };
+  CHECK(slope({3.0, 0.5}, sg::Tensor<double>(0.25)) == 3);
+  CHECK(slope({0.5, 0.5}, sg::Tensor<double>(0.0)) == 0);
+}
+
 TEST_CASE("under vmap, each example takes its own number of steps") {
   const sg::Tensor<double, batch, 2> x{{4.0, 3.0}, {0.1, 0.2}, {30.0, 1.0}, {1.0, 0.3}};
   const sg::Tensor<double> rate(0.7);

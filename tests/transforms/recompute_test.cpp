@@ -35,7 +35,7 @@ TEST_CASE("recompute changes no value or gradient of a scan, and repeats its ran
   sg::Tensor<double, 3> first;
   randomize(2, first);
   const auto run = [&](const auto& body, const auto& xs) {
-    step.dropout.generator = sg::Generator(9);
+    step.dropout.generator.seed(9);
     return sg::value_and_grad(total(sg::scan(body, first, xs)), first, xs, step.up.weight);
   };
   sg::Tensor<double, sg::dim<"time">, 3> xs(7);

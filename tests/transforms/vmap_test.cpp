@@ -87,7 +87,8 @@ TEST_CASE("vmap nests, takes tuples, and repeats what is the same for all rows")
   const sg::Tensor<float, sg::dynamic> scale{1, 10, 100};
   const sg::Tensor<float, 2, 2> b{{1, 0}, {1, 1}};
   const auto distances = sg::vmap([](auto row, auto others) {
-    const auto [p, factor] = row;
+    const auto p = std::get<0>(row);
+    const auto factor = std::get<1>(row);
     return std::tuple{sg::vmap([&](auto q) { return factor * sg::sum((p - q) * (p - q)); })(others), sg::sum(others)};
   });
   const auto [table, totals] = sg::predict(distances(std::tuple{a, scale}, b));

@@ -64,8 +64,8 @@ auto predict_in_place(const Workspace& workspace, const auto& end, const auto& f
   require_no_captures<HeldCall<F, X...>>();
   if constexpr (!captures_nothing<HeldCall<F, X...>>) {
     return Invalid{};
-  } else if constexpr (FailsRehearsal<F, Held<X>...>) {
-    ir::report<NotTraceable<F, Held<X>...>>();
+  } else if constexpr (FailsRehearsal<F, Held<X>...> || !CallResult<F, Held<X>...>::is_valid) {
+    if constexpr (FailsRehearsal<F, Held<X>...>) ir::report<NotTraceable<F, Held<X>...>>();
     return Invalid{};
   } else {
     return [&](const auto&... parts) {

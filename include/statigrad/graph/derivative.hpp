@@ -155,9 +155,12 @@ class Pullback {
   constexpr Value unless_skipped(const Node& node, Value term) {
     const int depth = graph_.scopes[node.scope].depth;
     for (int loop = node.lifted_from; term && graph_.scopes[loop].depth > depth; loop = graph_.scopes[loop].parent) {
-      if (graph_.scopes[loop].may_be_empty()) {
-        term = record<IfLoopRan>(term.dims(), {term.node, primal(graph_.scopes[loop].counter->inputs[0]).node});
-      }
+      if (!graph_.scopes[loop].may_be_empty()) continue;
+      Value count{graph_.scopes[loop].counter->inputs[0]};
+      // An inner loop's count may change with the loops around it. What matters is whether it ever ran.
+      while (graph_.scopes[count.node->scope].depth > depth && !graph_.scopes[count.node->scope].is_open)
+        count = Loop(graph_, count.node->scope).summed(count);
+      term = record<IfLoopRan>(term.dims(), {term.node, primal(count.node).node});
     }
     return term;
   }

@@ -33,9 +33,20 @@ constexpr auto first_extent(ir::Graph& graph, const Inputs& inputs) {
   return apply<Op<Name, ir::shape_of_length>>(Traced<mp::mp_front<TypesOf<Inputs>>>(flat(graph, inputs)[0]));
 }
 
-template <Text Name>
-constexpr auto rows_of(ir::Graph& graph, const auto& inputs, const auto& length) {
-  return map_arrays(graph, inputs, [&](auto x, auto) { return apply<Op<Name, ir::shape_of_row>>(x, length); });
+/// Finds a mistake here, and not deep inside `map_arrays`, where its backtrace would be twice as long.
+template <Text Name, class Length, class Types>
+inline constexpr bool have_rows = false;
+template <Text Name, class Length, class... Type>
+inline constexpr bool have_rows<Name, Length, mp::mp_list<Type...>> =
+    all_valid<decltype(apply<Op<Name, ir::shape_of_row>>(std::declval<Traced<Type>>(), std::declval<Length>()))...>;
+
+template <Text Name, class Inputs, class Length>
+constexpr auto rows_of(ir::Graph& graph, const Inputs& inputs, const Length& length) {
+  if constexpr (have_rows<Name, Length, TypesOf<Inputs>>) {
+    return map_arrays(graph, inputs, [&](auto x, auto) { return apply<Op<Name, ir::shape_of_row>>(x, length); });
+  } else {
+    return Invalid{};
+  }
 }
 
 /// Placeholders for `stacks`, in the form of the outputs.
