@@ -100,7 +100,7 @@ class LbfgsStep {
 
  private:
   using Vector = FlatVector<Real>;
-  using Position = FlatVector<double>;
+  using Position = typename Variables<Real>::Position;
 
   /// A history is of no use for other weights than it was made for.
   std::optional<OptimizerState> weights_if_changed(const auto& evaluation) const {

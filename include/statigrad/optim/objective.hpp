@@ -1,5 +1,8 @@
 #pragma once
 
+#include <type_traits>
+#include <utility>
+
 #include <statigrad/model/flat.hpp>
 #include <statigrad/optim/curvature.hpp>
 #include <statigrad/optim/line_search.hpp>
@@ -18,7 +21,8 @@ struct Trial : LinePoint {
 template <class Real>
 class Variables {
  public:
-  using Position = FlatVector<double>;
+  // Spelled to depend on Real, so that only programs that use it instantiate Eigen's vectors.
+  using Position = FlatVector<std::common_type_t<Real, double>>;
 
   explicit Variables(OptimizerState& weights) : weights_(weights), size_(weights.element_count()), start_(position()) {}
   Variables(const Variables&) = delete;
