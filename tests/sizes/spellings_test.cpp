@@ -70,6 +70,26 @@ TEST_CASE("templates deduce a layer's sizes, and a layer of constant sizes is an
   CHECK(sg::predict(shifted(sg::Tensor<float, 1>{1})).item() == 6);
 }
 
+struct Defaults {
+  sg::Linear<3, hidden> linear{6};
+  sg::UnbiasedLinear<hidden, 2> unbiased{6};
+  sg::Embedding<4, hidden> embedding{6};
+  sg::Conv1d<1, hidden, 3> convolution{6};
+  sg::BatchNorm1d<hidden> norm{6};
+  sg::Sequential<sg::GroupNorm<2, hidden>, sg::LayerNorm<hidden>> norms{{6}, {6}};
+  sg::Repeat<sg::GRU<3, hidden>, 2> recurrent{6};
+  sg::Weight<float, hidden, 2> weight{6};
+  STATIGRAD_LAYER(Defaults, linear, unbiased, embedding, convolution, norm, norms, recurrent, weight);
+
+  constexpr auto forward(auto x) const { return unbiased(linear(x)); }
+};
+
+TEST_CASE("members may have sizes by default, which the compiler's twin passes over") {
+  const Defaults model;
+  CHECK(sg::predict(model(sg::Tensor<float, 3>())).size() == 2);
+  CHECK(model.recurrent[1].weight_hh_l0.size() == 18 * 6);
+}
+
 TEST_CASE("a layer prints as it is written, with the sizes that it was given") {
   CHECK(sg::describe(sg::Linear<three, 5, double>()) == "Linear<3, 5, double>");
   CHECK(sg::describe(sg::GroupNorm<2, 4, {.affine = false}>()) == "GroupNorm<2, 4, {.affine = false}>");

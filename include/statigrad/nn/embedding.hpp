@@ -65,12 +65,13 @@ template <class C, C Count, class F, F Features, EmbeddingOptions Options, class
 struct Embedding<C, Count, F, Features, Options, T, Sizes> : Embedding<C, Count, F, Features, Options, T> {
   constexpr Embedding() = default;
   constexpr Embedding(std::integral auto... sizes) {
-    if (std::is_constant_evaluated()) return;
-    const auto [count, features] = all_sizes(Sizes{}, sizes...);
-    if (count < rows_for_padding(Options.padding_idx))
-      fail("Embedding: padding_idx must name one of the rows; got ", Options.padding_idx, " for ", count, " rows");
-    size_member(this->weight, count, features);
-    draw_weights(*this, unseeded_random());
+    if (!std::is_constant_evaluated()) {
+      const auto [count, features] = all_sizes(Sizes{}, sizes...);
+      if (count < rows_for_padding(Options.padding_idx))
+        fail("Embedding: padding_idx must name one of the rows; got ", Options.padding_idx, " for ", count, " rows");
+      size_member(this->weight, count, features);
+      draw_weights(*this, unseeded_random());
+    }
   }
 };
 

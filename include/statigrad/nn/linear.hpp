@@ -20,11 +20,12 @@ template <class I, I In, class O, O Out, class T, RunTimeShape Sizes>
 struct Linear<I, In, O, Out, T, Sizes> : Linear<I, In, O, Out, T> {
   constexpr Linear() = default;
   constexpr Linear(std::integral auto... sizes) {
-    if (std::is_constant_evaluated()) return;
-    const auto [in, out] = all_sizes(Sizes{}, sizes...);
-    size_member(this->weight, out, in);
-    size_member(this->bias, out);
-    draw_weights(*this, unseeded_random());
+    if (!std::is_constant_evaluated()) {
+      const auto [in, out] = all_sizes(Sizes{}, sizes...);
+      size_member(this->weight, out, in);
+      size_member(this->bias, out);
+      draw_weights(*this, unseeded_random());
+    }
   }
 };
 
@@ -40,10 +41,11 @@ template <class I, I In, class O, O Out, class T, RunTimeShape Sizes>
 struct UnbiasedLinear<I, In, O, Out, T, Sizes> : UnbiasedLinear<I, In, O, Out, T> {
   constexpr UnbiasedLinear() = default;
   constexpr UnbiasedLinear(std::integral auto... sizes) {
-    if (std::is_constant_evaluated()) return;
-    const auto [in, out] = all_sizes(Sizes{}, sizes...);
-    size_member(this->weight, out, in);
-    draw_weights(*this, unseeded_random());
+    if (!std::is_constant_evaluated()) {
+      const auto [in, out] = all_sizes(Sizes{}, sizes...);
+      size_member(this->weight, out, in);
+      draw_weights(*this, unseeded_random());
+    }
   }
 };
 

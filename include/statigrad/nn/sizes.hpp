@@ -9,7 +9,8 @@
 // - Its public name is an alias that puts each size's type before the size. So `Linear<3, 5>` is one type whichever
 //   integers spell it, and templates can deduce its sizes as `int` or as `auto`.
 // - With constants the layer is an aggregate. Its last template argument selects, for run-time extents, a
-//   specialisation that derives from that aggregate and adds a constructor.
+//   specialisation that derives from that aggregate and adds a constructor. That does nothing inside the compiler,
+//   and must not say so by an early return, which GCC 12 does not see in a constructor.
 namespace statigrad::detail {
 
 template <auto Size>
