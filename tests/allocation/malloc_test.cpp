@@ -5,6 +5,8 @@
 #include <tuple>
 #include <vector>
 
+#include <statigrad/fft.hpp>
+
 #include "support/gradient.hpp"
 
 namespace {
@@ -114,5 +116,12 @@ TEST_CASE("plugins that see all gradients allocate nothing, and nor does an upda
       optimizer.step(model, gradients);
       optimizer.step(model.bias, gradients.bias);
     }
+  });
+}
+
+TEST_CASE("a Fourier transform allocates nothing at lengths that it has met, primes included") {
+  const sg::Tensor<float, 3, batch> signals(128);
+  check_settles([&] {
+    for (const int length : {128, 101}) sg::predict(sg::fft::rfft(signals.slice<1>(0, length)));
   });
 }

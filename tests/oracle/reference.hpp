@@ -12,6 +12,7 @@
 #include <tuple>
 #include <vector>
 
+#include <statigrad/fft.hpp>
 #include <statigrad/statigrad.hpp>
 #include <statigrad/transforms/conjugate_gradient.hpp>
 

@@ -74,6 +74,20 @@ struct AxisGeometry {
   N outer, length, inner;
 };
 
+/// Which side of a Fourier transform is real. The other side is then the bins from 0 to half the length.
+enum class RealSide : Index { neither, input, output };
+
+enum class FourierScale : Index { none, by_root, by_length };
+
+/// Transforms of this `length`, from packed `[outer, given, inner]` to packed `[outer, wanted, inner]`. Each side is
+/// cut off, or continued by zeros, to what the length asks for.
+template <class N>
+struct FourierGeometry {
+  N outer, given, wanted, inner, length;
+  N scale;           ///< A FourierScale.
+  N counts_mirrors;  ///< Whether a bin counts twice if it also stands for its mirror image.
+};
+
 /// A table `[outer, length, inner]` and picks `[outer, count, inner]`, both packed.
 template <class N>
 struct LookupGeometry {

@@ -100,7 +100,15 @@ class Scratch {
   ScratchBlock* block_ = nullptr;
 };
 
+using Release = void (*)() noexcept;
+
+/// Frees the tables that kernels keep for this thread, if there are any.
+inline thread_local constinit Release release_tables = nullptr;
+
 /// Returns the calling thread's scratch memory to the system.
-inline void release_scratch() { ScratchBlock::free_idle(); }
+inline void release_scratch() {
+  ScratchBlock::free_idle();
+  if (release_tables != nullptr) release_tables();
+}
 
 }  // namespace statigrad::detail::cpu
