@@ -15,5 +15,7 @@ endforeach()
 
 add_example_test(regression $<TARGET_FILE:regression>)
 set_tests_properties(examples/regression PROPERTIES PASS_REGULAR_EXPRESSION "y = 3.0000 x -2.0000")
+add_example_test(neural_operator $<TARGET_FILE:neural_operator> --epochs 10 --picture ${CMAKE_CURRENT_BINARY_DIR}/flows.png)
+set_tests_properties(examples/neural_operator PROPERTIES PASS_REGULAR_EXPRESSION "128 points: [01]\\..*256 points: [01]\\.")
 add_example_test(fashion_cnn_files tests/examples/fashion_cnn_files $<TARGET_FILE:fashion_cnn>)
 add_example_test(shape_errors tests/examples/readme_shows_shape_errors $<TARGET_FILE:shape_errors> ${compiler})
