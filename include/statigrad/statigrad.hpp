@@ -63,6 +63,7 @@
 #include <statigrad/ops/exponential.hpp>
 #include <statigrad/ops/full_like.hpp>
 #include <statigrad/ops/gamma.hpp>
+#include <statigrad/ops/grid_sample.hpp>
 #include <statigrad/ops/hyperbolic.hpp>
 #include <statigrad/ops/im2col.hpp>
 #include <statigrad/ops/indexing.hpp>

@@ -213,3 +213,14 @@ void bilinear_upsampling_of_volume() {
   (void)sg::upsample<{.size = 16, .mode = sg::Interpolation::trilinear}>(Floats<batch, 4, 7, 8, 9>());
 #endif
 }
+
+// case: a grid whose coordinates come first
+// error: grid_sample: the grid must be [N, H, W, 2] for an image
+// error: float[batch, 2, 5, 6]
+void grid_whose_coordinates_come_first() {
+#ifdef MISTAKE
+  (void)sg::grid_sample(Floats<batch, 4, 8, 9>(), Floats<batch, 2, 5, 6>());
+#else
+  (void)sg::grid_sample(Floats<batch, 4, 8, 9>(), Floats<batch, 5, 6, 2>());
+#endif
+}

@@ -169,18 +169,22 @@ class Generator:
     name: str
     function: Callable[[Draw], Configuration]
     weight: int
+    is_sampled: bool
 
 
 GENERATORS: list[Generator] = []
 
 
-def generator(*variants: str, weight: int = 1) -> Callable:
-    """Registers a generator, or one for each variant, which it then takes as `name`. `weight` is its draws a round."""
+def generator(*variants: str, weight: int = 1, is_sampled: bool = True) -> Callable:
+    """Registers a generator, or one for each variant, which it then takes as `name`. `weight` is its draws a round.
+
+    One that is slow to compile may stay out of the committed sample.
+    """
 
     def register(function: Callable) -> Callable:
         family = function.__module__.rpartition(".")[2]
         forms = {name: functools.partial(function, name=name) for name in variants} or {function.__name__: function}
-        GENERATORS.extend(Generator(family, name, form, weight) for name, form in forms.items())
+        GENERATORS.extend(Generator(family, name, form, weight, is_sampled) for name, form in forms.items())
         return function
 
     return register

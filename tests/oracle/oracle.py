@@ -60,7 +60,7 @@ TEST_CASE("a sample of the oracle agrees with PyTorch: {family}") {{
 
 def write_sample(family: str) -> None:
     """One small configuration of each generator, which the ordinary tests run without Python."""
-    members = [generator for generator in GENERATORS if generator.family == family]
+    members = [generator for generator in GENERATORS if generator.family == family and generator.is_sampled]
     trials = [
         draw_trial(generator, "sample", second_order=(number + 1) % SECOND_ORDER_EVERY == 0, small=True)
         for number, generator in enumerate(members)

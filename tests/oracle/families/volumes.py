@@ -10,17 +10,18 @@ from families.pooling import adaptive_pool, function_or_layer, pool
 from families.products import convolution, image_size
 
 
-@generator("conv3d", "conv_transpose3d", "Conv3d", "ConvTranspose3d", weight=2)
+@generator("conv3d", "ConvTranspose3d", weight=2)
+@generator("conv_transpose3d", "Conv3d", weight=2, is_sampled=False)
 def convolution_of_volumes(draw, name):
     return convolution(draw, 3, "transpose" in name.lower(), as_layer=name[0].isupper())
 
 
-@generator("circular_conv", "reflect_conv", "replicate_conv", weight=2)
+@generator("circular_conv", "reflect_conv", "replicate_conv", weight=2, is_sampled=False)
 def convolution_with_padding_mode(draw, name):
     return convolution(draw, draw.randint(1, 3), False, draw.chance(0.5), name.removesuffix("_conv"))
 
 
-@generator()
+@generator(is_sampled=False)
 def transposed_with_padding_mode(draw):
     """PyTorch has no such op, so its autograd transposes the convolution."""
     rank, mode = draw.randint(1, 3), draw.choice(["circular", "reflect", "replicate"])
@@ -39,12 +40,22 @@ def transposed_with_padding_mode(draw):
     return Configuration(f"sg::conv_transpose{rank}d<{spell(options)}>(x, w)", function, inputs)
 
 
-generator("max_pool3d", "avg_pool3d", weight=2)(lambda draw, name: pool(draw, name))
-generator("adaptive_avg_pool3d")(lambda draw, name: adaptive_pool(draw, name))
-generator("BatchNorm3d")(lambda draw, name: batch_norm(draw, name=name))
+@generator("max_pool3d", weight=2)
+@generator("avg_pool3d", "adaptive_avg_pool3d", weight=2, is_sampled=False)
+def pool_of_volumes(draw, name):
+    return adaptive_pool(draw, name) if name.startswith("adaptive") else pool(draw, name)
 
 
-@generator("nearest_1d_or_3d", "linear_1d", "trilinear")
+@generator("BatchNorm3d", is_sampled=False)
+def norm_of_volumes(draw, name):
+    configuration = batch_norm(draw, name=name)
+    # The bias's second derivative is exactly 0, and in float PyTorch's sum over a volume misses that by 1e-5.
+    configuration.second_order &= draw.dtype == torch.float64
+    return configuration
+
+
+@generator("trilinear")
+@generator("nearest_1d_or_3d", "linear_1d", is_sampled=False)
 def upsample(draw, name):
     mode = name.partition("_")[0]
     rank = {"nearest": draw.choice([1, 3]), "linear": 1, "trilinear": 3}[mode]
@@ -57,9 +68,27 @@ def upsample(draw, name):
     return function_or_layer(draw, rank, f"upsample<{cpp}>", f"Upsample<{cpp}, {draw.scalar}>", nn.Upsample(**options))
 
 
-@generator()
+@generator(is_sampled=False)
 def wide_padding(draw):
     mode, widths = draw.choice(["replicate", "replicate", "reflect", "circular"]), draw.integers(6, 0, 5)
     x = draw.tensor([draw.extent("batch", 1, 2), draw.choice([1, 2]), *image_size(draw, 3, 6)])
     cpp = f"sg::pad<sg::PadMode::{mode}, {arguments(*widths)}>(x)"
     return Configuration(cpp, lambda x: functional.pad(x, widths, mode), {"x": x})
+
+
+@generator("reflection_grid", weight=2)
+@generator("zeros_grid", "border_grid", weight=2, is_sampled=False)
+def grid_sample(draw, name):
+    rank, batch = draw.randint(2, 3), draw.batch()
+    x = draw.tensor([batch, draw.choice([1, 2, 17]), *image_size(draw, rank, 5)])
+    points = [draw.extent("points", 1, 9), *draw.integers(rank - 1, 1, 3)]
+    reach = draw.choice([1.3, 1.3, 6])
+    grid = draw.tensor([batch, *points, rank], -reach, reach, decimals=6)  # so that none lies on the edge of a cell
+    mode, padding, aligns = draw.choice(["bilinear"] * 3 + ["nearest"]), name.removesuffix("_grid"), draw.chance(0.5)
+    options = {"mode": Code(f"sg::Interpolation::{mode}"), "padding_mode": Code(f"sg::PadMode::{padding}")}
+    return Configuration(
+        f"sg::grid_sample<{spell(options | {'align_corners': aligns})}>(x, grid)",
+        lambda x, grid: functional.grid_sample(x, grid, mode, padding, aligns),
+        {"x": x, "grid": grid},
+        second_order=False,  # PyTorch has none.
+    )
