@@ -142,4 +142,22 @@ TEMPLATE_TEST_CASE("one row meets any number of short rows of a constant length"
   }
 }
 
+TEMPLATE_TEST_CASE("small matrices of constant size take any batch and strides", "[matmul]", float, double) {
+  constexpr Index any = unknown;
+  constexpr MatmulShape packed{1, any, 3, 3, 3, 0, 9, 3, 1, 0, 9, 3, 1};
+  constexpr MatmulShape strided{any, any, 5, 11, 2, any, any, any, any, any, any, any, any};
+  constexpr MatmulShape combined_columns{1, any, 6, 1, 4, 0, 24, 1, 6, 0, 4, 1, 0};
+  constexpr MatmulShape shared_by_rows{1, 1, any, 7, 2, 0, 0, 2, 1, 0, 0, 1, 2};
+  constexpr MatmulShape single{1, 1, 2, 1, 3, 0, 0, 3, 1, 0, 0, 1, 0};
+  const ThreadCount threads(GENERATE(1, 3));
+  const Index count = GENERATE(0, 1, 2500);
+  Random random(7);
+  check<TestType, packed>(random, {1, count, 3, 3, 3, 0, 9, 3, 1, 0, 9, 3, 1});
+  check<TestType, strided>(random, with_random_strides(random, 2, count, 5, 11, 2));
+  check<TestType, strided>(random, with_random_strides(random, count, 2, 5, 11, 2));
+  check<TestType, combined_columns>(random, {1, count, 6, 1, 4, 0, 24, 1, 6, 0, 4, 1, 0});
+  check<TestType, shared_by_rows>(random, {1, 1, count, 7, 2, 0, 0, 2, 1, 0, 0, 1, 2});
+  check<TestType, single>(random, single);
+}
+
 }  // namespace matmul_checks

@@ -5,13 +5,12 @@
 #include <statigrad/backend/cpu/matmul/large_product.hpp>
 #include <statigrad/backend/cpu/matmul/matvec.hpp>
 #include <statigrad/backend/cpu/matmul/product.hpp>
+#include <statigrad/backend/cpu/matmul/small_product.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/plan/geometry.hpp>
 
 namespace statigrad::detail::cpu {
-
-using MatmulShape = ir::MatmulGeometry<Index>;
 
 /// Threads' shares of the rows of all matrices, and of their columns.
 inline Shares share_out(const MatmulShape& shape, Finish finish) {
@@ -175,10 +174,10 @@ template <class T>
   }
 }
 
-/// `c = a * b`. The fields of `Known` that are not `unknown` repeat those of `shape`, and rule out kernels that then
-/// need not be compiled.
+/// `matmul` by the kernels for any size.
 template <class T, MatmulShape Known>
-[[gnu::always_inline]] inline void matmul(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finish = {}) {
+[[gnu::always_inline]] inline void general_matmul(const MatmulShape& shape, const T* a, const T* b, T* c,
+                                                  Finish finish) {
   const Index outputs = shape.matrices() * shape.m * shape.n;
   if (outputs == 0) {
     return;
@@ -212,6 +211,28 @@ template <class T, MatmulShape Known>
     }
   }
   multiply_matrices(shape, a, b, c, finish);
+}
+
+/// One product with many rows as a batch of products with one row each.
+constexpr MatmulShape row_by_row(const MatmulShape& s) {
+  return {1, s.m, 1, s.n, s.k, 0, s.a_row, 0, s.a_column, 0, 0, s.b_row, s.b_column};
+}
+
+/// `c = a * b`. The fields of `Known` that are not `unknown` repeat those of `shape`, and rule out kernels that then
+/// need not be compiled.
+template <class T, MatmulShape Known>
+[[gnu::always_inline]] inline void matmul(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finish = {}) {
+  // The columns of such an `a` can be read as vectors.
+  constexpr bool combines_columns = Known.n == 1 && Known.a_row == 1;
+  if constexpr (combines_columns && is_small_product(transposed(Known))) {
+    SmallProducts<T, transposed(Known)>::compute(transposed(shape), b, a, c, finish);
+  } else if constexpr (is_small_product(Known)) {
+    SmallProducts<T, Known>::compute(shape, a, b, c, finish);
+  } else if constexpr (!combines_columns && Known.outer == 1 && Known.inner == 1 && has_tiny_b(Known)) {
+    SmallProducts<T, row_by_row(Known)>::compute(row_by_row(shape), a, b, c, finish);
+  } else {
+    general_matmul<T, Known>(shape, a, b, c, finish);
+  }
 }
 
 }  // namespace statigrad::detail::cpu
