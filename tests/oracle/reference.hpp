@@ -13,8 +13,8 @@
 #include <vector>
 
 #include <statigrad/fft.hpp>
+#include <statigrad/linalg.hpp>
 #include <statigrad/statigrad.hpp>
-#include <statigrad/transforms/conjugate_gradient.hpp>
 
 namespace sg = statigrad;
 
@@ -197,6 +197,16 @@ class Reference {
 template <class X>
 auto erase(const X& x) {
   return [&]<auto... E>(sg::Shape<E...>) { return sg::AnyExpr<sg::ElementOf<X>, E...>(x); }(sg::ShapeOf<X>{});
+}
+
+/// A matrix for each of `x`: a small Gram matrix, plus the numbers from 1 on a diagonal, which keep eigenvalues apart.
+constexpr auto definite(const auto& x) {
+  return sg::share(sg::tanh(x), [](auto t) {
+    const auto gram = sg::matmul(t, sg::transpose(t));
+    const auto numbers = sg::cumsum<-1>(sg::ones_like(gram));
+    const auto terms = sg::unsqueeze<-1>(sg::sum<-1>(sg::ones_like(t)));
+    return gram / (1 + 2 * terms) + sg::where(numbers == sg::transpose(numbers), numbers, 0);
+  });
 }
 
 /// Runs a configuration on packed operands and again on strided ones, and says what differs from PyTorch.
