@@ -19,3 +19,6 @@ add_example_test(neural_operator $<TARGET_FILE:neural_operator> --epochs 10 --pi
 set_tests_properties(examples/neural_operator PROPERTIES PASS_REGULAR_EXPRESSION "128 points: [01]\\..*256 points: [01]\\.")
 add_example_test(fashion_cnn_files tests/examples/fashion_cnn_files $<TARGET_FILE:fashion_cnn>)
 add_example_test(shape_errors tests/examples/readme_shows_shape_errors $<TARGET_FILE:shape_errors> ${compiler})
+add_example_test(gaussian_process $<TARGET_FILE:gaussian_process> --picture ${CMAKE_CURRENT_BINARY_DIR}/process.png)
+# SciPy's value at its own maximum, from tests/oracle/gaussian_process.py.
+set_tests_properties(examples/gaussian_process PROPERTIES PASS_REGULAR_EXPRESSION "likelihood 25\\.571262")
