@@ -129,7 +129,8 @@ class Binding {
 
   [[gnu::cold, gnu::noinline]] void work_out(const Argument* arguments) {
     for (const ir::LeafAxis& axis : program.leaf_axes) {
-      if (settings_of(*arguments[axis.leaf].block).lacks_sizes) refuse_missing_sizes(place_of(axis.leaf));
+      const Block* block = arguments[axis.leaf].block;
+      if (block != nullptr && settings_of(*block).lacks_sizes) refuse_missing_sizes(place_of(axis.leaf));
     }
     for (int i = 0; i < symbols_.size; ++i) {
       const ir::Symbol& symbol = program.symbols[i];
