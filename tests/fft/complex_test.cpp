@@ -1,5 +1,6 @@
 #include <cmath>
 #include <complex>
+#include <cstdint>
 #include <numbers>
 #include <sstream>
 #include <string>
@@ -62,6 +63,20 @@ TEST_CASE("einsum and roll take complex operands, and generic code finds abs") {
   const auto [value, size] = sg::predict(std::tuple{total, abs(total)});
   CHECK(value.item() == expected);
   check_close(size.item(), abs(expected));
+}
+
+TEST_CASE("complex arrays are cast, broadcast and gathered, and integers are transformed as floats") {
+  const auto z = sg::fft::fft(sg::Tensor<std::int64_t, 4>{1, 2, 3, 4});
+  const auto rows = sg::broadcast_to<2, 4>(sg::cast<double>(z) + sg::zeros_like(sg::cast<double>(z)));
+  const sg::ComplexTensor<double, 2, 1> picks =
+      sg::predict(sg::gather<1>(rows, sg::Tensor<std::int64_t, 2, 1>{{3}, {1}}));
+  CHECK(picks(0, 0) == -2.0 - 2i);
+  CHECK(picks(1, 0) == -2.0 + 2i);
+}
+
+TEST_CASE("a complex loss is the sum of its parts") {
+  const sg::Tensor<double> x(3.0);
+  CHECK(std::get<0>(sg::grad(x * (2.0 + 5i), x)).item() == 7);
 }
 
 TEST_CASE("the gradient of abs is the direction, and zero at the origin") {

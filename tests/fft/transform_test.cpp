@@ -1,5 +1,6 @@
 #include <cmath>
 #include <complex>
+#include <limits>
 #include <numbers>
 #include <thread>
 #include <tuple>
@@ -91,7 +92,7 @@ TEMPLATE_TEST_CASE("transforms of any length agree with their definition", "", f
     check_against_definition<TestType>(random, 9, n, 1, n);
   }
   check_against_definition<TestType>(random, 0, 4, 3, 4);
-  // By the definition, all its bins would take 10^10 terms.
+  // A prime at which a quadratic algorithm would take 10^10 terms.
   check_against_definition<TestType>(random, 1, 100003, 1, 100003);
 }
 

@@ -119,7 +119,7 @@ VIEWS = {
     "sg::pad<0, 1>(z, std::complex(1.0, 2.0))": lambda z: torch.cat([z, torch.full_like(z[..., :1], 1 + 2j)], 2),
     "sg::flatten<1>(sg::permute<2, 0, 1>(sg::flip<1>(z)))": lambda z: z.flip(1).permute(2, 0, 1).flatten(1),
     "sg::roll<0, 2>(z, 1, -2)": lambda z: z.roll((1, -2), (0, 2)),
-    "sg::index_select<1>(z, sg::Tensor<std::int64_t, 2>{2, 0})": lambda z: z[:, [2, 0]],
+    "sg::index_select<1>(z, sg::argsort<0>(sg::sum<0, 2>(sg::real(z))))": lambda z: z[:, z.real.sum((0, 2)).argsort()],
     "sg::reshape<3, -1>(sg::cumsum<1>(z))": lambda z: z.cumsum(1).reshape(3, -1),
     "sg::concat<1>(z, sg::real(z), sg::tile<1, 2>(z))": lambda z: torch.cat([z, z.real, z, z], 1),
     "sg::stack<1>(sg::select<1, -1>(z), sg::select<1, 0>(z))": lambda z: torch.stack([z[:, -1], z[:, 0]], 1),
