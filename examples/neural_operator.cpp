@@ -2,19 +2,15 @@
 // time later. Its weights belong to frequencies and not to points, so it also runs on a finer grid than it was trained
 // on.
 
-#include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdint>
 #include <cstdio>
 #include <numbers>
 #include <string>
-#include <vector>
 
 #include <statigrad/fft.hpp>
 
 #include "support/command.hpp"
-#include "support/picture.hpp"
+#include "support/plot.hpp"
 #include "support/progress.hpp"
 
 namespace sg = statigrad;
@@ -92,28 +88,21 @@ Flows solve_burgers(int count, int points, sg::Random random) {
 
 /// Six flows, each with its start in grey, its solution in broad blue, and the prediction over that in thin red.
 support::Picture draw(const Flows& flows, const Fields& predicted) {
-  using Colour = std::array<std::uint8_t, 3>;
-  constexpr int side = 280;
-  constexpr int margin = 12;
-  support::Picture picture{2 * side, 3 * side, 3, std::vector<std::uint8_t>(6 * side * side * 3, 255)};
-  const auto curve = [&](const Fields& fields, int flow, int thickness, Colour colour) {
-    const auto last = static_cast<int>(fields.extent(1)) - 1;
-    for (int i = 0; i < 8 * last; ++i) {
-      const double u = std::lerp(fields(flow, i / 8), fields(flow, i / 8 + 1), i % 8 / 8.0);
-      const int left = flow % 3 * side + margin + i * (side - 2 * margin) / (8 * last) - thickness / 2;
-      const int top =
-          flow / 3 * side + std::clamp(static_cast<int>(side * (0.5 - u / 4)), margin, side - margin) - thickness / 2;
-      for (int dot = 0; dot < thickness * thickness; ++dot)
-        std::ranges::copy(
-            colour, picture.bytes.begin() + 3L * ((top + dot / thickness) * picture.width + left + dot % thickness));
-    }
+  support::Plot plot(840, 560, {0, -6}, {3, 2});
+  const auto curve = [&](const Fields& fields, int flow, support::Colour colour, int thickness) {
+    const auto points = static_cast<double>(fields.extent(1));
+    const int row = flow / 3;
+    const auto point = [&](sg::Index i) {
+      return support::Point{flow % 3 + 0.04 + 0.92 * static_cast<double>(i) / points, fields(flow, i) - 4.0 * row};
+    };
+    plot.curve(fields.extent(1), point, colour, thickness);
   };
   for (int flow = 0; flow < 6; ++flow) {
-    curve(flows.before, flow, 1, {150, 150, 150});
-    curve(flows.after, flow, 5, {150, 195, 240});
-    curve(predicted, flow, 1, {200, 30, 30});
+    curve(flows.before, flow, support::grey, 1);
+    curve(flows.after, flow, support::light_blue, 5);
+    curve(predicted, flow, support::red, 1);
   }
-  return picture;
+  return plot.picture();
 }
 
 int main(int argc, char** argv) {
