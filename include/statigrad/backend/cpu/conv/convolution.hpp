@@ -15,7 +15,10 @@ struct ConvShape : ir::WindowGeometry<Index> {
   Index is_direct = 0;
 
   static constexpr ConvShape of(const ir::ConvolutionGeometry<Index>& geometry) {
-    return {geometry.window, geometry.is_direct};
+    ConvShape shape{geometry.window, geometry.is_direct};
+    // A vmap makes a group of each example, so its empty batch has no channels and no groups to divide them by.
+    if (shape.groups == 0) shape.groups = 1;
+    return shape;
   }
 
   /// The correlation from input to output.
