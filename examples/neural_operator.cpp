@@ -21,7 +21,7 @@ constexpr int modes = 16;
 
 /// Mixes the channels of `[batch, grid, width]`: at each point, and by a matrix of its own for each low frequency.
 struct FourierLayer {
-  sg::ComplexWeight<float, modes, width, width> mixing{sg::init::normal(0, 0.02), sg::init::normal(0, 0.02)};
+  sg::ComplexWeight<float, modes, width, width> mixing = sg::init::normal(0, 0.02);
   sg::Linear<width, width> local;
   STATIGRAD_LAYER(FourierLayer, mixing, local);
 

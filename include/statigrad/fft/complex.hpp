@@ -3,8 +3,10 @@
 #include <complex>
 #include <concepts>
 #include <iosfwd>
+#include <utility>
 
 #include <statigrad/expr/layer.hpp>
+#include <statigrad/model/initializer.hpp>
 
 namespace statigrad {
 
@@ -15,6 +17,20 @@ struct Complex {
   Real real;
   Imag imag;
   STATIGRAD_STRUCT(Complex, real, imag);
+
+  Complex() = default;
+  constexpr Complex(Real real_part, Imag imag_part) : real(std::move(real_part)), imag(std::move(imag_part)) {}
+
+  /// With the sizes of run-time extents, as each part takes them.
+  template <std::integral... I>
+    requires(sizeof...(I) > 0 && Real::Shape::dynamic_rank > 0)
+  constexpr explicit Complex(I... sizes) : real(sizes...), imag(sizes...) {}
+
+  /// A weight whose parts both follow the initializer.
+  template <std::integral... I>
+    requires std::constructible_from<Real, const Initializer&, I...>
+  constexpr Complex(const Initializer& initializer, I... sizes)
+      : real(initializer, sizes...), imag(initializer, sizes...) {}
 
   /// One element, as a std::complex.
   auto operator()(std::integral auto... index) const { return std::complex(real(index...), imag(index...)); }
