@@ -64,3 +64,13 @@ void filter_of_the_wrong_size(const sg::Tensor<float, 8>& x, const sg::ComplexWe
   (void)sg::fft::ifft(sg::fft::fft(x) * filter);
 #endif
 }
+
+// case: a Jacobian is of real arrays
+// error: jacobian: the function must take one real array and return one
+void jacobian_of_a_spectrum(const sg::Tensor<float, 8>& x) {
+#ifdef MISTAKE
+  (void)sg::jacobian([](auto u) { return sg::fft::fft(u); }, x);
+#else
+  (void)sg::jacobian([](auto u) { return sg::view_as_real(sg::fft::fft(u)); }, x);
+#endif
+}

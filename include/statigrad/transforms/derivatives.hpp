@@ -144,9 +144,13 @@ struct ValueAndGradientRule {
 
 struct JacobianRule {
   static constexpr auto derive(ir::Graph& /*graph*/, const auto& x, const auto& y) {
-    static_assert(Array<decltype(x)> && Array<decltype(y)>,
-                  "jacobian: the function must take one array and return one");
-    return retarget(apply<Op<"jacobian", ir::shape_of_jacobian>>(y, x), ir::jacobian({y.node}, {x.node}));
+    constexpr bool are_arrays = Array<decltype(x)> && Array<decltype(y)>;
+    static_assert(are_arrays, "jacobian: the function must take one real array and return one");
+    if constexpr (are_arrays) {
+      return retarget(apply<Op<"jacobian", ir::shape_of_jacobian>>(y, x), ir::jacobian({y.node}, {x.node}));
+    } else {
+      return Invalid{};
+    }
   }
 };
 
