@@ -61,3 +61,15 @@ void compiled_mistake() {
   (void)sg::compile([](auto x) { return std::get<0>(sg::split<1, 1>(x)); }).predict(rows);
 #endif
 }
+
+// case: the number of a scan's steps is no data
+// error: a length cannot be data
+// found in the whole program
+void steps_from_data() {
+  const auto step = [](auto x, auto /*number*/) { return std::tuple{x / 2, std::tuple{}}; };
+#ifdef MISTAKE
+  (void)sg::predict(std::get<0>(sg::scan(step, rows, sg::argmax(rows))));
+#else
+  (void)sg::predict(std::get<0>(sg::scan(step, rows, sg::size<0>(rows))));
+#endif
+}

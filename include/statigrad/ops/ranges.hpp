@@ -10,13 +10,17 @@
 namespace statigrad {
 namespace detail::ir {
 
-/// The extent of which `size` has made a value, with any sums and products of it.
+/// The extent that a value stands for: sums and products of what `size` gives, or of plain integers.
 constexpr Extent extent_behind(Value length) {
   Graph& graph = length.graph();
+  // An op's own graph does not know where its operands come from.
+  if (graph.checks_names) return graph.symbols.declare(dynamic, 0, 0);
   const Node& node = *length.node;
   if (is_constant(length)) return node.integer;
   if (is<Count>(&node)) return attributes_of<Count>(node).first;
-  const auto part = [&](int input) { return extent_behind({node.inputs[input]}); };
+  if (is<Input>(&node) && length.is_number) return graph.symbols.value_of(node.id);
+  const auto part = [&](int input) { return extent_behind({node.inputs[input], length.is_number}); };
+  if (is<Pointwise<Cast>>(&node) && node.dtype == DType::int64 && !is_floating(node.inputs[0]->dtype)) return part(0);
   if (is<Pointwise<Add>>(&node)) return graph.symbols.add(part(0), part(1));
   if (is<Pointwise<Subtract>>(&node)) return graph.symbols.subtract(part(0), part(1));
   if (is<Pointwise<Multiply>>(&node)) return part(0) * part(1);
@@ -37,10 +41,8 @@ constexpr Dims extents_from(const Values& operands, int first, ShapeSpec shape) 
       if (shape.axes[axis].is_static) {
         dims.push(shape.axes[axis].dim.factor);
       } else if (graph.require(next < operands.size && !shape.axes[axis].is_named(), rule) &&
-                 graph.require(operands[next].rank() == 0 && operands[next].dtype() == DType::int64, rule)) {
-        // An op's own graph does not know where its operands come from.
-        dims.push(graph.checks_names ? graph.symbols.declare(dynamic, 0, 0) : extent_behind(operands[next]));
-        ++next;
+                 graph.require(operands[next].rank() == 0 && !is_floating(operands[next].dtype()), rule)) {
+        dims.push(extent_behind(operands[next++]));
       } else {
         dims.push(0);
       }

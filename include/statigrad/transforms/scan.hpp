@@ -1,10 +1,12 @@
 #pragma once
 
+#include <concepts>
 #include <tuple>
 #include <utility>
 
 #include <statigrad/graph/loop.hpp>
 #include <statigrad/ops/iota.hpp>
+#include <statigrad/ops/ranges.hpp>
 #include <statigrad/transforms/chunked_loop.hpp>
 #include <statigrad/transforms/recompute.hpp>
 #include <statigrad/transforms/rows.hpp>
@@ -16,20 +18,19 @@ namespace ir {
 /// An array whose extent is the number of steps.
 constexpr Value shape_of_steps(Value steps) {
   Graph& graph = steps.graph();
-  if (!graph.require(!is_floating(steps.dtype()) && (is_constant(steps) || is<Input>(steps.node)),
-                     "the number of steps must be an integer that is given, and not one that is computed")) {
+  if (!graph.require(!is_floating(steps.dtype()), "the number of steps must be an integer"))
     return constant(graph, DType::int64, 0, {0});
-  }
-  const Extent length = is_constant(steps) ? Extent(steps.node->integer) : graph.symbols.value_of(steps.node->id);
+  const Extent length = extent_behind(steps);
   graph.require_at_least(length, 0, "the number of steps must not be negative");
-  return constant(graph, DType::int64, 0, {length.factor < 0 ? 0 : length});
+  return constant(graph, DType::int64, 0, {length.is_static() && length.factor < 0 ? 0 : length});
 }
 
 }  // namespace ir
 
-/// A plain number in place of a scan's inputs.
+/// A plain number or a `size` in place of a scan's inputs.
 template <class Inputs>
-concept StepCount = Inputs::Type::is_number;
+concept StepCount =
+    Inputs::Type::is_number || (Inputs::Type::Shape::rank == 0 && std::integral<typename Inputs::Type::value_type>);
 
 template <auto Length>
 struct Scan {
