@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "support/picture.hpp"
+#include "picture.hpp"
 
 namespace support {
 
