@@ -73,3 +73,13 @@ void steps_from_data() {
   (void)sg::predict(std::get<0>(sg::scan(step, rows, sg::size<0>(rows))));
 #endif
 }
+
+// case: a vmap does not map a model
+// error: vmap: the first argument is the array to map
+void model_first(const sg::Linear<2, 2>& layer) {
+#ifdef MISTAKE
+  (void)sg::vmap([](const auto& f, auto x) { return f(x); })(layer, rows);
+#else
+  (void)sg::vmap([](auto x, const auto& f) { return f(x); })(rows, layer);
+#endif
+}

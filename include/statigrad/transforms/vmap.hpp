@@ -10,9 +10,19 @@ namespace detail {
 
 struct Vmap {
   template <class Inputs>
-  static constexpr auto invoke(ir::Graph& graph, const auto& function, const Inputs& inputs, const auto&... operands) {
-    static_assert(!is_module<OperandOf<Inputs>> && !std::is_same_v<Inputs, std::tuple<>>,
+  static constexpr bool is_mappable = !is_module<OperandOf<Inputs>> && !std::is_same_v<Inputs, std::tuple<>>;
+
+  template <class Inputs>
+    requires(!is_mappable<Inputs>)
+  static constexpr auto invoke(ir::Graph& /*graph*/, const auto& /*function*/, const Inputs& /*inputs*/,
+                               const auto&... /*operands*/) {
+    static_assert(is_mappable<Inputs>,
                   "vmap: the first argument is the array to map, or a tuple of such; a model comes after it");
+    return Invalid{};
+  }
+
+  template <class Inputs>
+  static constexpr auto invoke(ir::Graph& graph, const auto& function, const Inputs& inputs, const auto&... operands) {
     const auto size = first_extent<"vmap">(graph, inputs);
     const auto rows = rows_of<"vmap">(graph, inputs, size);
     if constexpr (!all_valid<decltype(size), decltype(rows)>) {
