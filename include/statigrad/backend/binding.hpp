@@ -159,7 +159,7 @@ class Binding {
   }
 
   /// " in blocks.1.cache" for a member of a layer, and nothing for another leaf.
-  [[nodiscard]] std::string place_of(int leaf) const {
+  [[nodiscard, gnu::cold, gnu::noinline]] std::string place_of(int leaf) const {
     for (const ir::LeafPath& member : program.leaf_paths) {
       if (member.leaf == leaf) return std::string(" in ") + member.path.data();
     }

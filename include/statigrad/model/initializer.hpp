@@ -137,6 +137,12 @@ inline Random& unseeded_random() {
   return random;
 }
 
+/// Gives a weight its rule, and fills it if it has its sizes.
+[[gnu::noinline]] inline void follow(Block& weight, const Filling& filling) {
+  if (!settings_of(weight).lacks_sizes) filling.fill(weight, unseeded_random(), filling.first, filling.second);
+  own_settings(weight).filling = filling;
+}
+
 }  // namespace detail
 
 namespace init {

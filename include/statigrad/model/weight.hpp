@@ -39,7 +39,7 @@ class Weight : public detail::methods::Refused<> {
   /// From nested braces, or at rank 0 from a number. `initialize` leaves such a weight alone.
   constexpr Weight(detail::NestedList<T, sizeof...(E)> values) : Weight(Tensor<T, E...>(values)) {}
 
-  constexpr Weight(const Initializer& initializer) : Weight() {
+  [[gnu::noinline]] constexpr Weight(const Initializer& initializer) : Weight() {
     if (!std::is_constant_evaluated()) *this = initializer;
   }
 
@@ -65,9 +65,7 @@ class Weight : public detail::methods::Refused<> {
 
   /// Follows another rule, in place: at once, and again in `initialize`.
   Weight& operator=(const Initializer& initializer) {
-    const detail::Filling& filling = initializer.filling_;
-    if (has_sizes()) filling.fill(*handle_, detail::unseeded_random(), filling.first, filling.second);
-    detail::own_settings(*handle_).filling = filling;
+    detail::follow(*handle_, initializer.filling_);
     return *this;
   }
 

@@ -32,7 +32,7 @@ inline const WeightSettings& settings_of(const Block& weight) {
 }
 
 /// The same, to be changed.
-inline WeightSettings& own_settings(Block& weight) {
+[[gnu::noinline]] inline WeightSettings& own_settings(Block& weight) {
   if (weight.annex == nullptr) {
     weight.annex = Pool::take(sizeof(WeightSettings));
     new (weight.annex->data) WeightSettings;

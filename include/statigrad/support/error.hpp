@@ -34,8 +34,9 @@ struct Extents {
 }
 
 /// Throws an Error made of texts, integers and shapes. It is kept out of line, so a check costs its caller one branch.
+/// The parts come by value, so that texts of all lengths share their code.
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(Parts... parts) {
   std::string message;
   (append_to(message, parts), ...);
   throw Error(message);

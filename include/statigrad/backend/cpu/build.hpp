@@ -19,36 +19,44 @@ struct Kernel {
 template <int Count>
 using Upto = std::make_integer_sequence<int, Count>;
 
+/// A class, so that the compiler looks the op and the element type up once for all equal instructions.
+template <const ir::Kind* K, DType D, Index Payload, bool IsShared, int... Inputs>
+struct InstructionFor {
+  using type = Instruction<ir::OpOf<K>, TypeOf<D>, Payload, IsShared, Inputs...>;
+};
+
 /// Makes each step's kernel. Its template arguments say nothing of buffers, so equal steps share their code, within a
-/// program and between programs.
+/// program and between programs. It reads `items` directly, as each call is slow in the compiler.
 template <const auto& P>
 struct Kernels {
   static constexpr Index known(int size) { return P.sizes[size].is_static() ? P.sizes[size].factor : unknown; }
 
   template <int At, int... I>
-  static auto instruction(std::integer_sequence<int, I...>)
-      -> Instruction<ir::OpOf<P.instructions[At].kind>, TypeOf<P.instructions[At].dtype>, P.instructions[At].payload,
-                     P.instructions[At].is_shared, P.instructions[At].registers[I]...>;
+  static auto instruction(std::integer_sequence<int, I...>) ->
+      typename InstructionFor<P.instructions.items[At].kind, P.instructions.items[At].dtype,
+                              P.instructions.items[At].payload, P.instructions.items[At].is_shared,
+                              P.instructions.items[At].registers[I]...>::type;
 
   template <int S, int... I, int... N>
   static constexpr Kernel map(std::integer_sequence<int, I...> /*sizes*/, std::integer_sequence<int, N...> /*code*/) {
-    constexpr int rank = P.specs[S].rank;
-    constexpr int sizes = P.steps[S].sizes.first;
-    constexpr int code = P.specs[S].instructions.first;
+    constexpr int rank = P.specs.items[S].rank;
+    constexpr int sizes = P.steps.items[S].sizes.first;
+    constexpr int code = P.specs.items[S].instructions.first;
     // The outermost extent comes with each call, so loops that differ only in it are one.
-    using Loop = Map<rank, P.specs[S].is_serial, std::integer_sequence<Index, (I == 0 ? unknown : known(sizes + I))...>,
-                     std::integer_sequence<int, N...>,
-                     decltype(instruction<code + N>(Upto<P.instructions[code + N].arity>{}))...>;
+    using Loop =
+        Map<rank, P.specs.items[S].is_serial, std::integer_sequence<Index, (I == 0 ? unknown : known(sizes + I))...>,
+            std::integer_sequence<int, N...>,
+            decltype(instruction<code + N>(Upto<P.instructions.items[code + N].arity>{}))...>;
     return {Loop::run, Loop::rows, rank};
   }
 
   template <int S, int... I>
   static constexpr Kernel kernel(std::integer_sequence<int, I...> sizes) {
-    if constexpr (P.steps[S].form == ir::StepForm::map) {
-      return map<S>(sizes, Upto<P.specs[S].instructions.count>{});
-    } else if constexpr (P.steps[S].form == ir::StepForm::kernel) {
-      return {KernelOf<ir::OpOf<P.specs[S].kind>>::template run<TypeOf<P.specs[S].dtype>,
-                                                                known(P.steps[S].sizes.first + I)...>};
+    if constexpr (P.steps.items[S].form == ir::StepForm::map) {
+      return map<S>(sizes, Upto<P.specs.items[S].instructions.count>{});
+    } else if constexpr (P.steps.items[S].form == ir::StepForm::kernel) {
+      return {KernelOf<ir::OpOf<P.specs.items[S].kind>>::template run<TypeOf<P.specs.items[S].dtype>,
+                                                                      known(P.steps.items[S].sizes.first + I)...>};
     } else {
       return {};
     }
@@ -59,7 +67,7 @@ struct Kernels {
   };
   template <int... S>
   static constexpr All all(std::integer_sequence<int, S...> /*steps*/) {
-    return {{kernel<S>(Upto<P.steps[S].sizes.count>{})...}};
+    return {{kernel<S>(Upto<P.steps.items[S].sizes.count>{})...}};
   }
 };
 

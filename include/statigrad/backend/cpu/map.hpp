@@ -21,6 +21,9 @@ struct Instruction {
   using Op = Operation;
   using Element = T;
   static constexpr Index payload = Payload;
+  static constexpr bool reduces = Op::form == ir::Form::reduction;
+  static constexpr bool sums = std::is_same_v<Op, ir::Sum> && std::is_floating_point_v<T>;
+  static constexpr bool has_operand = reduces || Op::form == ir::Form::input;
 };
 
 template <int Number, class V>
@@ -112,6 +115,39 @@ template <int Number, int Count, Index Stride, class Op, class T, Index Payload,
   }
 }
 
+// These are not members of Map, whose many template arguments would make each of them slow to compile.
+
+template <class I>
+constexpr void note_reduction(Reduced*& next) {
+  if constexpr (I::reduces) {
+    using R = Reducer<typename I::Op, typename I::Element>;
+    *next++ = {I::payload, I::sums, R::reset, R::merge};
+  }
+}
+
+/// `strides` points to the first operand's stride along an axis.
+template <class I, int Rank>
+[[gnu::always_inline]] inline void move_to(Cursor* inner, const Cursor* outer, const Index* strides, Index position) {
+  if constexpr (I::has_operand) {
+    const Index offset = position * strides[I::payload * Rank];
+    inner[I::payload] = {static_cast<typename I::Element*>(outer[I::payload].row) + offset, outer[I::payload].stride};
+  }
+}
+
+// A reduction along the row keeps its running value in its register.
+template <class I, int Count, Index Stride, class T = typename I::Element>
+[[gnu::always_inline]] inline void start_row([[maybe_unused]] auto& running) {
+  if constexpr (I::reduces && Stride == 0) running = splat<T, Count>(I::Op::template identity<T>);
+}
+template <class I, int Count, Index Stride, class T = typename I::Element>
+[[gnu::always_inline]] inline void end_row([[maybe_unused]] auto& running, [[maybe_unused]] const Cursor* cursors) {
+  if constexpr (I::reduces && Stride == 0) {
+    T& total = *static_cast<T*>(cursors[I::payload].row);
+    const auto row = InRegister<T, Count>::template fold<typename I::Op>(running);
+    total = I::Op::apply(VectorMath{}, splat<T, Count>(total), row)[0];
+  }
+}
+
 template <int Rank, bool IsSerial, class Sizes, class Numbers, class... Code>
 struct Map;
 
@@ -139,25 +175,12 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
       std::is_same_v<boost::mp11::mp_list<typename Code::Op...>, boost::mp11::mp_list<ir::Load, ir::Store>> &&
       (std::is_floating_point_v<typename Code::Element> && ...) && (Rank == 2 || Rank == 3) && known[2 * Rank - 2] == 1;
 
-  template <class I>
-  static constexpr bool reduces = I::Op::form == ir::Form::reduction;
-  template <class I>
-  static constexpr bool sums = std::is_same_v<typename I::Op, ir::Sum> && std::is_floating_point_v<typename I::Element>;
-  template <class I>
-  static constexpr bool has_operand = reduces<I> || I::Op::form == ir::Form::input;
-  template <class I>
-  static constexpr Index inner_stride = has_operand<I> ? known[(has_operand<I> ? I::payload + 2 : 1) * Rank - 1] : 0;
+  static constexpr Index inner_strides[sizeof...(Code)] = {
+      (Code::has_operand ? known[(Code::has_operand ? Code::payload + 2 : 1) * Rank - 1] : 0)...};
 
   struct Registers : Register<Number, typename InRegister<typename Code::Element, width>::Register>... {};
 
-  template <class I>
-  static constexpr void note_reduction(Reduced*& next) {
-    if constexpr (reduces<I>) {
-      using R = Reducer<typename I::Op, typename I::Element>;
-      *next++ = {I::payload, sums<I>, R::reset, R::merge};
-    }
-  }
-  static constexpr int reduced_count = (int{reduces<Code>} + ...);
+  static constexpr int reduced_count = (int{Code::reduces} + ...);
   struct Reductions {
     Reduced items[std::size_t{reduced_count} + 1];
     constexpr Reductions() {
@@ -170,7 +193,7 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
   struct ElementSizes {
     std::uint8_t items[std::size_t{operand_count}]{};
     constexpr ElementSizes() {
-      ((has_operand<Code> ? items[has_operand<Code> ? Code::payload : 0] = sizeof(typename Code::Element) : 0), ...);
+      ((Code::has_operand ? items[Code::has_operand ? Code::payload : 0] = sizeof(typename Code::Element) : 0), ...);
     }
   };
   static constexpr ElementSizes element_sizes{};
@@ -178,12 +201,10 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
   /// A sum along a row leaves its register after this many elements, so that no lane adds up many terms in a row.
   static constexpr Index segment = 32 * width;
   static constexpr bool has_segments =
-      ((sums<Code> && inner_stride<Code> == 0) || ...) && (known[Rank - 1] == unknown || known[Rank - 1] > segment);
+      ((Code::sums && inner_strides[Number] == 0) || ...) && (known[Rank - 1] == unknown || known[Rank - 1] > segment);
 
   /// The driver cuts a long sum along any axis, so those extents come with each call.
-  static constexpr bool may_be_cut(int size) {
-    return (sums<Code> || ...) && (size + 1 < Rank || (size + 1 == Rank && has_segments));
-  }
+  static constexpr int cut_axes = !(Code::sums || ...) ? 0 : has_segments ? Rank : Rank - 1;
 
   static constexpr MapLoop loop{rows,         Rank,    operand_count,       sizeof...(Code),
                                 IsSerial,     segment, element_sizes.items, reductions.items,
@@ -193,19 +214,11 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
   [[gnu::always_inline]] static void rows(void* const* operands, const Index* actual, Index begin, Index end,
                                           std::integer_sequence<int, I...> /*sizes*/) {
     // Local copies, which no store of the loop can change, so that they stay in registers.
-    const Index sizes[] = {known_or<(may_be_cut(I) ? unknown : Known)>(actual[I])...};
+    const Index sizes[] = {known_or<(I < cut_axes ? unknown : Known)>(actual[I])...};
     Cursor cursors[std::size_t{operand_count}];
 #pragma GCC unroll 128
     for (int i = 0; i < operand_count; ++i) cursors[i] = {operands[i], sizes[(i + 2) * Rank - 1]};
     nest<0>(cursors, sizes, begin, end);
-  }
-
-  template <class I, int Axis>
-  [[gnu::always_inline]] static void move_to(Cursor* inner, const Cursor* outer, const Index* sizes, Index position) {
-    if constexpr (has_operand<I>) {
-      const Index offset = position * sizes[(I::payload + 1) * Rank + Axis];
-      inner[I::payload] = {static_cast<typename I::Element*>(outer[I::payload].row) + offset, outer[I::payload].stride};
-    }
   }
 
   template <int Axis>
@@ -214,7 +227,7 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
 #pragma GCC unroll 1
       for (Index position = begin; position < end; ++position) {
         Cursor inner[std::size_t{operand_count}];
-        (move_to<Code, Axis>(inner, cursors, sizes, position), ...);
+        (move_to<Code, Rank>(inner, cursors, sizes + Rank + Axis, position), ...);
         nest<Axis + 1>(inner, sizes, 0, sizes[Axis + 1]);
       }
     } else if constexpr (has_segments) {
@@ -228,30 +241,15 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
   [[gnu::always_inline]] static void row(const Cursor* cursors, Index begin, Index end) {
     constexpr bool has_tail = known[Rank - 1] == unknown || known[Rank - 1] % width != 0;
     Registers registers;
-    if constexpr (reduced_count > 0) (start_row<Number, Code>(registers), ...);
+    if constexpr (reduced_count > 0) (start_row<Code, width, inner_strides[Number]>(value_of<Number>(registers)), ...);
     // One body serves whole vectors and the tail: a second copy would double the time to compile it.
 #pragma GCC unroll 1
     for (Index column = begin; column < end; column += width) {
       const Index count = has_tail && __builtin_expect(end - column < width, 0) ? end - column : width;
-      (execute<Number, width, inner_stride<Code>>(Code{}, registers, cursors, column, count), ...);
+      (execute<Number, width, inner_strides[Number]>(Code{}, registers, cursors, column, count), ...);
     }
-    if constexpr (reduced_count > 0) (end_row<Number, Code>(registers, cursors), ...);
-  }
-
-  // A reduction along the row keeps its running value in its register.
-  template <int N, class I, class T = typename I::Element>
-  [[gnu::always_inline]] static void start_row([[maybe_unused]] Registers& registers) {
-    if constexpr (reduces<I> && inner_stride<I> == 0)
-      value_of<N>(registers) = splat<T, width>(I::Op::template identity<T>);
-  }
-  template <int N, class I, class T = typename I::Element>
-  [[gnu::always_inline]] static void end_row([[maybe_unused]] Registers& registers,
-                                             [[maybe_unused]] const Cursor* cursors) {
-    if constexpr (reduces<I> && inner_stride<I> == 0) {
-      T& total = *static_cast<T*>(cursors[I::payload].row);
-      const auto row = InRegister<T, width>::template fold<typename I::Op>(value_of<N>(registers));
-      total = I::Op::apply(VectorMath{}, splat<T, width>(total), row)[0];
-    }
+    if constexpr (reduced_count > 0)
+      (end_row<Code, width, inner_strides[Number]>(value_of<Number>(registers), cursors), ...);
   }
 };
 

@@ -36,9 +36,13 @@ template <>
 struct KernelOf<ir::MatMul> {
   template <class T, Index... Known>
   static void run(const Launch& launch, Finish finish) {
-    accurate_matmul<T, known_geometry<ir::MatmulGeometry, Known...>()>(
-        launch.geometry_with<ir::MatmulGeometry, Known...>(), launch.operand<T>(0), launch.operand<T>(1),
-        launch.operand<T>(2), finish);
+    constexpr MatmulShape known = known_of_pieces(known_geometry<ir::MatmulGeometry, Known...>());
+    MatmulShape shape = launch.geometry_with<ir::MatmulGeometry, Known...>();
+    if constexpr (known.k == unknown) {
+      shape.k = launch.geometry<ir::MatmulGeometry>().k;
+      if (shape.k > longest_product) return multiply_long<T>(run<T, Known...>, launch, finish);
+    }
+    matmul<T, known>(shape, launch.operand<T>(0), launch.operand<T>(1), launch.operand<T>(2), finish);
   }
 };
 

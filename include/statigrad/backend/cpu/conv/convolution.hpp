@@ -88,18 +88,33 @@ constexpr bool is_depthwise_3x3(const ConvShape& s) {
          is_dense(s.width, depthwise::side);
 }
 
-/// A convolution or its adjoint, by the fastest method.
-template <class T, ConvShape Known, bool Backwards>
-void correlate_fastest(const ConvShape& shape, const T* source, const T* weights, T* target, Finish finish) {
-  const Correlation correlation = Backwards ? shape.backwards() : shape.forwards();
-  const Method<T> direct = method_for<T, Known, Backwards, false>(shape);
-  if constexpr (admits_winograd<T>(Known)) {
+/// A convolution or its adjoint, by Winograd's method if that is faster than the `direct` one. All layers share it.
+template <class T, bool MayAdmitWinograd>
+[[gnu::noinline]] void correlate_fastest(const ConvShape& shape, bool backwards, const Method<T>& direct,
+                                         const T* source, const T* weights, T* target, Finish finish) {
+  const Correlation correlation = backwards ? shape.backwards() : shape.forwards();
+  if constexpr (MayAdmitWinograd) {
     if (admits_winograd<T>(shape) && winograd::Squares(correlation).repay()) {
       winograd::correlate(correlation, direct, source, weights, target, finish);
       return;
     }
   }
   correlate(correlation, direct, source, weights, target, finish);
+}
+
+/// The same for the weights' gradient.
+template <class T, bool MayAdmitWinograd>
+[[gnu::noinline]] void fastest_weight_gradient(const ConvShape& shape, bool backwards, const Method<T>& direct,
+                                               const T* x, const T* dy, T* dw) {
+  const Correlation forwards = shape.forwards();
+  if constexpr (MayAdmitWinograd) {
+    if (admits_winograd<T>(shape) && winograd::Squares(forwards).repay() &&
+        winograd::try_weight_gradient(forwards, x, dy, dw)) {
+      return;
+    }
+  }
+  correlate_weight_gradient(backwards ? shape.backwards() : forwards, direct, backwards ? dy : x, backwards ? x : dy,
+                            dw);
 }
 
 /// `y` becomes the convolution of `x` with `w`. The fields of `Known` that are not `unknown` repeat those of `shape`,
@@ -111,7 +126,8 @@ void convolve(const ConvShape& shape, const T* x, const T* w, T* y, Finish finis
                           shape.width.out, shape.height.padding_before, shape.width.padding_before},
                          /*flips=*/false, x, w, y, finish);
   } else {
-    correlate_fastest<T, Known, false>(shape, x, w, y, finish);
+    correlate_fastest<T, admits_winograd<T>(Known)>(shape, /*backwards=*/false,
+                                                    method_for<T, Known, false, false>(shape), x, w, y, finish);
   }
 }
 
@@ -125,28 +141,21 @@ void convolve_input_gradient(const ConvShape& shape, const T* dy, const T* w, T*
          depthwise::side - 1 - shape.height.padding_before, depthwise::side - 1 - shape.width.padding_before},
         /*flips=*/true, dy, w, dx, finish);
   } else {
-    correlate_fastest<T, Known, true>(shape, dy, w, dx, finish);
+    correlate_fastest<T, admits_winograd<T>(Known)>(shape, /*backwards=*/true, method_for<T, Known, true, false>(shape),
+                                                    dy, w, dx, finish);
   }
 }
 
 /// `dw` becomes the gradient with respect to the weights.
 template <class T, ConvShape Known>
 void convolve_weight_gradient(const ConvShape& shape, const T* x, const T* dy, T* dw) {
-  if constexpr (admits_winograd<T>(Known)) {
-    if (admits_winograd<T>(shape) && winograd::Squares(shape.forwards()).repay() &&
-        winograd::try_weight_gradient(shape.forwards(), x, dy, dw)) {
-      return;
-    }
-  }
   // A correlation and its adjoint have the same weight gradient. The adjoint's lanes hold input channels, which is
   // better if output channels are too few to fill them.
   const Method<T> forwards = method_for<T, Known, false, true>(shape);
   const Method<T> backwards = method_for<T, Known, true, true>(shape);
-  if (shape.backwards().phases() == 1 && backwards.cost < forwards.cost) {
-    correlate_weight_gradient(shape.backwards(), backwards, dy, x, dw);
-  } else {
-    correlate_weight_gradient(shape.forwards(), forwards, x, dy, dw);
-  }
+  const bool takes_adjoint = backwards.cost < forwards.cost && shape.backwards().phases() == 1;
+  fastest_weight_gradient<T, admits_winograd<T>(Known)>(shape, takes_adjoint, takes_adjoint ? backwards : forwards, x,
+                                                        dy, dw);
 }
 
 }  // namespace statigrad::detail::cpu

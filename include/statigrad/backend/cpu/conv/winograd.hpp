@@ -67,7 +67,7 @@ class Squares {
   }
 
   /// Where in a plane the window of each square of a block starts.
-  void list_windows(Interval block, Index* windows) const {
+  [[gnu::noinline]] void list_windows(Interval block, Index* windows) const {
     Index level = block.begin % shape_.deep.target;
     for (Index i = 0, patch = 0; i < block.size(); ++i, ++patch, ++level) {
       if (level == shape_.deep.target) {
@@ -101,7 +101,8 @@ class Squares {
   /// The next block's worth of the source or the target, which has `size` elements, spread over the tiles of half of
   /// this block's products. A pillar's pixels lie too far apart for that.
   template <class T>
-  [[nodiscard]] Lookahead<T> look_ahead(const T* images, Index size, Interval block, Index product_rows) const {
+  [[nodiscard, gnu::noinline]] Lookahead<T> look_ahead(const T* images, Index size, Interval block,
+                                                       Index product_rows) const {
     if (shape_.deep.target > 1) return {};
     const Index per_square = size / (rows() * across_);
     const Index begin = lesser(size, (block.end + across_) * per_square);
