@@ -84,7 +84,8 @@ class DataLoader {
         return transform_(parts..., random);
       }
     };
-    return std::apply(transform, detail::collate(dataset_, handle_.take(batch)));
+    const auto samples = handle_.take(batch);
+    return std::apply(transform, detail::collate(dataset_, {samples.first, samples.count}));
   }
 
   D dataset_;

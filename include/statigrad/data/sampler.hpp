@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <utility>
 
 #include <statigrad/tensor/tensor.hpp>
@@ -65,7 +64,12 @@ class Sampler {
     count_ = Access::handle(count);
   }
 
-  [[gnu::noinline]] std::span<const Index> take(Index batch) {
+  struct Samples {
+    const Index* first;
+    std::size_t count;
+  };
+
+  [[gnu::noinline]] Samples take(Index batch) {
     arrange(batch / batches());
     position_ = batch + 1;
     const Index first = batch % batches() * options_.batch_size;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <unordered_map>
-#include <utility>
 #include <vector>
 
 #include <statigrad/eval/subgraph.hpp>
+#include <statigrad/support/deferred.hpp>
 
 namespace statigrad::detail {
 
@@ -14,14 +14,14 @@ namespace statigrad::detail {
 /// subgraphs that it uses; then the root runs whole, and the subgraphs go on in reverse order. The results are the
 /// root's outputs, and then one summed gradient for each array. It is a template only so that programs without an
 /// AnyExpr do not compile it.
-template <class = void>
+template <class Void = void>
 class Tape {
  public:
   /// `roles` has a bit for each Role whose arrays are differentiated.
   [[gnu::noinline]] Tape(const Subgraph& root, int output_count, bool is_training, unsigned roles)
       : results_(static_cast<std::size_t>(output_count)), output_count_(output_count), is_training_(is_training) {
     Known known;
-    std::vector<std::pair<const Subgraph*, std::size_t>> path{{&root, 0}};
+    std::vector<Visit> path{{&root, 0}};
     while (!path.empty()) {
       auto& [subgraph, next] = path.back();
       if (next == subgraph->slots.size()) {
@@ -116,11 +116,16 @@ class Tape {
     bool has_updates = false;
   };
 
+  struct Visit {
+    const Subgraph* subgraph;
+    std::size_t next_slot;
+  };
+
   struct Known {
-    std::unordered_map<const Subgraph*, int> subgraphs;
-    std::unordered_map<const Block*, int> variables;
+    Deferred<std::unordered_map<const Subgraph*, int>, Void> subgraphs;
+    Deferred<std::unordered_map<const Block*, int>, Void> variables;
     // Calls are numbered across the subgraphs, so that each draws its own random numbers.
-    std::unordered_map<Index, Index> calls;
+    Deferred<std::unordered_map<Index, Index>, Void> calls;
   };
 
   static auto& at(auto& list, int position) { return list[static_cast<std::size_t>(position)]; }
@@ -237,7 +242,7 @@ class Tape {
   }
 
   std::vector<Entry> entries_;  // each after those that it uses
-  std::vector<Argument> arguments_;
+  Deferred<std::vector<Argument>, Void> arguments_;
   std::vector<Link> links_;
   std::vector<Result> results_;
   int output_count_;

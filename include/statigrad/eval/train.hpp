@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <tuple>
 #include <type_traits>
 
@@ -19,7 +18,7 @@ struct WeightGradient {
 
 /// An optimizer counts itself in the `trainers` of each weight that it has updated, for as long as it lives.
 template <class O>
-concept Trainer = requires(O& optimizer, const Block& weight, std::span<const WeightGradient> gradients) {
+concept Trainer = requires(O& optimizer, const Block& weight, Table<WeightGradient> gradients) {
   { Access::trains(optimizer, weight) } -> std::same_as<bool>;
   Access::update(optimizer, Host{}, gradients);
 };
@@ -28,13 +27,13 @@ concept Trainer = requires(O& optimizer, const Block& weight, std::span<const We
 template <class O>
 inline constexpr bool evaluates_loss = false;
 
-/// Gathers one gradient for each weight that was wanted and that a branch which ran has read. Returns how many.
-[[gnu::noinline]] std::size_t gather_gradients(const auto& evaluation, WeightGradient* gathered) {
-  std::size_t count = 0;
+/// Gathers one gradient for each weight that was wanted and that a branch which ran has read.
+[[gnu::noinline]] Table<WeightGradient> gather_gradients(const auto& evaluation, WeightGradient* gathered) {
+  int count = 0;
   for (int result = 0; result < evaluation.result_count(); ++result) {
     Block* weight = evaluation.differentiated(result);
     if (weight == nullptr || !evaluation.is_wanted(result) || !evaluation.was_reached(result)) continue;
-    std::size_t earlier = 0;
+    int earlier = 0;
     while (earlier < count && gathered[earlier].weight != weight) ++earlier;
     if (earlier < count) {
       evaluation.add_to(gathered[earlier].gradient, result, weight->size);
@@ -42,7 +41,7 @@ inline constexpr bool evaluates_loss = false;
       gathered[count++] = {weight, evaluation.data(result)};
     }
   }
-  return count;
+  return {gathered, count};
 }
 
 template <class L>
@@ -114,9 +113,7 @@ auto train(X&& loss, O&& optimizer, const Parts&... parts) {
     auto value = detail::as_data<X>(detail::outputs_of<E>(evaluation));
 
     const detail::cpu::Scratch<detail::WeightGradient> gradients(evaluation.result_count());
-    const std::size_t count = detail::gather_gradients(evaluation, gradients.data());
-    detail::Access::update(optimizer, evaluation.backend(),
-                           std::span<const detail::WeightGradient>(gradients.data(), count));
+    detail::Access::update(optimizer, evaluation.backend(), detail::gather_gradients(evaluation, gradients.data()));
     evaluation.commit_updates();
     return value;
   } else {

@@ -14,8 +14,8 @@ class FiniteCheck {
   static constexpr Inspection inspection = Inspection::each_op_apart;
 
   int operator()(const WatchedStep& step) const {
-    if (step.sites().empty() || step.sites().front().is_move) return step.perform();
-    const Site& site = step.sites().front();
+    if (step.sites().size == 0 || step.sites()[0].is_move) return step.perform();
+    const Site& site = step.sites()[0];
     // An op may write over its operand, so that is looked at first.
     const Found given = scan(step, false);
     const int next = step.perform();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -87,11 +86,12 @@ struct WatchedStep {
   [[nodiscard]] const ir::PlanStep& step() const { return program().steps[index]; }
 
   /// What the step computes, or the one `ahead` of it.
-  [[nodiscard]] std::span<const Site> sites(int ahead = 0) const {
+  [[nodiscard]] Table<Site> sites(int ahead = 0) const {
     const auto first_from = [all = program().sites](int wanted) {
       return std::partition_point(all.begin(), all.end(), [&](const Site& site) { return site.step < wanted; });
     };
-    return {first_from(index + ahead), first_from(index + ahead + 1)};
+    const Site* first = first_from(index + ahead);
+    return {first, static_cast<int>(first_from(index + ahead + 1) - first)};
   }
 
   /// Returns the next step.

@@ -34,7 +34,7 @@ struct ValueLog {
 
  private:
   void log(const WatchedStep& step) const {
-    const Origin& origin = step.sites().front().origin;
+    const Origin& origin = step.sites()[0].origin;
     const Binding& binding = step.run.binding();
     const auto [first_size, rank] = step.step().sizes;
     const std::string layer = origin.layer >= 0 ? step.program().parts[origin.layer].name.data() : "";

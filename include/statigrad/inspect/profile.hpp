@@ -86,14 +86,14 @@ struct Stopwatch {
   template <class Step>
   auto entry_for(const Step& step, bool has_epilogue) const {
     ProfileEntry wanted{step.step().name, {}};
-    if (const auto own = step.sites(); !own.empty()) {
+    if (const auto own = step.sites(); own.size > 0) {
       std::string ops = ", ";
-      for (const Site& site : std::span(own.data(), own.size() + (has_epilogue ? step.sites(1).size() : 0))) {
+      for (const Site& site : Table<Site>(own.items, own.size + (has_epilogue ? step.sites(1).size : 0))) {
         const std::string item = std::string(site.origin.op) + ", ";
         if (ops.find(", " + item) == std::string::npos) ops += item;
       }
-      wanted = {ops.substr(2, ops.size() - 4), label_of(step.program().parts, own.front().origin.layer),
-                own.back().origin.is_backward};
+      wanted = {ops.substr(2, ops.size() - 4), label_of(step.program().parts, own[0].origin.layer),
+                own[own.size - 1].origin.is_backward};
     }
     auto& entries = profile->entries_;
     const auto known = std::find_if(entries.begin(), entries.end(), [&](const ProfileEntry& entry) {

@@ -9,6 +9,7 @@
 
 #include <statigrad/inspect/format.hpp>
 #include <statigrad/inspect/recorder.hpp>
+#include <statigrad/support/deferred.hpp>
 #include <statigrad/support/quoting.hpp>
 
 namespace statigrad {
@@ -41,7 +42,7 @@ struct Summary {
   }
 
   [[nodiscard]] std::string text() const {
-    std::vector<std::string> cells{"layer", "type", "output", "parameters"};
+    detail::Deferred<std::vector<std::string>, Summary> cells{"layer", "type", "output", "parameters"};
     for (const LayerSummary& layer : layers) {
       const std::string indent(2 * static_cast<std::size_t>(layer.depth > 0 ? layer.depth - 1 : 0), ' ');
       cells.insert(cells.end(), {indent + std::string(layer.name), std::string(layer.type), std::string(layer.output),

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <span>
 #include <string>
 
 #include <statigrad/model/members.hpp>
@@ -90,7 +89,7 @@ constexpr void require_trainable() {
                 "a tensor that is trained must have float or double elements that are not const");
 }
 
-inline bool contains(std::span<Block* const> blocks, const Block* block) {
+bool contains(const auto& blocks, const Block* block) {
   return std::find(blocks.begin(), blocks.end(), block) != blocks.end();
 }
 

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <type_traits>
-#include <utility>
 
 #include <statigrad/nn/dropout.hpp>
 #include <statigrad/nn/linear.hpp>
 #include <statigrad/ops/attention.hpp>
 #include <statigrad/ops/slice.hpp>
+#include <statigrad/support/deferred.hpp>
 
 namespace statigrad {
 namespace detail {
@@ -35,9 +35,13 @@ constexpr Value project_heads(Value x, Value weight, Value bias, int third, int 
 /// The operands of the layer's ops. The mask is optional, and true where it hides.
 enum HeadOperand : std::uint8_t { head_query, head_key, head_value, head_weight, head_bias, head_mask };
 
+struct SplitHeads {
+  Scores scores;
+  Value value;
+};
+
 /// The scores and the values of all heads.
-constexpr std::pair<Scores, Value> split_heads(const Values& operands, int heads,
-                                               const MultiheadAttentionOptions& options) {
+constexpr SplitHeads split_heads(const Values& operands, int heads, const MultiheadAttentionOptions& options) {
   Graph& graph = operands[0].graph();
   const auto project = [&](int third) {
     return project_heads(operands[third], operands[head_weight], operands[head_bias], third, heads,
@@ -59,6 +63,7 @@ constexpr Value join_heads(Value mixed, bool batch_first) {
   return flatten(permute(mixed, batch_first ? Axes{0, 2, 1, 3} : Axes{2, 0, 1, 3}), 2, 3);
 }
 
+template <class = void>
 constexpr Value multihead_attention(const Values& operands, int heads, const MultiheadAttentionOptions& options) {
   const auto [scores, value] = split_heads(operands, heads, options);
   return value ? join_heads(attend(scores, value), options.batch_first) : operands[0];
@@ -96,7 +101,8 @@ struct MultiheadAttention {
     static_assert(sizeof...(mask) <= 1, "MultiheadAttention: give one mask; join several with |");
     const auto& bias = detail::member_or(in_proj_bias, 0);
     if constexpr (Options.dropout == 0) {
-      using Attend = detail::Op<"MultiheadAttention", detail::ir::multihead_attention, Heads, Options>;
+      using Attend =
+          detail::Op<"MultiheadAttention", detail::ir::multihead_attention<detail::Deferred<void, T>>, Heads, Options>;
       return out_proj(detail::apply<Attend>(query, key, value, in_proj_weight, bias, mask...));
     } else {
       using Weigh = detail::Op<"MultiheadAttention", detail::ir::multihead_weights, Heads, Options>;

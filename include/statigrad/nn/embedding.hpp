@@ -7,6 +7,7 @@
 #include <statigrad/ops/compare.hpp>
 #include <statigrad/ops/indexing.hpp>
 #include <statigrad/ops/iota.hpp>
+#include <statigrad/support/deferred.hpp>
 
 namespace statigrad {
 namespace detail {
@@ -31,6 +32,7 @@ constexpr Index rows_for_padding(int padding_idx) {
 
 namespace ir {
 
+template <class = void>
 constexpr Value padded_embedding(Value index, Value weight, int padding_idx) {
   Graph& graph = index.graph();
   const Value rows = embedding(index, weight);
@@ -57,7 +59,7 @@ struct Embedding {
   STATIGRAD_LAYER(Embedding, weight);
 
   constexpr auto forward(auto index) const {
-    return detail::apply<Op<"embedding", ir::padded_embedding, Options.padding_idx>>(index, weight);
+    return detail::apply<Op<"embedding", ir::padded_embedding<Deferred<void, T>>, Options.padding_idx>>(index, weight);
   }
 };
 

@@ -190,14 +190,14 @@ namespace outside_adl {
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto hardsigmoid(const X&... x) {
-  return detail::apply<detail::Op<"hardsigmoid", detail::ir::unary<detail::ir::Hardsigmoid>>>(x...);
+  return detail::apply<detail::UnaryOp<"hardsigmoid", detail::ir::Hardsigmoid, X...>>(x...);
 }
 
 /// x * hardsigmoid(x).
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto hardswish(const X&... x) {
-  return detail::apply<detail::Op<"hardswish", detail::ir::unary<detail::ir::Hardswish>>>(x...);
+  return detail::apply<detail::UnaryOp<"hardswish", detail::ir::Hardswish, X...>>(x...);
 }
 
 /// `prelu(x, weight)` is `leaky_relu` with one slope, or with one for each position along axis 1.

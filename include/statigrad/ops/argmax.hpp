@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <statigrad/ops/reduce.hpp>
+#include <statigrad/support/deferred.hpp>
 
 namespace statigrad {
 namespace detail::ir {
@@ -77,21 +78,29 @@ constexpr Value position_of_extreme(Value x, AxisSet axes) {
   return record<ArgExtreme<IsMax>>(DType::int64, dims, {x.node}, {axes});
 }
 
-constexpr Value argmax(Value x, AxisSet axes) { return position_of_extreme<true>(x, axes); }
-constexpr Value argmin(Value x, AxisSet axes) { return position_of_extreme<false>(x, axes); }
+template <class = void>
+constexpr Value argmax(Value x, AxisSet axes) {
+  return position_of_extreme<true>(x, axes);
+}
+template <class = void>
+constexpr Value argmin(Value x, AxisSet axes) {
+  return position_of_extreme<false>(x, axes);
+}
 
 }  // namespace detail::ir
 
 /// The position of the first largest element, as an int64. Over several axes, or all, it counts in C order.
 template <int... Axes, detail::Array X, bool Keep = false>
 constexpr auto argmax(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
-  return detail::apply<detail::ReductionOp<"argmax", detail::ir::argmax, Keep, Axes...>>(std::forward<X>(x));
+  return detail::apply<detail::ReductionOp<"argmax", detail::ir::argmax<detail::Deferred<void, X>>, Keep, Axes...>>(
+      std::forward<X>(x));
 }
 
 /// The position of the first smallest element.
 template <int... Axes, detail::Array X, bool Keep = false>
 constexpr auto argmin(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
-  return detail::apply<detail::ReductionOp<"argmin", detail::ir::argmin, Keep, Axes...>>(std::forward<X>(x));
+  return detail::apply<detail::ReductionOp<"argmin", detail::ir::argmin<detail::Deferred<void, X>>, Keep, Axes...>>(
+      std::forward<X>(x));
 }
 
 }  // namespace statigrad

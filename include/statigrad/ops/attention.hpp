@@ -7,6 +7,7 @@
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/power.hpp>
 #include <statigrad/ops/softmax.hpp>
+#include <statigrad/support/deferred.hpp>
 
 namespace statigrad {
 namespace detail {
@@ -229,6 +230,7 @@ constexpr Scores scores_of(Value query, Value key, Value mask, const AttentionOp
 }
 
 /// `scores.weights()` times the value, without storing the weights.
+template <class = void>
 constexpr Value attend(const Scores& scores, Value value) {
   Graph& graph = value.graph();
   const Extent queries = scores.query[-2];
@@ -254,6 +256,7 @@ constexpr Value attend(const Scores& scores, Value value) {
   return reshape(mixed, join(batch, {queries, value[-1]}));
 }
 
+template <class = void>
 constexpr Value attention(const Values& operands, const AttentionOptions& options) {
   const Value query = operands[0];
   const Value key = operands[1];
@@ -276,7 +279,8 @@ template <detail::AttentionOptions Options = detail::AttentionOptions{}, detail:
           detail::Array V, detail::Array... M>
   requires(sizeof...(M) <= 1)
 constexpr auto scaled_dot_product_attention(Q&& query, K&& key, V&& value, M&&... mask) {
-  return detail::apply<detail::Op<"scaled_dot_product_attention", detail::ir::attention, Options>>(
+  return detail::apply<
+      detail::Op<"scaled_dot_product_attention", detail::ir::attention<detail::Deferred<void, Q>>, Options>>(
       std::forward<Q>(query), std::forward<K>(key), std::forward<V>(value), std::forward<M>(mask)...);
 }
 

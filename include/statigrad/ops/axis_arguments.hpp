@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include <statigrad/expr/expr.hpp>
+#include <statigrad/support/deferred.hpp>
 
 // PyTorch's way to give an axis, `sum(x, 1)`, gets one error that says what to write.
 namespace statigrad {
@@ -34,11 +35,11 @@ using InvalidPair = std::tuple<Invalid, Invalid>;
     static_assert(never<Tag>, #name ": axes and sizes are template arguments: write " advice); \
   }                                                                                            \
   }
-#define STATIGRAD_DETAIL_REFUSE(Result, name)                                          \
-  template <auto..., class... More, class Tag = void>                                  \
-  constexpr detail::Result name(detail::SomeArray, detail::SomeAxes, const More&...) { \
-    detail::refuse_axis_of_##name<Tag>();                                              \
-    return {};                                                                         \
+#define STATIGRAD_DETAIL_REFUSE(Result, name)                                                                 \
+  template <auto..., class... More, class Tag = void>                                                         \
+  constexpr detail::Deferred<detail::Result, Tag> name(detail::SomeArray, detail::SomeAxes, const More&...) { \
+    detail::refuse_axis_of_##name<Tag>();                                                                     \
+    return {};                                                                                                \
   }
 
 #define STATIGRAD_DETAIL_REFUSE_AXIS(Result, name, advice) \

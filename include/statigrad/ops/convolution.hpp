@@ -2,6 +2,7 @@
 
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/patches.hpp>
+#include <statigrad/support/deferred.hpp>
 
 namespace statigrad {
 namespace detail {
@@ -55,6 +56,7 @@ struct ConvolutionAttributes {
   }
 };
 
+template <class = void>
 constexpr Value convolution(Side side, const Dims& dims, const Value (&sides)[3],
                             const ConvolutionAttributes& attributes);
 
@@ -137,6 +139,7 @@ struct Convolution {
   }
 };
 
+template <class>
 constexpr Value convolution(Side side, const Dims& dims, const Value (&sides)[3],
                             const ConvolutionAttributes& attributes) {
   const auto& [x, w, y] = sides;
@@ -176,6 +179,7 @@ constexpr Window without_padding(const Window& window) {
 }
 
 /// The operands are the input, the weight, and perhaps a bias.
+template <class = void>
 constexpr Value convolve(const Values& operands, const Window& window, int groups, bool is_direct = false,
                          PadMode mode = PadMode::zeros) {
   const Value x = operands[0];
@@ -193,6 +197,7 @@ constexpr Value convolve(const Values& operands, const Window& window, int group
   return operands.size > 2 ? add_bias(y, operands[2], 1) : y;
 }
 
+template <class = void>
 constexpr Value convolve_transposed(const Values& operands, const Window& window, const PerAxis& output_padding,
                                     int groups, bool is_direct = false, PadMode mode = PadMode::zeros) {
   const Value y = operands[0];
@@ -239,7 +244,7 @@ constexpr Value conv_transpose(const Values& operands, const ConvTransposeOption
 template <detail::Conv2dOptions Options = detail::Conv2dOptions{}, detail::Array X, detail::Array W, detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv2d(X&& x, W&& weight, B&&... bias) {
-  return detail::apply<detail::Op<"conv2d", detail::ir::conv<detail::Pair>, Options>>(
+  return detail::apply<detail::Op<"conv2d", detail::ir::conv<detail::Deferred<detail::Pair, X>>, Options>>(
       std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
 }
 
@@ -248,7 +253,8 @@ template <detail::ConvTranspose2dOptions Options = detail::ConvTranspose2dOption
           detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv_transpose2d(X&& x, W&& weight, B&&... bias) {
-  return detail::apply<detail::Op<"conv_transpose2d", detail::ir::conv_transpose<detail::Pair>, Options>>(
+  return detail::apply<
+      detail::Op<"conv_transpose2d", detail::ir::conv_transpose<detail::Deferred<detail::Pair, X>>, Options>>(
       std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
 }
 
@@ -256,7 +262,7 @@ constexpr auto conv_transpose2d(X&& x, W&& weight, B&&... bias) {
 template <detail::Conv1dOptions Options = detail::Conv1dOptions{}, detail::Array X, detail::Array W, detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv1d(X&& x, W&& weight, B&&... bias) {
-  return detail::apply<detail::Op<"conv1d", detail::ir::conv<int>, Options>>(
+  return detail::apply<detail::Op<"conv1d", detail::ir::conv<detail::Deferred<int, X>>, Options>>(
       std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
 }
 
@@ -265,7 +271,7 @@ template <detail::ConvTranspose1dOptions Options = detail::ConvTranspose1dOption
           detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv_transpose1d(X&& x, W&& weight, B&&... bias) {
-  return detail::apply<detail::Op<"conv_transpose1d", detail::ir::conv_transpose<int>, Options>>(
+  return detail::apply<detail::Op<"conv_transpose1d", detail::ir::conv_transpose<detail::Deferred<int, X>>, Options>>(
       std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
 }
 
@@ -273,7 +279,7 @@ constexpr auto conv_transpose1d(X&& x, W&& weight, B&&... bias) {
 template <detail::Conv3dOptions Options = detail::Conv3dOptions{}, detail::Array X, detail::Array W, detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv3d(X&& x, W&& weight, B&&... bias) {
-  return detail::apply<detail::Op<"conv3d", detail::ir::conv<detail::Triple>, Options>>(
+  return detail::apply<detail::Op<"conv3d", detail::ir::conv<detail::Deferred<detail::Triple, X>>, Options>>(
       std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
 }
 
@@ -282,7 +288,8 @@ template <detail::ConvTranspose3dOptions Options = detail::ConvTranspose3dOption
           detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv_transpose3d(X&& x, W&& weight, B&&... bias) {
-  return detail::apply<detail::Op<"conv_transpose3d", detail::ir::conv_transpose<detail::Triple>, Options>>(
+  return detail::apply<
+      detail::Op<"conv_transpose3d", detail::ir::conv_transpose<detail::Deferred<detail::Triple, X>>, Options>>(
       std::forward<X>(x), std::forward<W>(weight), std::forward<B>(bias)...);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <utility>
 
 #include <statigrad/ops/diagonal.hpp>
@@ -133,6 +134,13 @@ class Contraction {
     return work;
   }
 
+  struct Cost {
+    bool is_outer;
+    double work;
+
+    constexpr auto operator<=>(const Cost&) const = default;
+  };
+
   /// Factors that share no label wait until last, since their product is larger than both.
   constexpr void multiply_cheapest_pair() {
     int first = 0;
@@ -140,7 +148,7 @@ class Contraction {
     const auto cost = [this](int i, int j) {
       const Labels& a = factors_[i].labels;
       const Labels& b = factors_[j].labels;
-      return std::pair{(set_of(a) & set_of(b)) == 0 && a.size > 0 && b.size > 0, work_of(a, b)};
+      return Cost{(set_of(a) & set_of(b)) == 0 && a.size > 0 && b.size > 0, work_of(a, b)};
     };
     for (int i = 0; i < factors_.size; ++i) {
       for (int j = i + 1; j < factors_.size; ++j) {

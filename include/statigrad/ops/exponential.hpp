@@ -80,21 +80,21 @@ constexpr auto log1p(X&& x) {
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto expm1(const X&... x) {
-  return detail::apply<detail::Op<"expm1", detail::ir::unary<detail::ir::Expm1>>>(x...);
+  return detail::apply<detail::UnaryOp<"expm1", detail::ir::Expm1, X...>>(x...);
 }
 
 /// The logarithm to the base 2.
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto log2(const X&... x) {
-  return detail::apply<detail::Op<"log2", detail::ir::unary<detail::ir::LogToBase<2>>>>(x...);
+  return detail::apply<detail::UnaryOp<"log2", detail::ir::LogToBase<2>, X...>>(x...);
 }
 
 /// The logarithm to the base 10.
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto log10(const X&... x) {
-  return detail::apply<detail::Op<"log10", detail::ir::unary<detail::ir::LogToBase<10>>>>(x...);
+  return detail::apply<detail::UnaryOp<"log10", detail::ir::LogToBase<10>, X...>>(x...);
 }
 
 /// The error function.

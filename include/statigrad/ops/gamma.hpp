@@ -29,7 +29,7 @@ struct Lgamma {
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto lgamma(const X&... x) {
-  return detail::apply<detail::Op<"lgamma", detail::ir::unary<detail::ir::Lgamma>>>(x...);
+  return detail::apply<detail::UnaryOp<"lgamma", detail::ir::Lgamma, X...>>(x...);
 }
 
 namespace outside_adl {

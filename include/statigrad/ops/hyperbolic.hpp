@@ -80,35 +80,35 @@ struct Atanh {
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto sinh(const X&... x) {
-  return detail::apply<detail::Op<"sinh", detail::ir::unary<detail::ir::Hyperbolic<true>>>>(x...);
+  return detail::apply<detail::UnaryOp<"sinh", detail::ir::Hyperbolic<true>, X...>>(x...);
 }
 
 /// The hyperbolic cosine.
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto cosh(const X&... x) {
-  return detail::apply<detail::Op<"cosh", detail::ir::unary<detail::ir::Hyperbolic<false>>>>(x...);
+  return detail::apply<detail::UnaryOp<"cosh", detail::ir::Hyperbolic<false>, X...>>(x...);
 }
 
 /// The inverse of `sinh`.
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto asinh(const X&... x) {
-  return detail::apply<detail::Op<"asinh", detail::ir::unary<detail::ir::Asinh>>>(x...);
+  return detail::apply<detail::UnaryOp<"asinh", detail::ir::Asinh, X...>>(x...);
 }
 
 /// The inverse of `cosh`, from 0 up.
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto acosh(const X&... x) {
-  return detail::apply<detail::Op<"acosh", detail::ir::unary<detail::ir::Acosh>>>(x...);
+  return detail::apply<detail::UnaryOp<"acosh", detail::ir::Acosh, X...>>(x...);
 }
 
 /// The inverse of `tanh`.
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto atanh(const X&... x) {
-  return detail::apply<detail::Op<"atanh", detail::ir::unary<detail::ir::Atanh>>>(x...);
+  return detail::apply<detail::UnaryOp<"atanh", detail::ir::Atanh, X...>>(x...);
 }
 
 }  // namespace statigrad

@@ -4,6 +4,7 @@
 
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/strided.hpp>
+#include <statigrad/support/deferred.hpp>
 
 // Reading and adding at positions that are data.
 namespace statigrad {
@@ -81,12 +82,14 @@ constexpr Value take_rows(Value x, Value index, int axis) {
   return reshape(rows, join(join(part(x.dims(), 0, axis), index.dims()), part(x.dims(), axis + 1)));
 }
 
+template <class = void>
 constexpr Value index_select(Value x, Value index, int axis) {
   axis = checked_axis(x, axis);
   if (!x.graph().require(index.rank() <= 1, "the indices must be a vector")) return x;
   return take_rows<"index_select">(x, reshape(index, {product(index.dims())}), axis);
 }
 
+template <class = void>
 constexpr Value at(const Values& operands) {
   Value x = operands[0];
   if (!x.graph().require(operands.size <= x.rank() + 1, "there must not be more indices than axes")) return x;
@@ -97,6 +100,7 @@ constexpr Value at(const Values& operands) {
   return x;
 }
 
+template <class = void>
 constexpr Value embedding(Value index, Value weight) {
   if (!weight.graph().require(weight.rank() == 2, "the weight must be [count, features]")) return weight;
   return take_rows<"embedding">(weight, index, 0);
@@ -107,6 +111,7 @@ constexpr bool require_addable(Value x, Value source) {
                            "the input and the source must be numbers of one type");
 }
 
+template <class = void>
 constexpr Value index_add(Value x, Value index, Value source, int axis) {
   constexpr const char* rule = "the source must have the shape of the input, but one row along the axis for each index";
   Graph& graph = x.graph();
@@ -133,6 +138,7 @@ constexpr Value corner_of(Value x, const Dims& corner) {
 inline constexpr const char* indices_fit_input =
     "the indices must have the rank of the input, and exceed it along no other axis than the given one";
 
+template <class = void>
 constexpr Value gather(Value x, Value index, int axis) {
   axis = checked_axis(x, axis);
   const Dims table = with_extent(index.dims(), axis, x[axis]);
@@ -140,6 +146,7 @@ constexpr Value gather(Value x, Value index, int axis) {
   return record<Lookup<"gather", true>>(index.dims(), {corner_of(x, table).node, as_indices(index).node}, {axis, true});
 }
 
+template <class = void>
 constexpr Value scatter_add(Value x, Value index, Value source, int axis) {
   axis = checked_axis(x, axis);
   const Dims table = with_extent(index.dims(), axis, x[axis]);
@@ -157,40 +164,43 @@ constexpr Value scatter_add(Value x, Value index, Value source, int axis) {
 /// One element of `x`, or with fewer indices than axes, one row. Each index is an integer or an array of rank 0.
 template <detail::Array X, detail::Array... I>
 constexpr auto at(X&& x, I&&... index) {
-  return detail::apply<detail::Op<"at", detail::ir::at>>(std::forward<X>(x), std::forward<I>(index)...);
+  return detail::apply<detail::Op<"at", detail::ir::at<detail::Deferred<void, X>>>>(std::forward<X>(x),
+                                                                                    std::forward<I>(index)...);
 }
 
 /// The rows of `x` along an axis that a vector of indices names.
 template <int Axis, detail::Array X, detail::Array I>
 constexpr auto index_select(X&& x, I&& index) {
-  return detail::apply<detail::Op<"index_select", detail::ir::index_select, Axis>>(std::forward<X>(x),
-                                                                                   std::forward<I>(index));
+  return detail::apply<detail::Op<"index_select", detail::ir::index_select<detail::Deferred<void, X>>, Axis>>(
+      std::forward<X>(x), std::forward<I>(index));
 }
 
 /// `x`, with row i of `source` added to row `index[i]` along an axis.
 template <int Axis, detail::Array X, detail::Array I, detail::Array S>
 constexpr auto index_add(X&& x, I&& index, S&& source) {
-  return detail::apply<detail::Op<"index_add", detail::ir::index_add, Axis>>(std::forward<X>(x), std::forward<I>(index),
-                                                                             std::forward<S>(source));
+  return detail::apply<detail::Op<"index_add", detail::ir::index_add<detail::Deferred<void, X>>, Axis>>(
+      std::forward<X>(x), std::forward<I>(index), std::forward<S>(source));
 }
 
 /// An element of `x` for each index: along axis 1, `result[i][j] = x[i][index[i][j]]`.
 template <int Axis, detail::Array X, detail::Array I>
 constexpr auto gather(X&& x, I&& index) {
-  return detail::apply<detail::Op<"gather", detail::ir::gather, Axis>>(std::forward<X>(x), std::forward<I>(index));
+  return detail::apply<detail::Op<"gather", detail::ir::gather<detail::Deferred<void, X>>, Axis>>(
+      std::forward<X>(x), std::forward<I>(index));
 }
 
 /// `x`, with each element of `source` added where `gather` would have read it.
 template <int Axis, detail::Array X, detail::Array I, detail::Array S>
 constexpr auto scatter_add(X&& x, I&& index, S&& source) {
-  return detail::apply<detail::Op<"scatter_add", detail::ir::scatter_add, Axis>>(
+  return detail::apply<detail::Op<"scatter_add", detail::ir::scatter_add<detail::Deferred<void, X>>, Axis>>(
       std::forward<X>(x), std::forward<I>(index), std::forward<S>(source));
 }
 
 /// The row of `weight` `[count, features]` for each index: `[...]` gives `[..., features]`.
 template <detail::Array I, detail::Array W>
 constexpr auto embedding(I&& index, W&& weight) {
-  return detail::apply<detail::Op<"embedding", detail::ir::embedding>>(std::forward<I>(index), std::forward<W>(weight));
+  return detail::apply<detail::Op<"embedding", detail::ir::embedding<detail::Deferred<void, W>>>>(
+      std::forward<I>(index), std::forward<W>(weight));
 }
 
 }  // namespace statigrad

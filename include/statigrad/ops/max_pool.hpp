@@ -2,6 +2,7 @@
 
 #include <statigrad/ops/patches.hpp>
 #include <statigrad/ops/reduce.hpp>
+#include <statigrad/support/deferred.hpp>
 
 namespace statigrad {
 namespace detail {
@@ -95,19 +96,22 @@ constexpr Value max_pool(Value x, const MaxPoolOptions<Size>& options) {
 /// The largest element of each window of `[N, C, H, W]`. The first of equal ones gets the gradient, and NaN wins.
 template <detail::MaxPoolOptions<detail::Pair> Options, detail::Array X>
 constexpr auto max_pool2d(X&& x) {
-  return detail::apply<detail::Op<"max_pool2d", detail::ir::max_pool<detail::Pair>, Options>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"max_pool2d", detail::ir::max_pool<detail::Deferred<detail::Pair, X>>, Options>>(
+      std::forward<X>(x));
 }
 
 /// The same for `[N, C, L]`.
 template <detail::MaxPoolOptions<int> Options, detail::Array X>
 constexpr auto max_pool1d(X&& x) {
-  return detail::apply<detail::Op<"max_pool1d", detail::ir::max_pool<int>, Options>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"max_pool1d", detail::ir::max_pool<detail::Deferred<int, X>>, Options>>(
+      std::forward<X>(x));
 }
 
 /// The same for `[N, C, D, H, W]`.
 template <detail::MaxPoolOptions<detail::Triple> Options, detail::Array X>
 constexpr auto max_pool3d(X&& x) {
-  return detail::apply<detail::Op<"max_pool3d", detail::ir::max_pool<detail::Triple>, Options>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"max_pool3d", detail::ir::max_pool<detail::Deferred<detail::Triple, X>>, Options>>(
+      std::forward<X>(x));
 }
 
 }  // namespace statigrad

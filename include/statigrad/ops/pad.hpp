@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <statigrad/ops/concat.hpp>
+#include <statigrad/support/deferred.hpp>
 
 namespace statigrad {
 
@@ -186,6 +187,7 @@ struct PadFromInside {
   }
 };
 
+template <class = void>
 constexpr Value pad_from_inside(Value x, PadMode mode, const Widths& widths) {
   if (mode == PadMode::zeros) return pad_with_zeros(x, widths);
   if (!check_widths(x, widths)) return x;
@@ -212,7 +214,8 @@ constexpr auto pad(X&& x, V&& value) {
 /// The same with elements of `x`.
 template <PadMode Mode, int... Widths, detail::Array X>
 constexpr auto pad(X&& x) {
-  return detail::apply<detail::Op<"pad", detail::ir::pad_from_inside, Mode, detail::Ints<Widths...>{}>>(
+  return detail::apply<
+      detail::Op<"pad", detail::ir::pad_from_inside<detail::Deferred<void, X>>, Mode, detail::Ints<Widths...>{}>>(
       std::forward<X>(x));
 }
 

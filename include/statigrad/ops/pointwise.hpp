@@ -2,6 +2,7 @@
 
 #include <statigrad/ops/broadcast.hpp>
 #include <statigrad/ops/narrowing.hpp>
+#include <statigrad/support/deferred.hpp>
 #include <statigrad/support/floats.hpp>
 
 // What all pointwise ops share: broadcasting, and the choice of an element type.
@@ -162,6 +163,10 @@ concept Foreign = std::is_arithmetic_v<std::remove_cvref_t<X>> ||
 
 template <class A, class B>
 concept Operands = !(Foreign<A> && Foreign<B>) && Array<A> && Array<B>;
+
+/// The op of a unary rule, for a function whose operands are X.
+template <Text Name, class Rule, class... X>
+using UnaryOp = Op<Name, ir::unary<Deferred<Rule, X...>>>;
 
 }  // namespace detail
 

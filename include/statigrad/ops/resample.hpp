@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include <statigrad/ops/resample_weights.hpp>
+#include <statigrad/support/deferred.hpp>
 
 // Average pooling and upsampling, which are one linear map with different weights.
 namespace statigrad {
@@ -129,6 +130,7 @@ constexpr Value avg_pool(Value x, const AvgPoolOptions<Size>& options) {
   return record<Resample<false>>(window.pooled_dims(x, options.ceil_mode), {x.node}, {method, window});
 }
 
+template <class = void>
 constexpr Value resize(Value x, const Dims& size, Resampling method) {
   return record<Resample<false>>(join({x[0], x[1]}, size), {x.node}, ResampleAttributes::of(method, size.size));
 }
@@ -146,6 +148,7 @@ constexpr int axes_of(Interpolation mode) {
   return mode == Interpolation::linear ? 1 : mode == Interpolation::bilinear ? 2 : 3;
 }
 
+template <class = void>
 constexpr Value upsample(Value x, const UpsampleOptions& options) {
   const auto& [size, factor, mode, align_corners] = options;
   const OneOrEach& given = size.is_given() ? size : factor;
@@ -176,45 +179,53 @@ constexpr Value upsample(Value x, const UpsampleOptions& options) {
 /// The mean of each window of `[N, C, H, W]`.
 template <detail::AvgPoolOptions<detail::Pair> Options, detail::Array X>
 constexpr auto avg_pool2d(X&& x) {
-  return detail::apply<detail::Op<"avg_pool2d", detail::ir::avg_pool<detail::Pair>, Options>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"avg_pool2d", detail::ir::avg_pool<detail::Deferred<detail::Pair, X>>, Options>>(
+      std::forward<X>(x));
 }
 
 /// The same for `[N, C, L]`.
 template <detail::AvgPoolOptions<int> Options, detail::Array X>
 constexpr auto avg_pool1d(X&& x) {
-  return detail::apply<detail::Op<"avg_pool1d", detail::ir::avg_pool<int>, Options>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"avg_pool1d", detail::ir::avg_pool<detail::Deferred<int, X>>, Options>>(
+      std::forward<X>(x));
 }
 
 /// The same for `[N, C, D, H, W]`.
 template <detail::AvgPoolOptions<detail::Triple> Options, detail::Array X>
 constexpr auto avg_pool3d(X&& x) {
-  return detail::apply<detail::Op<"avg_pool3d", detail::ir::avg_pool<detail::Triple>, Options>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"avg_pool3d", detail::ir::avg_pool<detail::Deferred<detail::Triple, X>>, Options>>(
+      std::forward<X>(x));
 }
 
 /// Means over windows that are placed so as to give an image of this size.
 template <detail::Pair Size, detail::Array X>
 constexpr auto adaptive_avg_pool2d(X&& x) {
-  return detail::apply<detail::Op<"adaptive_avg_pool2d", detail::ir::adaptive_avg_pool<detail::Pair>, Size>>(
+  return detail::apply<
+      detail::Op<"adaptive_avg_pool2d", detail::ir::adaptive_avg_pool<detail::Deferred<detail::Pair, X>>, Size>>(
       std::forward<X>(x));
 }
 
 /// The same for `[N, C, L]`.
 template <int Size, detail::Array X>
 constexpr auto adaptive_avg_pool1d(X&& x) {
-  return detail::apply<detail::Op<"adaptive_avg_pool1d", detail::ir::adaptive_avg_pool<int>, Size>>(std::forward<X>(x));
+  return detail::apply<
+      detail::Op<"adaptive_avg_pool1d", detail::ir::adaptive_avg_pool<detail::Deferred<int, X>>, Size>>(
+      std::forward<X>(x));
 }
 
 /// The same for `[N, C, D, H, W]`.
 template <detail::Triple Size, detail::Array X>
 constexpr auto adaptive_avg_pool3d(X&& x) {
-  return detail::apply<detail::Op<"adaptive_avg_pool3d", detail::ir::adaptive_avg_pool<detail::Triple>, Size>>(
+  return detail::apply<
+      detail::Op<"adaptive_avg_pool3d", detail::ir::adaptive_avg_pool<detail::Deferred<detail::Triple, X>>, Size>>(
       std::forward<X>(x));
 }
 
 /// Resizes `[N, C, L]`, `[N, C, H, W]` or `[N, C, D, H, W]`, as PyTorch's `interpolate` does.
 template <detail::UpsampleOptions Options, detail::Array X>
 constexpr auto upsample(X&& x) {
-  return detail::apply<detail::Op<"upsample", detail::ir::upsample, Options>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"upsample", detail::ir::upsample<detail::Deferred<void, X>>, Options>>(
+      std::forward<X>(x));
 }
 
 }  // namespace statigrad

@@ -4,6 +4,7 @@
 #include <statigrad/ops/indexing.hpp>
 #include <statigrad/ops/iota.hpp>
 #include <statigrad/ops/remainder.hpp>
+#include <statigrad/support/deferred.hpp>
 
 namespace statigrad {
 namespace detail::ir {
@@ -19,6 +20,7 @@ constexpr Value roll_by_constant(Value x, int axis, Index shift) {
   return record<Concat>(x.dims(), {back.node, narrow(x, axis, 0, cut).node}, {axis});
 }
 
+template <class = void>
 constexpr Value roll_along(Value x, int axis, Value shift) {
   if (is_constant(shift)) return roll_by_constant(x, axis, shift.node->integer);
   Graph& graph = x.graph();
@@ -29,6 +31,7 @@ constexpr Value roll_along(Value x, int axis, Value shift) {
 }
 
 /// Operands: the array, and then the shifts.
+template <class = void>
 constexpr Value roll(const Values& operands, const Axes& axes) {
   Value x = operands[0];
   Graph& graph = x.graph();
@@ -54,7 +57,8 @@ namespace outside_adl {
 template <int... Axes, class... X>
   requires detail::OwnOperands<sizeof...(X), X...> && (!detail::ForeignArray<X> && ...)
 constexpr auto roll(const X&... operands) {
-  return detail::apply<detail::Op<"roll", detail::ir::roll, detail::Ints<Axes...>{}>>(operands...);
+  return detail::apply<detail::Op<"roll", detail::ir::roll<detail::Deferred<void, X...>>, detail::Ints<Axes...>{}>>(
+      operands...);
 }
 
 }  // namespace outside_adl

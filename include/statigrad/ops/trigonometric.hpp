@@ -113,28 +113,28 @@ constexpr auto atan2(Y&& y, X&& x) {
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto tan(const X&... x) {
-  return detail::apply<detail::Op<"tan", detail::ir::unary<detail::ir::Tan>>>(x...);
+  return detail::apply<detail::UnaryOp<"tan", detail::ir::Tan, X...>>(x...);
 }
 
 /// The inverse of `sin`, from -pi / 2 to pi / 2.
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto asin(const X&... x) {
-  return detail::apply<detail::Op<"asin", detail::ir::unary<detail::ir::Arc<true>>>>(x...);
+  return detail::apply<detail::UnaryOp<"asin", detail::ir::Arc<true>, X...>>(x...);
 }
 
 /// The inverse of `cos`, from 0 to pi.
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto acos(const X&... x) {
-  return detail::apply<detail::Op<"acos", detail::ir::unary<detail::ir::Arc<false>>>>(x...);
+  return detail::apply<detail::UnaryOp<"acos", detail::ir::Arc<false>, X...>>(x...);
 }
 
 /// The inverse of `tan`, from -pi / 2 to pi / 2.
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto atan(const X&... x) {
-  return detail::apply<detail::Op<"atan", detail::ir::unary<detail::ir::Atan>>>(x...);
+  return detail::apply<detail::UnaryOp<"atan", detail::ir::Atan, X...>>(x...);
 }
 
 /// `hypot(a, b)` is `sqrt(a * a + b * b)` without overflow. Its gradient at the origin is 0.

@@ -9,6 +9,7 @@
 
 #include <statigrad/optim/objective.hpp>
 #include <statigrad/optim/plugin.hpp>
+#include <statigrad/support/deferred.hpp>
 
 namespace statigrad {
 
@@ -99,11 +100,12 @@ class LbfgsStep {
   }
 
  private:
+  using MaybeWeights = Deferred<std::optional<OptimizerState>, Real>;
   using Vector = FlatVector<Real>;
   using Position = typename Variables<Real>::Position;
 
   /// A history is of no use for other weights than it was made for.
-  std::optional<OptimizerState> weights_if_changed(const auto& evaluation) const {
+  MaybeWeights weights_if_changed(const auto& evaluation) const {
     const auto for_each_wanted = [&](const auto& visit) {
       for (int result = 0; result < evaluation.result_count(); ++result) {
         if (Block* weight = evaluation.differentiated(result); weight != nullptr && evaluation.is_wanted(result))
@@ -157,7 +159,7 @@ class LbfgsStep {
   const LbfgsOptions& options_;
   LbfgsState<Real>& state_;
   Curvature<Real>& curvature_;
-  std::optional<OptimizerState> other_weights_;
+  MaybeWeights other_weights_;
   Variables<Real> variables_;
   Position end_;
   Index iterations_ = 0;

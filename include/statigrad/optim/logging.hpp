@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <statigrad/optim/clipping.hpp>
+#include <statigrad/support/deferred.hpp>
 #include <statigrad/support/floats.hpp>
 
 namespace statigrad {
@@ -80,7 +81,7 @@ class LogWeights {
 
  private:
   Callback callback_;
-  std::vector<std::pair<std::string, detail::Handle>> weights_;
+  detail::Deferred<std::vector<std::pair<std::string, detail::Handle>>, Callback> weights_;
 };
 
 }  // namespace statigrad

@@ -3,7 +3,6 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
-#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -113,12 +112,12 @@ class Optimizer {
       copies[i] = detail::Handle::share(sources[i]).clone();
       pairs[count++] = {weights[i], copies[i]->data};
     }
-    update(detail::Host{}, {pairs.data(), count});
+    update(detail::Host{}, {pairs.data(), static_cast<int>(count)});
   }
   [[nodiscard]] bool trains(const detail::Block& weight) const { return handle_.knows(weight); }
 
   template <class B>
-  void update(const B& backend, std::span<const detail::WeightGradient> gradients) {
+  void update(const B& backend, detail::Table<detail::WeightGradient> gradients) {
     auto run = [&] { return run_from<0>(backend); };
     handle_.update(gradients, [](void* erased) { return (*static_cast<decltype(run)*>(erased))(); }, &run);
   }
@@ -176,7 +175,7 @@ class Optimizer {
   void sweep(const B& backend, std::integer_sequence<int, I...> /*offsets*/) {
     [[maybe_unused]] const typename B::Scope scope;
     constexpr int end = First + int{sizeof...(I)};
-    const std::span<const detail::WeightState> entries = handle_.weights();
+    const auto& entries = handle_.weights();
     for (auto next = entries.begin(); next != entries.end();) {
       const detail::WeightState& first = *next;
       if (first.gradient == nullptr) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -41,19 +40,19 @@ class OptimizerState {
   OptimizerState& operator=(const OptimizerState&) = delete;
   OptimizerState& operator=(OptimizerState&& other) noexcept {
     close_from(0);
-    weights_ = std::exchange(other.weights_, {});
+    weights_.swap(other.weights_);
     steps_.swap(other.steps_);
     rows_ = other.rows_;
     return *this;
   }
   ~OptimizerState() { close_from(0); }
 
-  [[nodiscard]] std::span<WeightState> weights() { return weights_; }
-  [[nodiscard]] std::span<const WeightState> weights() const { return weights_; }
+  [[nodiscard]] std::vector<WeightState>& weights() { return weights_; }
+  [[nodiscard]] const std::vector<WeightState>& weights() const { return weights_; }
 
   /// For each plugin, how often it has run.
-  [[nodiscard]] std::span<Index> steps() { return steps_; }
-  [[nodiscard]] std::span<const Index> steps() const { return steps_; }
+  [[nodiscard]] std::vector<Index>& steps() { return steps_; }
+  [[nodiscard]] const std::vector<Index>& steps() const { return steps_; }
   [[nodiscard]] int rows() const { return rows_; }
 
   [[nodiscard]] bool knows(const Block& weight) const { return position_of(weight) < weights_.size(); }
@@ -92,8 +91,7 @@ class OptimizerState {
 
   /// Hands out the gradients, calls `run(context)`, which says up to which plugin the chain ran from `first` on, and
   /// counts their steps.
-  [[gnu::noinline]] void update(std::span<const WeightGradient> gradients, int (*run)(void*), void* context,
-                                int first = 0) {
+  [[gnu::noinline]] void update(Table<WeightGradient> gradients, int (*run)(void*), void* context, int first = 0) {
     require_unmoved();
     Rollback rollback{*this, weights_.size()};
     for (WeightState& entry : weights_) {

@@ -39,13 +39,14 @@ struct Trimmed {
   constexpr const T& operator[](int i) const { return items[i]; }
 };
 
-/// A view of a Trimmed, whose type does not tell its size.
+/// A view of a Trimmed, whose type does not tell its size, or of other elements. A std::span is slow to compile.
 template <class T>
 struct Table {
   const T* items = nullptr;
   int size = 0;
 
   constexpr Table() = default;
+  constexpr Table(const T* first, int count) : items(first), size(count) {}
   template <int Size>
   constexpr Table(const Trimmed<T, Size>& list) : items(list.items), size(Size) {}
 
