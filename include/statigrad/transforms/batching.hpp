@@ -2,6 +2,7 @@
 
 #include <statigrad/graph/recomputation.hpp>
 #include <statigrad/ops/indexing.hpp>
+#include <statigrad/ops/permute.hpp>
 #include <statigrad/ops/reduce.hpp>
 #include <statigrad/transforms/batching_analysis.hpp>
 #include <statigrad/transforms/batching_rules.hpp>
@@ -19,6 +20,35 @@ struct Example {
   static constexpr void lower(Lowering& lowering, const Node& node) {
     node.graph->require(false, "a value from the function of a vmap must leave it as a result");
     lowering.allocate(node);
+  }
+};
+
+/// An alias for a whole batch. Its derivative is that of the original, mapped in turn, so no alias needs a rule, and
+/// a user's derivative sees the shapes for which it was written.
+struct MappedAlias {
+  static constexpr const char* name = "mapped";
+  static constexpr Form form = Form::alias;
+
+  struct Attributes {
+    const Node* original = nullptr;
+    unsigned mapped = 0;  ///< A bit for each input.
+
+    constexpr bool operator==(const Attributes& other) const {
+      return original->id == other.original->id && mapped == other.mapped;
+    }
+    [[nodiscard]] constexpr Numbers numbers() const { return {Index{mapped}}; }
+  };
+
+  static constexpr Value derive(const Derivation& d, int input);
+
+  static constexpr Value of(const Batching& b) {
+    Inputs inputs{whole_batch(b, 0).node};
+    unsigned mapped = 1;
+    for (int i = 1; i < b.node.inputs.size; ++i) {
+      inputs.push(b.input[i].node);
+      if (b.is_mapped[i]) mapped |= only_axis(i);
+    }
+    return record<MappedAlias>(b.dims(), inputs, {&b.node, mapped});
   }
 };
 
@@ -99,6 +129,10 @@ class Batcher {
     }
     if (!analysis_->is_mapped(&node)) {
       replay_.set_copy(&node, graph_.add(node.kind, node.dtype, node.dims, inputs, node.attributes).node);
+      return;
+    }
+    if (node.kind->form == Form::alias && !node.kind->takes_batches) {
+      replay_.set_copy(&node, MappedAlias::of(batching).node);
       return;
     }
     const Values results = batch(batching);

@@ -8,35 +8,6 @@
 // One node for a whole batch. The form decides, except for views and kernels, which have rules of their own.
 namespace statigrad::detail::ir {
 
-/// An alias for a whole batch. Its derivative is that of the original, mapped in turn, so no alias needs a rule, and
-/// a user's derivative sees the shapes for which it was written.
-struct MappedAlias {
-  static constexpr const char* name = "mapped";
-  static constexpr Form form = Form::alias;
-
-  struct Attributes {
-    const Node* original = nullptr;
-    unsigned mapped = 0;  ///< A bit for each input.
-
-    constexpr bool operator==(const Attributes& other) const {
-      return original->id == other.original->id && mapped == other.mapped;
-    }
-    [[nodiscard]] constexpr Numbers numbers() const { return {Index{mapped}}; }
-  };
-
-  static constexpr Value derive(const Derivation& d, int input);
-
-  static constexpr Value of(const Batching& b) {
-    Inputs inputs{whole_batch(b, 0).node};
-    unsigned mapped = 1;
-    for (int i = 1; i < b.node.inputs.size; ++i) {
-      inputs.push(b.input[i].node);
-      if (b.is_mapped[i]) mapped |= only_axis(i);
-    }
-    return record<MappedAlias>(b.dims(), inputs, {&b.node, mapped});
-  }
-};
-
 /// The results of the node's op on other inputs, with these axes in front of their own.
 constexpr Values record_like(const Node& node, const Inputs& inputs, const Dims& front) {
   Graph& graph = *node.graph;
@@ -75,7 +46,6 @@ constexpr Values batch(const Batching& b) {
     }
     return record_like(b.node, inputs, {b.size});
   }
-  if (kind.form == Form::alias) return {MappedAlias::of(b)};
   Values results = kind.batch(b);
   if (results.size > 0) return results;
   return batch_by_loop(b);
