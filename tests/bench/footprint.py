@@ -2,15 +2,17 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
 COMPILER = [
     "g++", "-std=c++20", "-march=native", "-fopenmp", "-fconstexpr-ops-limit=2147483647",
-    f"-I{HERE.parents[1] / 'include'}", "-isystem/usr/include/eigen3",
+    "-isystem/usr/include/eigen3",
 ]  # fmt: skip
 BATCH = {"Tiny": 32, "Cnn": 64, "Resnet": 32, "Gpt": 16}
 UNITS = {"Tiny": 4, "Cnn": 8, "Resnet": 16, "Gpt": 16}
@@ -29,7 +31,8 @@ def usage_of(command: list) -> tuple[float, float]:
 
 
 def build(workload: str, program: Path, *flags: str) -> tuple[float, float]:
-    return usage_of([*COMPILER, *flags, f"-DWORKLOAD={workload}", HERE / "trainer.cpp", "-o", program])
+    source = HERE / "trainer.cpp"
+    return usage_of([*COMPILER, f"-I{ROOT}/include", *flags, f"-DWORKLOAD={workload}", source, "-o", program])
 
 
 def train(program: Path, *arguments: int) -> dict:
@@ -60,6 +63,29 @@ def measure_workload(workload: str, program: Path, unit: float) -> None:
             report(f"Tiny: step at {level}, times that at -O3", train(program, 32)["step_us"] / usual["step_us"])
 
 
+def compare_with_release(folder: Path) -> None:
+    """Compiles the programs of release 0.1 against its headers and against today's, in turns."""
+    old, new = folder / "old", folder / "new"
+    unpack = 'source tests/compatibility/release.sh && cp -r "$release" "$0"'
+    subprocess.run(["bash", "-c", unpack, old], cwd=ROOT, check=True)
+    (old / "tests/bench/bare.cpp").write_text("#include <statigrad/statigrad.hpp>\nint main() {}\n")
+    shutil.copytree(old / "tests/bench", new / "tests/bench")
+    (new / "include").symlink_to(ROOT / "include")
+    # It includes inner headers, which have moved.
+    shutil.copy(HERE / "timing.hpp", new / "tests/bench")
+
+    def seconds(tree: Path, name: str) -> float:
+        source = tree / "tests/bench" / ("trainer.cpp" if name in BATCH else "bare.cpp")
+        flags = ["-O3", f"-I{tree}/include", f"-DWORKLOAD={name}"]
+        return usage_of([*COMPILER, *flags, "-c", source, "-o", os.devnull])[0]
+
+    for name in ("Bare", *BATCH):
+        rounds = [(seconds(old, name), seconds(new, name)) for _ in range(5)]
+        before, now = map(min, zip(*rounds, strict=True))
+        report(f"{name}: compile time under release 0.1, seconds", before)
+        report(f"{name}: compile time, times that under release 0.1", now / before, 1.1)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         program, empty = Path(folder, "trainer"), Path(folder, "empty.cpp")
@@ -70,6 +96,7 @@ def main() -> None:
             measure_workload(workload, program, unit)
         shallow, deep = (build(f"Stack<{blocks}>", program, "-O3")[0] for blocks in (16, 128))
         report("compile time of 128 blocks, times that of 16", deep / shallow, 8)
+        compare_with_release(Path(folder))
     sys.exit(f"missed: {'; '.join(missed)}" if missed else 0)
 
 
