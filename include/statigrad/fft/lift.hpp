@@ -66,7 +66,7 @@ using FormulaResult =
 /// A formula and its operands, outside a traced function. A pair of expressions would hold a copy of the operands in
 /// each part, and so double in size with each op.
 template <class Formula, class... A>
-struct [[nodiscard]] Deferred : Composite<A...> {
+struct [[nodiscard]] Lifted : Composite<A...> {
   using Composite<A...>::Composite;
 
   [[nodiscard]] constexpr auto enter(ir::Graph& graph) const {
@@ -78,15 +78,15 @@ struct [[nodiscard]] Deferred : Composite<A...> {
 };
 
 template <class Formula, class... A>
-struct Structure<Deferred<Formula, A...>> : Structure<FormulaResult<Formula, A...>> {
-  static constexpr void record(const Deferred<Formula, A...>& deferred, ir::Graph& graph, ir::Values& values) {
-    const ir::Values results = deferred.record_results(graph);
+struct Structure<Lifted<Formula, A...>> : Structure<FormulaResult<Formula, A...>> {
+  static constexpr void record(const Lifted<Formula, A...>& lifted, ir::Graph& graph, ir::Values& values) {
+    const ir::Values results = lifted.record_results(graph);
     for (const ir::Value result : results) values.push(result);
   }
 };
 
 template <class Formula, class... A>
-inline constexpr bool is_complex<Deferred<Formula, A...>> = true;
+inline constexpr bool is_complex<Lifted<Formula, A...>> = true;
 
 /// As `apply`, for a formula.
 template <class Formula, class... X>
@@ -101,7 +101,7 @@ constexpr auto lift([[maybe_unused]] X&&... x) {
     return Formula::of(placeholder_of(operand(x), graph)...);
   } else {
     using Result = FormulaResult<Formula, OperandOf<X>...>;
-    using Whole = Deferred<Formula, OperandOf<X>...>;
+    using Whole = Lifted<Formula, OperandOf<X>...>;
     if constexpr (Whole::is_too_large) {
       return Structure<Result>::build([]<class Type>(auto, Type) { return TooLarge<Type>{}; });
     } else if constexpr (ArrayOperand<Result>) {
@@ -126,12 +126,12 @@ concept ComplexOperands = (ComplexArray<X> || ...) && (RealOrComplex<X> && ...) 
 }  // namespace detail
 
 template <class Formula, class... A>
-struct DeepLearning<detail::Deferred<Formula, A...>> {
+struct DeepLearning<detail::Lifted<Formula, A...>> {
   using Data =
-      Complex<detail::DataOf<detail::mp::mp_front<typename detail::Structure<detail::Deferred<Formula, A...>>::Types>>>;
+      Complex<detail::DataOf<detail::mp::mp_front<typename detail::Structure<detail::Lifted<Formula, A...>>::Types>>>;
   using Delta = Data;
 
-  static constexpr auto forward(detail::Deferred<Formula, A...> expression) { return expression; }
+  static constexpr auto forward(detail::Lifted<Formula, A...> expression) { return expression; }
 };
 
 }  // namespace statigrad
