@@ -8,9 +8,9 @@
 #include <tuple>
 #include <utility>
 
-#include <Eigen/Cholesky>
-
 #include <statigrad/statigrad.hpp>
+// After statigrad, which silences GCC 12's false warnings about Eigen's code for AVX-512.
+#include <Eigen/Cholesky>
 
 #include "support/command.hpp"
 #include "support/plot.hpp"
