@@ -26,8 +26,9 @@ inline bool fits_names(const Axis* axes, Extents shape) {
 }
 
 /// All extents of a shape, from a constructor's arguments: one for each run-time extent, or else one for each extent.
+/// The deduced return type makes Clang instantiate it at once, and so show the caller's line in the error.
 template <auto... E, std::integral... I>
-std::array<Index, sizeof...(E)> all_sizes(Shape<E...> /*shape*/, I... given) {
+auto all_sizes(Shape<E...> /*shape*/, I... given) {
   constexpr bool gives_all = sizeof...(I) == sizeof...(E);
   constexpr bool is_enough = gives_all || sizeof...(I) == Shape<E...>::dynamic_rank;
   static_assert(is_enough, "give one size for each extent that is not a constant, or one for every extent");
