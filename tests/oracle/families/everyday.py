@@ -69,11 +69,12 @@ def hard_activation(draw):
 
 @generator()
 def prelu(draw):
-    # No jvp: at 0, PyTorch's has the slope 1, and its gradient that of the weight.
+    # No jvp, and no second order at 0: PyTorch takes the slope 1 for these, and that of the weight for its gradient.
     channels = draw.choice([1, 3, 17])
     shape = draw.shape(0, 3) if channels == 1 else [draw.batch(), channels, *draw.shape(0, 2)]
     layer = draw.layer(f"sg::PReLU<{channels}, 0.25, {draw.scalar}>", nn.PReLU(channels))
-    return Configuration("layer(x)", lambda x, layer: layer(x), {"x": draw.tensor(shape, decimals=1), "layer": layer})
+    inputs = {"x": draw.tensor(shape, decimals=1), "layer": layer}
+    return Configuration("layer(x)", lambda x, layer: layer(x), inputs, second_order=bool(inputs["x"].value.all()))
 
 
 @generator(weight=3)

@@ -39,6 +39,8 @@ def convolution(draw: Draw, rank: int, transposed: bool, as_layer: bool, padding
     options = window(draw, rank) | {"groups": groups}
     if transposed:
         options = {"stride": 0, "padding": 0, "output_padding": per_axis(draw, rank, 0, 2)} | options
+        extra, stride, dilation = (torch.tensor(options[name]) for name in ("output_padding", "stride", "dilation"))
+        draw.require(bool((extra < stride.maximum(dilation)).all()))  # PyTorch may not check this for an empty batch.
     x = draw.tensor([draw.batch(), inputs, *image_size(draw, rank, 6 if transposed or rank == 3 else 11)], -1, 1)
     mode = {"padding_mode": Code(f"sg::PadMode::{padding_mode}")} if padding_mode else {}
 
