@@ -140,10 +140,6 @@ void draw_weights(M& model, Random& random) {
   });
 }
 
-inline bool have_one_shape(const Block& a, const Block& b) {
-  return std::equal(a.extents, a.extents + a.rank, b.extents, b.extents + b.rank);
-}
-
 }  // namespace detail
 
 /// Gives each weight its first values, by the rule that it was made with, and seeds each Generator. It passes over

@@ -43,6 +43,10 @@ auto all_sizes(Shape<E...> /*shape*/, I... given) {
   return sizes;
 }
 
+inline bool have_one_shape(const Block& a, const Block& b) {
+  return std::equal(a.extents, a.extents + a.rank, b.extents, b.extents + b.rank);
+}
+
 /// Points a block at the elements of another.
 inline void take_layout(Block& block, const Block& from) {
   block.data = from.data;

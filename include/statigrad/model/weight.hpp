@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <iosfwd>
 #include <type_traits>
@@ -123,10 +122,10 @@ void tie_weights(Weight<T, E...>& weight, Weight<T, F...>& source) {
   static_assert(std::same_as<detail::NormalShape<E...>, detail::NormalShape<F...>>,
                 "tie_weights: the shapes must be equal");
   if constexpr (detail::NormalShape<E...>::dynamic_rank > 0) {
-    if (weight.has_sizes() && !std::ranges::equal(weight.shape(), source.shape())) {
-      detail::fail("tie_weights: the shapes must be equal; got ", detail::Access::handle(weight)->shape(), " and ",
-                   detail::Access::handle(source)->shape());
-    }
+    const detail::Block& own = *detail::Access::handle(weight);
+    const detail::Block& other = *detail::Access::handle(source);
+    if (weight.has_sizes() && !detail::have_one_shape(own, other))
+      detail::fail("tie_weights: the shapes must be equal; got ", own.shape(), " and ", other.shape());
   }
   detail::Access::handle(weight) = detail::Access::handle(source);
 }

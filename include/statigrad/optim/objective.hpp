@@ -7,6 +7,7 @@
 #include <statigrad/optim/curvature.hpp>
 #include <statigrad/optim/line_search.hpp>
 #include <statigrad/optim/state.hpp>
+#include <statigrad/support/deferred.hpp>
 
 // A loss as a function of one flat vector, for an optimizer that evaluates it several times in a step.
 namespace statigrad::detail {
@@ -21,8 +22,7 @@ struct Trial : LinePoint {
 template <class Real>
 class Variables {
  public:
-  // Spelled to depend on Real, so that only programs that use it instantiate Eigen's vectors.
-  using Position = FlatVector<std::common_type_t<Real, double>>;
+  using Position = FlatVector<Deferred<double, Real>>;
 
   explicit Variables(OptimizerState& weights) : weights_(weights), size_(weights.element_count()), start_(position()) {}
   Variables(const Variables&) = delete;

@@ -37,9 +37,9 @@ class ConjugateGradientLoop {
   [[nodiscard]] constexpr Values close(const Values& image) const {
     const Value goal = first_square_ * (solver_.tolerance * solver_.tolerance);
     // Under vmap, a problem that is solved stands still while the others go on.
-    const Value is_solved = less_equal(square_, goal);
+    const Value is_unsolved = logical_not(less_equal(square_, goal));
     const Value curvature = dot(direction_, image);
-    const Value moves = where(is_solved, logical_not(is_solved), curvature > 0);
+    const Value moves = logical_and(is_unsolved, curvature > 0);
     const Value length = where(moves, square_ / where(moves, curvature, 1), 0);
     const Values residual = plus_multiple(residual_, -length, image);
     const Value square = dot(residual, residual);
@@ -50,7 +50,8 @@ class ConjugateGradientLoop {
     Loop::pass_on(image_, image);
     Loop::pass_on(square_, square);
     const Value more = checked_count<"cg: the operator is not positive definite, or a number is not finite,">(
-        loop_, count_if_any(logical_not(less_equal(square, goal))), count_if_any(equal(moves, is_solved)));
+        loop_, count_if_any(logical_not(less_equal(square, goal))),
+        count_if_any(logical_and(is_unsolved, logical_not(moves))));
     loop_.close(
         count_within<"cg: no convergence">(loop_, more, value_of(more.graph(), DType::int64, solver_.max_steps)));
 
