@@ -1,4 +1,5 @@
 // Times a whole training step, as peers/compare.py describes: step_time WORKLOAD --data DIR --threads N
+// Each workload is a program of its own, chosen with -DWORKLOAD, and the script step_time picks one by its name.
 
 #include <cstdio>
 #include <exception>
@@ -9,6 +10,10 @@
 
 #include "timing.hpp"
 #include "workloads.hpp"
+
+#ifndef WORKLOAD
+#define WORKLOAD Tiny
+#endif
 
 namespace sg = statigrad;
 
@@ -38,23 +43,7 @@ int main(int argc, char** argv) try {
 #if defined(_OPENMP)
   omp_set_num_threads(std::stoi(argv[5]));
 #endif
-  const std::string name = argv[1];
-  const std::string prefix = std::string(argv[3]) + "/" + name;
-  if (name == "tiny") {
-    time_step<workloads::Tiny>(prefix);
-  } else if (name == "mlp") {
-    time_step<workloads::Mlp>(prefix);
-  } else if (name == "cnn") {
-    time_step<workloads::Cnn>(prefix);
-  } else if (name == "autoencoder") {
-    time_step<workloads::Autoencoder>(prefix);
-  } else if (name == "resnet") {
-    time_step<workloads::Resnet>(prefix);
-  } else if (name == "gpt") {
-    time_step<workloads::Gpt>(prefix);
-  } else {
-    throw sg::Error("there is no workload " + name);
-  }
+  time_step<workloads::WORKLOAD>(std::string(argv[3]) + "/" + argv[1]);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -5,6 +5,8 @@
 
 #include <statigrad/statigrad.hpp>
 
+#include "research.hpp"
+
 // The workloads of peers/workloads.py, written as a user would write them.
 namespace workloads {
 
@@ -106,5 +108,12 @@ struct Gpt {
     return sg::cross_entropy(sg::flatten<0, 1>(logits), sg::flatten(labels));
   }
 };
+
+struct Pinn : research::Pinn, Regression {};
+struct Forces : research::Forces, Regression {};
+struct Fluid : research::Fluid, Regression {};
+struct Lstm : research::Lstm, Regression {};
+struct Mobile : research::Mobile, Regression {};
+struct Unet : research::Unet, Regression {};
 
 }  // namespace workloads

@@ -20,7 +20,8 @@ from pathlib import Path
 
 PEERS_SCRIPT = [sys.executable, str(Path(__file__).with_name("peers.py"))]
 TARGET = {"tiny": 3.0, "mlp": 1.0, "cnn": 1.6, "autoencoder": 2.0, "resnet": 1.3, "gpt": 1.3}
-CONVOLUTIONAL = {"cnn", "autoencoder", "resnet"}
+TARGET |= {"pinn": 2.5, "forces": 2.5, "fluid": 4.0, "lstm": 1.5, "mobile": 2.5, "unet": 2.5}
+NOT_FOR = {"torch-nhwc": {"tiny", "mlp", "gpt", "pinn", "forces", "lstm"}, "jax": {"mobile", "unet"}}
 # These two pin OpenBLAS to an older processor's kernels, which would slow the peers.
 ENV = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
 
@@ -38,7 +39,7 @@ def same_losses(name: str, ours: list[float], theirs: list[float]) -> bool:
 
 
 def compare(args: argparse.Namespace, data: str, name: str, threads: int) -> bool:
-    peers = [peer for peer in args.peers if peer != "torch-nhwc" or name in CONVOLUTIONAL]
+    peers = [peer for peer in args.peers if name not in NOT_FOR.get(peer, ())]
     commands = {peer: [*PEERS_SCRIPT, "time", name, "--peer", peer, "--seed", str(args.seed)] for peer in peers}
     commands["ours"] = [args.step_time, name, "--data", data]
     rounds = [
