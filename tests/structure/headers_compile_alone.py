@@ -26,7 +26,8 @@ def closure(header: str) -> frozenset[str]:
     found, depth = {header}, 0
     if (INCLUDE / header).is_file():
         for line in (INCLUDE / header).read_text().splitlines():
-            depth += line.startswith("#if") - line.startswith("#endif")
+            if line != "#ifndef STATIGRAD_ISA":  # A kernel's includes are always read.
+                depth += line.startswith("#if") - line.startswith("#endif")
             if depth == 0 and (included := re.match(r"#include <(.+?)>", line)):
                 found |= closure(included[1])
     return frozenset(found)

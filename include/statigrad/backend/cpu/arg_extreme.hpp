@@ -1,11 +1,16 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/plan/geometry.hpp>
 
+#define STATIGRAD_KERNELS "arg_extreme.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // The position of the first extreme along the middle axis of [outer, length, inner], in one pass.
-namespace statigrad::detail::cpu {
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// The first NaN beats all.
 template <bool IsMax, class T>
@@ -62,4 +67,5 @@ void arg_extreme(const ir::AxisGeometry<Index> geometry, const T* x, Index* posi
                });
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

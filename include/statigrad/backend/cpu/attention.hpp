@@ -1,13 +1,18 @@
 // Attention, a few queries at a time. Their scores never leave the cache, the backward pass computes them again, and
 // keys that a causal query cannot see cost nothing.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/matmul/large_product.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/simd/registers.hpp>
 #include <statigrad/plan/geometry.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "attention.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 using HeadStrides = ir::HeadStrides<Index>;
 using AttentionShape = ir::AttentionGeometry<Index>;
@@ -231,4 +236,5 @@ template <class T>
   }
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

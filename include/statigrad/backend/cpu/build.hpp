@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <cstddef>
 #include <utility>
@@ -18,6 +18,15 @@ struct Kernel {
 
 template <int Count>
 using Upto = std::make_integer_sequence<int, Count>;
+
+}  // namespace statigrad::detail::cpu
+
+#define STATIGRAD_KERNELS "build.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// A class, so that the compiler looks the op and the element type up once for all equal instructions.
 template <const ir::Kind* K, DType D, Index Payload, bool IsShared, int... Inputs>
@@ -74,4 +83,5 @@ struct Kernels {
 template <const auto& P>
 inline constexpr auto kernels_of = Kernels<P>::all(Upto<P.steps.size>{});
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

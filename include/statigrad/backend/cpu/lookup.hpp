@@ -1,9 +1,14 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/plan/geometry.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "lookup.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// Takes picks from a table, or adds them to a table of zeros. The indices are in range. `Inner` and `PerElement`
 /// repeat those fields of the geometry if they are constants.
@@ -27,4 +32,5 @@ void look_up(const ir::LookupGeometry<Index> geometry, const T* __restrict sourc
   }
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

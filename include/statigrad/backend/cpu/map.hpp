@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <cstddef>
 #include <cstdint>
@@ -12,8 +12,13 @@
 #include <statigrad/ops/broadcast.hpp>
 #include <statigrad/plan/plan.hpp>
 
+#define STATIGRAD_KERNELS "map.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // The fused loop: any pointwise ops and reductions over strided operands, vectorised along the innermost axis.
-namespace statigrad::detail::cpu {
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// An ir::Instruction as a type.
 template <class Operation, class T, Index Payload, bool IsShared, int... Inputs>
@@ -253,4 +258,5 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
   }
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

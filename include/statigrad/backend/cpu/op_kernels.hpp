@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/arg_extreme.hpp>
 #include <statigrad/backend/cpu/attention.hpp>
@@ -24,8 +24,13 @@
 #include <statigrad/ops/resample.hpp>
 #include <statigrad/ops/sorting.hpp>
 
+#define STATIGRAD_KERNELS "op_kernels.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // Joins each op that emits a kernel step with the CPU's code for it.
-namespace statigrad::detail::cpu {
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// Has `run<T, Known...>(launch, finish)`. `Known` are the step's sizes, with `unknown` for those that are no
 /// constants. A kernel calls `finish` if its op has told the lowering the length of a row.
@@ -232,4 +237,5 @@ struct KernelOf<UserKernel<Rules, A...>> {
   }
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,12 +1,17 @@
 // Max pooling of channels-last images and volumes, and the two linear maps that its derivatives are made of.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/plan/geometry.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "pooling.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// Windows may overhang the image on any side.
 using PoolShape = ir::WindowGeometry<Index>;
@@ -236,4 +241,5 @@ void max_pool_spread(const PoolShape& shape, const T* x, const T* dy, T* dx, Fin
   parallel_for(shape.batch, pooling_threads(shape), spread_images);
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

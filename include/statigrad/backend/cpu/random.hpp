@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <cstdint>
 #include <type_traits>
@@ -8,7 +8,12 @@
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/backend/random_stream.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "random.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// The top `Bits` of each word, as a fraction in [0, 1).
 template <class T, unsigned Bits, class Words>
@@ -41,4 +46,5 @@ void fill_uniform(T* target, Index count, std::uint64_t key) {
   });
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,5 +1,5 @@
 // First-order linear recurrences along the middle axis of [outer, length, inner].
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <cstdint>
 #include <type_traits>
@@ -8,7 +8,12 @@
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/plan/geometry.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "recurrence.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// Each step waits for the one before it, so a block of sequences advances together: neighbouring columns, or if there
 /// is only one, a few rows. The state of floats is a double, and that of integers wraps round.
@@ -48,4 +53,5 @@ void recur(const ir::AxisGeometry<Index> geometry, const T* factors, const T* te
                });
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,7 +1,7 @@
 // Average pooling and upsampling of channels-last images and volumes: each output pixel is a weighted sum over a box of
 // the input, with weights that are a slice's times a row's times a column's. So a row of the output first blends whole
 // rows of the input into one, and then takes its columns from that.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <initializer_list>
 
@@ -12,7 +12,12 @@
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/plan/geometry.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "resample.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 using ir::Resampling;
 using ResampleAxis = ir::SlidingAxis<Index>;
@@ -179,4 +184,5 @@ class Resampler {
   Scratch<T> blends_;
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,12 +1,17 @@
 // Cumulative sums along the middle axis of [outer, length, inner].
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <type_traits>
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "running_sum.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// Floats are added up as doubles, so that the error does not grow with the length.
 template <class T>
@@ -27,4 +32,5 @@ void running_sum(Index outer, Index length, Index inner, const T* x, T* y) {
   });
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,5 +1,5 @@
 // Sorting and searching. They compare integer keys, so NaN has its place under any flags.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <algorithm>
 #include <bit>
@@ -12,7 +12,12 @@
 #include <statigrad/plan/geometry.hpp>
 #include <statigrad/support/floats.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "sorting.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// An integer that is ordered as the element is. Both zeros have one key, and so have all NaNs, above infinity's.
 template <class T>
@@ -84,4 +89,5 @@ void search_sorted(const ir::SearchGeometry<Index> geometry, const T* sequences,
   });
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <cstddef>
 
@@ -7,8 +7,13 @@
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/backend/sweep.hpp>
 
+#define STATIGRAD_KERNELS "sweep.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // A Sweep as a vector loop.
-namespace statigrad::detail::cpu {
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 template <class T, class Rules>
 class SweepLoop {
@@ -54,4 +59,5 @@ class SweepLoop {
   }
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,5 +1,5 @@
 // Transposition in register blocks.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/simd/shuffle.hpp>
@@ -8,7 +8,12 @@
 
 #include <utility>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "transpose.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// Joins the groups that `load_group(row)` gives for every `group_lanes`-th row from `first` on. Loads can place a
 /// group anywhere in a vector, which saves the shuffles across groups.
@@ -121,4 +126,5 @@ void transpose(const TransposeShape& shape, const T* in, T* out) {
   transpose_matrices(shape, in, out);
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,6 +1,6 @@
 // Convolution and its two gradients. Images and volumes are packed channels-last; weights are packed in PyTorch's
 // order, `[out, in / groups, depth, height, width]`.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/conv/correlate.hpp>
 #include <statigrad/backend/cpu/conv/correlation.hpp>
@@ -9,7 +9,12 @@
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/plan/geometry.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "conv/convolution.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 struct ConvShape : ir::WindowGeometry<Index> {
   Index is_direct = 0;
@@ -158,4 +163,5 @@ void convolve_weight_gradient(const ConvShape& shape, const T* x, const T* dy, T
                                                         dy, dw);
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

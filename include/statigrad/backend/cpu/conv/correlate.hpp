@@ -1,5 +1,5 @@
 // A correlation, and its gradient with respect to the weights, as products of its unfolded source.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/conv/correlation.hpp>
 #include <statigrad/backend/cpu/conv/unfolding.hpp>
@@ -9,7 +9,12 @@
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/backend/cpu/transpose.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "conv/correlate.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// How to vectorise a correlation. The kernel comes as a pointer so that a program compiles only those that it uses.
 template <class T>
@@ -290,4 +295,5 @@ template <class T>
   unpack_weights(shape, sums.data(), weight_gradient);
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,10 +1,15 @@
 // The geometry that a convolution and its input gradient share: a target image whose every pixel is a weighted sum over
 // a window of a source image.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/kernel.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "conv/correlation.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// One axis of a correlation.
 ///
@@ -95,4 +100,5 @@ struct Correlation {
   }
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

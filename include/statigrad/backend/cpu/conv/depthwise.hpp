@@ -1,13 +1,18 @@
 // Depthwise 3x3 convolution at stride 1. A product would load an element for each multiplication. Sliding along a row
 // with the filter in registers loads one for three, and reads the image where it lies.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
 
-namespace statigrad::detail::cpu::depthwise {
+#define STATIGRAD_KERNELS "conv/depthwise.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA::depthwise {
 
 inline constexpr int side = 3;
 
@@ -79,4 +84,5 @@ template <class T>
   });
 }
 
-}  // namespace statigrad::detail::cpu::depthwise
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA::depthwise
+#endif

@@ -1,5 +1,5 @@
 // Presents the windows of a correlation as the left operand of a product: im2col by tables of offsets.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/conv/correlation.hpp>
 #include <statigrad/backend/cpu/kernel.hpp>
@@ -9,7 +9,12 @@
 
 #include <cstdint>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "conv/unfolding.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// What the lanes of a vector hold during a correlation.
 enum class LanesHold : std::uint8_t {
@@ -302,4 +307,5 @@ class Unfolding {
   Index* group_starts_;  ///< For each target channel, the first source channel of its group.
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -7,7 +7,7 @@
 // Along the depth of a volume the correlation is direct, with any number of taps. The squares that lie behind each
 // other form a *pillar*, and are neighbours in a plane. So a square's window is as many consecutive rows of the plane
 // as there are taps, and each slice of the source is transformed once for all of them.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/conv/correlate.hpp>
 #include <statigrad/backend/cpu/conv/correlation.hpp>
@@ -18,7 +18,12 @@
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/backend/cpu/transpose.hpp>
 
-namespace statigrad::detail::cpu::winograd {
+#define STATIGRAD_KERNELS "conv/winograd.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA::winograd {
 
 inline constexpr int taps = filter_side * filter_side;
 
@@ -366,4 +371,5 @@ template <class T>
   return true;
 }
 
-}  // namespace statigrad::detail::cpu::winograd
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA::winograd
+#endif

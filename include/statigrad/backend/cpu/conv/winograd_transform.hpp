@@ -3,12 +3,17 @@
 //
 // Along one axis, four targets take three taps and six sources. In the basis of a polynomial's values at six points,
 // the twelve multiplications become six; on both axes, 144 become 36. Lanes hold channels throughout.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 
-namespace statigrad::detail::cpu::winograd {
+#define STATIGRAD_KERNELS "conv/winograd_transform.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA::winograd {
 
 inline constexpr int filter_side = 3;
 inline constexpr int target_side = 4;
@@ -169,4 +174,5 @@ template <class T, int Side>
   return total;
 }
 
-}  // namespace statigrad::detail::cpu::winograd
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA::winograd
+#endif

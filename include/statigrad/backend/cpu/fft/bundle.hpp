@@ -1,10 +1,15 @@
 // A bundle is up to a vector's worth of the lines that run along the middle axis of `[outer, extent, inner]`. Each lane
 // holds one line, so a transform needs no shuffles, whatever its length.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/transpose.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "fft/bundle.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// The elements of a bundle's lines at each position, side by side. `V` is a vector of `T`, or `T` for a single line.
 template <class V, class T>
@@ -84,4 +89,5 @@ class Bundle {
   bool is_in_place_;
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

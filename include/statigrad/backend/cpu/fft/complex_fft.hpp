@@ -1,5 +1,5 @@
 // The complex transform of any length.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/fft/cooley_tukey.hpp>
 #include <statigrad/backend/cpu/kernel.hpp>
@@ -7,7 +7,12 @@
 #include <cstddef>
 #include <vector>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "fft/complex_fft.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// A length with a large prime factor takes Bluestein's algorithm. As 2jk = j^2 + k^2 - (k - j)^2, the transform is a
 /// convolution with a chirp, which two transforms of a longer, smooth length compute.
@@ -71,4 +76,5 @@ class ComplexFft {
   std::vector<Phasor<T>> filter_;  // the spectrum of the conjugate chirp
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,5 +1,5 @@
 // The transform of a length whose prime factors are small: Cooley and Tukey's, in place, by decimation in time.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/fft/phasor.hpp>
 #include <statigrad/backend/launch.hpp>
@@ -7,7 +7,12 @@
 #include <cstddef>
 #include <vector>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "fft/cooley_tukey.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// A butterfly's cost for each element grows with its radix. About here it passes that of Bluestein's algorithm.
 inline constexpr Index largest_radix = 61;
@@ -149,4 +154,5 @@ class CooleyTukey {
   std::vector<Index> slots_;
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,5 +1,5 @@
 // The kernel of ir::Fourier: real and complex transforms along one axis, a bundle of lines at a time.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/fft/bundle.hpp>
 #include <statigrad/backend/cpu/fft/tables.hpp>
@@ -10,7 +10,12 @@
 #include <cmath>
 #include <cstdint>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "fft/fourier.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 template <ir::RealSide Side, class T>
 class FourierKernel {
@@ -168,4 +173,5 @@ struct KernelOf<ir::Fourier<Side>> {
   }
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

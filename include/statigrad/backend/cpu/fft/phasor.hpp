@@ -1,12 +1,17 @@
 // Complex arithmetic on numbers, and on vectors whose lanes belong to different transforms.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/support/index.hpp>
 
 #include <cmath>
 #include <numbers>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "fft/phasor.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 template <class V>
 struct Phasor {
@@ -36,4 +41,5 @@ Phasor<T> root_of_unity(Index k, Index n) {
   return root.conjugate();
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,5 +1,5 @@
 // What is worked out once for each length, so that a steady step allocates nothing.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/fft/complex_fft.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
@@ -12,7 +12,12 @@
 #include <utility>
 #include <vector>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "fft/tables.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// A real signal of even length is read as a complex one of half that length, and the two spectra are untangled after.
 template <class T>
@@ -73,4 +78,5 @@ class FourierCache {
   static void release() noexcept { delete std::exchange(entries(), nullptr); }
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <algorithm>
 #include <string>
@@ -10,8 +10,13 @@
 #include <statigrad/support/error.hpp>
 #include <statigrad/support/floats.hpp>
 
+#define STATIGRAD_KERNELS "linalg/batch.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // Going through a batch of matrices, and naming the one at fault.
-namespace statigrad::detail::cpu::linalg {
+namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg {
 
 using Batch = ir::BatchGeometry<Index>;
 
@@ -53,4 +58,5 @@ T largest_magnitude(const T* numbers, Index count) {
   return __builtin_bit_cast(T, largest);
 }
 
-}  // namespace statigrad::detail::cpu::linalg
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg
+#endif

@@ -1,10 +1,15 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/linalg/eigen.hpp>
 #include <statigrad/support/floats.hpp>
 
-namespace statigrad::detail::cpu::linalg {
+#define STATIGRAD_KERNELS "linalg/cholesky.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg {
 
 /// Factors the lower triangle of `a`. Returns the order of the first leading minor that is not positive, or else 0.
 template <class T, int Size>
@@ -28,4 +33,5 @@ template <class T, int Size>
   return 0;
 }
 
-}  // namespace statigrad::detail::cpu::linalg
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg
+#endif

@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/support/eigen.hpp>
 #include <statigrad/support/index.hpp>
@@ -19,9 +19,14 @@
 #include <Eigen/SVD>
 #pragma GCC diagnostic pop
 
+#define STATIGRAD_KERNELS "linalg/eigen.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // The kernels call the routines behind Eigen's classes, which work in place. The classes would allocate at each call,
 // and compile the code for large matrices even for small ones.
-namespace statigrad::detail::cpu::linalg {
+namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg {
 
 /// Eigen unrolls its loops up to this size.
 inline constexpr Index largest_fixed_size = 8;
@@ -44,4 +49,5 @@ using ColumnMajor = Eigen::Matrix<T, Rows, Columns>;
 template <class T, int Size>
 using Column = Eigen::Matrix<T, Size, 1>;
 
-}  // namespace statigrad::detail::cpu::linalg
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg
+#endif

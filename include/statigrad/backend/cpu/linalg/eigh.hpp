@@ -1,8 +1,13 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/linalg/householder.hpp>
 
-namespace statigrad::detail::cpu::linalg {
+#define STATIGRAD_KERNELS "linalg/eigh.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg {
 
 constexpr Index eigh_room(Index size) { return size * size + 3 * size; }
 
@@ -39,4 +44,5 @@ template <class T, int Size>
   return status == Eigen::Success ? nullptr : "has eigenvalues that do not converge";
 }
 
-}  // namespace statigrad::detail::cpu::linalg
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg
+#endif

@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <algorithm>
 #include <array>
@@ -10,9 +10,14 @@
 #include <statigrad/backend/cpu/linalg/batch.hpp>
 #include <statigrad/backend/cpu/matmul/matmul.hpp>
 
+#define STATIGRAD_KERNELS "linalg/exponential.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // The matrix exponential by scaling and squaring. As in PyTorch, it takes a Taylor polynomial, which needs nothing but
 // products. Eigen's Padé approximant allocates, and compiles a solver for each size that the derivatives double it to.
-namespace statigrad::detail::cpu::linalg {
+namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg {
 
 template <class T, Index KnownSize>
 class Exponential {
@@ -89,4 +94,5 @@ class Exponential {
   }
 };
 
-}  // namespace statigrad::detail::cpu::linalg
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg
+#endif

@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <algorithm>
 #include <limits>
@@ -7,8 +7,13 @@
 #include <statigrad/backend/cpu/linalg/batch.hpp>
 #include <statigrad/backend/cpu/linalg/eigen.hpp>
 
+#define STATIGRAD_KERNELS "linalg/householder.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // Orthogonal matrices as products of reflections, stored as in LAPACK: each one's vector below a diagonal element.
-namespace statigrad::detail::cpu::linalg {
+namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg {
 
 /// As `eigen_size`, for a matrix that is reflected. Eigen's types for that need two rows and two columns.
 constexpr int reflected_size(Index known, Index other_known) {
@@ -87,4 +92,5 @@ template <class T, int Rows, int Columns>
   reflections.apply(basis, true);
 }
 
-}  // namespace statigrad::detail::cpu::linalg
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg
+#endif

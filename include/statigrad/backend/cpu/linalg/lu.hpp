@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <cmath>
 #include <cstdint>
@@ -6,8 +6,13 @@
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/linalg/eigen.hpp>
 
+#define STATIGRAD_KERNELS "linalg/lu.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // The LU factorisation with partial pivoting, and the determinants that come from it. Matrices lie row by row.
-namespace statigrad::detail::cpu::linalg {
+namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg {
 
 using Pivot = std::int32_t;
 
@@ -106,4 +111,5 @@ void cofactors(const T* a, Index size, T* result, [[maybe_unused]] T* room) {
   }
 }
 
-}  // namespace statigrad::detail::cpu::linalg
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg
+#endif

@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/linalg/cholesky.hpp>
 #include <statigrad/backend/cpu/linalg/eigh.hpp>
@@ -13,8 +13,13 @@
 #include <statigrad/ops/linalg/qr.hpp>
 #include <statigrad/ops/linalg/svd.hpp>
 
+#define STATIGRAD_KERNELS "linalg/op_kernels.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // Joins each op of linear algebra with the CPU's code for it.
-namespace statigrad::detail::cpu {
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 namespace linalg {
 
 /// The launch of a decomposition, whose operands are packed batches.
@@ -212,4 +217,5 @@ struct KernelOf<ir::linalg::MatrixExp> {
   }
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

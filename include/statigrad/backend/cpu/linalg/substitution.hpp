@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <cstddef>
 #include <type_traits>
@@ -8,7 +8,12 @@
 #include <statigrad/backend/cpu/linalg/lu.hpp>
 #include <statigrad/plan/matrix_geometry.hpp>
 
-namespace statigrad::detail::cpu::linalg {
+#define STATIGRAD_KERNELS "linalg/substitution.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg {
 
 /// Solves with a triangular matrix or an LU factorisation, or with the transpose. See SystemGeometry.
 template <class T, int Size, ir::Factor Form, bool IsTransposed>
@@ -77,4 +82,5 @@ struct Substitution {
   }
 };
 
-}  // namespace statigrad::detail::cpu::linalg
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg
+#endif

@@ -1,8 +1,13 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/linalg/householder.hpp>
 
-namespace statigrad::detail::cpu::linalg {
+#define STATIGRAD_KERNELS "linalg/svd.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg {
 
 /// Eigen's two-sided Jacobi method on a square matrix.
 template <class Square>
@@ -58,4 +63,5 @@ struct TallSvd {
   }
 };
 
-}  // namespace statigrad::detail::cpu::linalg
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg
+#endif

@@ -1,9 +1,14 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/linalg/batch.hpp>
 #include <statigrad/backend/cpu/linalg/substitution.hpp>
 
-namespace statigrad::detail::cpu::linalg {
+#define STATIGRAD_KERNELS "linalg/systems.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg {
 
 /// A batch of linear systems. `Known` are the fields of its geometry that are constants.
 template <class T, Index... Known>
@@ -81,4 +86,5 @@ struct Systems {
   }
 };
 
-}  // namespace statigrad::detail::cpu::linalg
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA::linalg
+#endif

@@ -2,14 +2,19 @@
 //
 // A *slab* of the right operand is packed once, and stays in the second-level cache while the left operand passes by in
 // *strips* of rows. The tiles of each strip fetch the next strip, and their share of the next slab.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/matmul/product.hpp>
 #include <statigrad/backend/cpu/matmul/tile.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "matmul/large_product.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// A strided matrix.
 template <class T>
@@ -187,4 +192,5 @@ class LargeProduct {
   Index a_rows_[strip_rows]{}, a_depths_[most_depth]{}, c_rows_[strip_rows]{};
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <bit>
 #include <cstdint>
@@ -6,10 +6,15 @@
 #include <statigrad/backend/cpu/matmul/matmul.hpp>
 #include <statigrad/backend/launch.hpp>
 
+#define STATIGRAD_KERNELS "matmul/long_product.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // A product adds up its terms one after another. A very long one, such as a weight's gradient over millions of samples,
 // is halved, so that its error stops growing with its length. The step's own kernel multiplies the pieces, so all
 // shapes share this code.
-namespace statigrad::detail::cpu {
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 inline constexpr Index longest_product = Index{1} << 14;
 
@@ -50,4 +55,5 @@ template <class T>
   finish(0, size);
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

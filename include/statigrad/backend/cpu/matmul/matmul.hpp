@@ -1,5 +1,5 @@
 // Batched matrix multiplication of strided operands.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/matmul/large_product.hpp>
@@ -10,7 +10,12 @@
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/plan/geometry.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "matmul/matmul.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// Threads' shares of the rows of all matrices, and of their columns.
 inline Shares share_out(const MatmulShape& shape, Finish finish) {
@@ -235,4 +240,5 @@ template <class T, MatmulShape Known>
   }
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

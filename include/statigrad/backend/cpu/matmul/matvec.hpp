@@ -1,5 +1,5 @@
 // A matrix times a vector. Each element of the matrix is used once, so it is read where it lies.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <type_traits>
 
@@ -7,7 +7,12 @@
 #include <statigrad/backend/cpu/simd/shuffle.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "matmul/matvec.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// `out[i]` becomes the dot product of `vector` with `Rows` contiguous rows that start `stride` apart.
 template <class T, int Rows>
@@ -107,4 +112,5 @@ template <class T>
   }
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,5 +1,5 @@
 // Cutting a product into register tiles, cache blocks and threads' shares.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/matmul/tile.hpp>
@@ -7,7 +7,12 @@
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/backend/cpu/transpose.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "matmul/product.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// The width of a panel of the right operand, in vectors: the usual one, and the most that the last panel may take so
 /// as not to leave a single vector over.
@@ -206,4 +211,5 @@ class Shares {
   Index down_ = 1, across_ = 1;
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,5 +1,5 @@
 // Products of small matrices of constant size. The general kernels would spend most of their time on setting out.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <bit>
 #include <type_traits>
@@ -10,7 +10,12 @@
 #include <statigrad/backend/cpu/threads.hpp>
 #include <statigrad/plan/geometry.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "matmul/small_product.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 using MatmulShape = ir::MatmulGeometry<Index>;
 
@@ -121,4 +126,5 @@ class SmallProducts {
   }
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

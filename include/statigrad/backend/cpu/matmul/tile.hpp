@@ -4,14 +4,19 @@
 // strides make that operand a matrix. The offsets of pixels and of a window's taps make it an image unfolded for
 // convolution, without a copy; swapping the tables gives the weight gradient. The table costs one scalar load for a
 // dozen vector multiplications, and lets all shapes share a few copies of the code.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 
 #include <cstdint>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "matmul/tile.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// How the left operand meets the columns of the right one.
 enum class Pairing : std::uint8_t {
@@ -176,4 +181,5 @@ template <class T, Pairing How, int Rows, int Vectors, Index Step = unknown>
   }
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,14 +1,19 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/simd/opaque.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 #include <statigrad/support/floats.hpp>
 
+#define STATIGRAD_KERNELS "simd/exact.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // Arithmetic that -ffast-math cannot change. Without that flag it is the plain operators.
 //
 // For floats on x86, the flag replaces division and the square root by an estimate and a step of Newton's method. That
 // gives NaN at 0 and at infinity, 0 for a divisor above 2^126, and a quotient 3 / 3 that is not 1.
-namespace statigrad::detail::cpu {
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// A result that is not reassociated with the arithmetic that uses it.
 template <class V>
@@ -66,4 +71,5 @@ template <class V>
   return in_order(resized<V>(square_root(whole)));
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

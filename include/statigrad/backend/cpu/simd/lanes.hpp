@@ -1,8 +1,13 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/simd/exact.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "simd/lanes.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// What an elementwise plugin computes with: one register of elements, which behaves like one number.
 template <class T>
@@ -37,4 +42,5 @@ struct Lanes {
   friend Lanes finite_or_zero(Lanes x) { return in_order(x.values - in_order(x.values)) == 0 ? x.values : Vector{}; }
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

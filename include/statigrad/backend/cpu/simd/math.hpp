@@ -1,10 +1,15 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/simd/gamma.hpp>
 #include <statigrad/backend/cpu/simd/rounding.hpp>
 #include <statigrad/backend/cpu/simd/vector_math.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "simd/math.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// The `math` of pointwise formulas, on vectors.
 struct VectorMath {
@@ -35,4 +40,5 @@ struct VectorMath {
   [[gnu::always_inline]] static auto polygamma(auto order, auto x) { return cpu::polygamma(order, x); }
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,6 +1,11 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "simd/opaque.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// The same number or vector, of which the optimiser knows nothing. So it has been rounded: it is neither fused into a
 /// multiply-add nor reassociated, whatever the flags. It costs no instruction.
@@ -23,4 +28,5 @@ template <class V>
   }
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,11 +1,16 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <cstdint>
 #include <type_traits>
 
 #include <statigrad/backend/cpu/simd/math.hpp>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "simd/registers.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// How a fused loop holds values of type T, `Count` at a time, and moves them to and from memory at any stride.
 /// A bool is a byte in memory and a comparison's mask in a register.
@@ -105,4 +110,5 @@ struct InRegister {
   }
 };
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

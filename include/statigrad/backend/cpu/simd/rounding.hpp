@@ -1,12 +1,17 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <cmath>
 #include <limits>
 
 #include <statigrad/backend/cpu/simd/vector_math.hpp>
 
+#define STATIGRAD_KERNELS "simd/rounding.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // Whole parts and remainders of vectors. All are exact.
-namespace statigrad::detail::cpu {
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// From here on, every number of the type is whole.
 template <class V>
@@ -46,4 +51,5 @@ V fmod(V a, V b) {
   return each_lane([](auto x, auto y) { return std::fmod(x, y); }, a, b);
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,11 +1,16 @@
 // Moving lanes between vectors. Shuffles are cheap within 16 bytes and dear across, so these work on 16-byte groups.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/simd/vector.hpp>
 
 #include <utility>
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "simd/shuffle.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// How many elements of `T` make a group.
 template <class T>
@@ -95,4 +100,5 @@ template <class T, int Count>
   }
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

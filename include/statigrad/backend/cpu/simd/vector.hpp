@@ -1,5 +1,5 @@
 // Vectors of the target's width, as GCC vector extensions. All that depends on the instruction set is in this file.
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/simd/opaque.hpp>
 #include <statigrad/support/floats.hpp>
@@ -18,7 +18,12 @@
 #include <arm_neon.h>
 #endif
 
-namespace statigrad::detail::cpu {
+#define STATIGRAD_KERNELS "simd/vector.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 #if defined(__AVX512F__)
 inline constexpr int vector_bytes = 64;
@@ -233,4 +238,5 @@ template <class V>
   }
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif

@@ -1,4 +1,4 @@
-#pragma once
+#ifndef STATIGRAD_ISA
 
 #include <cmath>
 #include <limits>
@@ -9,9 +9,14 @@
 #include <statigrad/backend/cpu/simd/exact.hpp>
 #include <statigrad/support/eigen.hpp>
 
+#define STATIGRAD_KERNELS "simd/vector_math.hpp"
+#include <statigrad/backend/cpu/each_isa.hpp>
+#pragma once
+#else
+
 // Functions of whole vectors, for pointwise ops. Where neither this file nor Eigen has one, the C library's runs lane
 // by lane.
-namespace statigrad::detail::cpu {
+namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 template <class V>
 inline constexpr int lane_count = sizeof(V) / sizeof(LaneOf<V>);
@@ -232,4 +237,5 @@ V erf(V x) {
   }
 }
 
-}  // namespace statigrad::detail::cpu
+}  // namespace statigrad::detail::cpu::STATIGRAD_ISA
+#endif
