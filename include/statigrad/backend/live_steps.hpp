@@ -16,14 +16,16 @@ namespace statigrad::detail {
     again = false;
     for (int index = program.steps.size - 1; index >= 0; --index) {
       const ir::BufferRef* operands = program.operands.items + program.steps[index].operands.first;
-      const int count = program.steps[index].operands.count;
-      bool is_needed = program.steps[index].form == ir::StepForm::loop_end;
-      for (int i = 0; i < count; ++i) {
-        is_needed = is_needed || (operands[i].is_written && binding.needed_buffers[operands[i].buffer]);
-      }
+      const bool ends_loop = program.steps[index].form == ir::StepForm::loop_end;
+      const int count = ends_loop ? ir::loop_operands : program.steps[index].operands.count;
+      const auto needed = [&](int i) -> bool& {
+        return binding.needed_buffers[ir::owner_of(program.buffers.items, operands[i].buffer)];
+      };
+      bool is_needed = ends_loop;
+      for (int i = 0; i < count; ++i) is_needed = is_needed || (operands[i].is_written && needed(i));
       if (!is_needed || binding.live_steps[index]) continue;
       binding.live_steps[index] = again = true;
-      for (int i = 0; i < count; ++i) binding.needed_buffers[operands[i].buffer] = true;
+      for (int i = 0; i < count; ++i) needed(i) = true;
     }
   }
   binding.knows_live_steps = true;

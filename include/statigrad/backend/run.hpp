@@ -96,7 +96,7 @@ class Run {
       backend_.launch(program_.code, index, launch);
       return index + 1;
     }
-    return step.form == ir::StepForm::mark ? index + 1 : control_loop(backend_, step, launch, index);
+    return step.form == ir::StepForm::mark ? index + 1 : control_loop(backend_, binding_, launch, index);
   }
 
   [[nodiscard]] const Binding& binding() const { return binding_; }

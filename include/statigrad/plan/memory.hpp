@@ -14,11 +14,13 @@ constexpr void find_lifetimes(Plan& plan) {
   for (int index = 0; index < plan.steps.size; ++index) {
     const Range operands = plan.steps.items[index].operands;
     const int time = time_of(plan, index);
+    const bool ends_loop = plan.steps.items[index].form == StepForm::loop_end;
     for (int i = 0; i < operands.count; ++i) {
       const int used = plan.operands.items[operands.first + i].buffer;
-      if (used < plan.leaf_count) continue;
       Buffer& buffer = plan.buffers.items[used];
-      if (buffer.first_step < 0) buffer.first_step = time;
+      if (used < plan.leaf_count || buffer.stack >= 0) continue;
+      // A stack is named at the end of the loop that fills it.
+      if (buffer.first_step < 0) buffer.first_step = ends_loop ? plan.steps.items[index].partner : time;
       buffer.last_step = time;
     }
   }

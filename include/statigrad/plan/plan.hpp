@@ -19,7 +19,16 @@ struct Buffer {
   int overwrites = -1;         ///< A buffer whose space it takes over, element by element.
   bool keeps_strides = false;  ///< A leaf that is read where it lies, whatever its strides.
   bool is_detached = false;    ///< A leaf that is known to have no part in any gradient.
+  /// The buffer in which it lies if it is a row: one that takes no space, and whose address a loop moves at each
+  /// iteration. Within an iteration, a row that is written overlaps no other.
+  int stack = -1;
 };
+
+/// The buffer that holds a row's elements, or any other buffer itself.
+constexpr int owner_of(const Buffer* buffers, int buffer) {
+  while (buffers[buffer].stack >= 0) buffer = buffers[buffer].stack;
+  return buffer;
+}
 
 struct BufferRef {
   int buffer = 0;
@@ -31,12 +40,15 @@ struct BufferRef {
 enum class StepForm : std::uint8_t {
   kernel,
   map,         ///< A fused loop. Sizes: the extents, outermost first, and then each operand's strides.
-  loop_begin,  ///< Operands, as of loop_end: the count, the counter.
+  loop_begin,  ///< Operands: the count, the counter.
+  /// Operands: the same two, and for each of the loop's rows where it lies at counter 0 and the row itself. Sizes: the
+  /// bytes by which each row moves.
   loop_end,
-  read_row,  ///< Operands, as of write_row: the source, the counter, the target. Size: a row's bytes.
-  write_row,
   mark,  ///< Does nothing. Whoever runs the plan step by step finds its operands packed in memory there.
 };
+
+/// How many operands of a loop_end come before its rows.
+inline constexpr int loop_operands = 2;
 
 struct PlanStep {
   StepForm form = StepForm::kernel;
@@ -46,6 +58,9 @@ struct PlanStep {
   int partner = 0;            ///< The other end of a loop.
   bool is_reversed = false;   ///< The loop counts down.
   bool has_epilogue = false;  ///< The next step is a map that runs on each part of the output as it is finished.
+  /// How many of a loop_end's first rows are pairs that change places instead. The last value of a pair's first row is
+  /// left where it began.
+  int swapped_rows = 0;
 };
 
 /// One operation of a fused loop. Its result is the register with its own number.

@@ -4,6 +4,7 @@
 #include <statigrad/graph/recomputation.hpp>
 #include <statigrad/graph/results.hpp>
 #include <statigrad/graph/simplify.hpp>
+#include <statigrad/plan/loop_lowering.hpp>
 #include <statigrad/plan/lowering.hpp>
 #include <statigrad/plan/memory.hpp>
 
@@ -15,6 +16,7 @@ class Scheduler {
   constexpr Scheduler(Graph& graph, Plan& plan, const List<Node*>& results)
       : graph_(graph),
         plan_(plan),
+        results_(results),
         uses_(count_uses(graph, results)),
         fusion_(decide_fusion(graph, results, uses_)),
         lowering_(graph, plan, uses_, fusion_),
@@ -32,9 +34,6 @@ class Scheduler {
       } else if (form != Form::loop) {
         if (form == Form::kernel) clear_way_after(node);
         lower(node);
-      } else if (is<Row>(node)) {
-        const Places from{lowering_.packed(node->inputs[0]), lowering_.place(node->inputs[1])};
-        emit(StepForm::read_row, from, lowering_.allocate(*node), {row_bytes(node)});
       } else if (is<LoopEnd>(node)) {
         lower_loop(Loop::ended_by(*node));
       }
@@ -83,11 +82,11 @@ class Scheduler {
       if (uses_.items[id] == 0) continue;
       const Node* node = graph_.nodes.items[id];
       const Form form = node->kind->form;
-      if (form == Form::kernel || form == Form::loop) return;
+      if (form == Form::kernel || (form == Form::loop && is<LoopEnd>(node))) return;
       for (const Node* input : node->inputs) {
         if (orders_.items[input->id].follows == mark) orders_.items[id].follows = mark;
       }
-      if (node->scope != kernel->scope || fusion_.items[id] != Fusion::stored) continue;
+      if (form == Form::loop || node->scope != kernel->scope || fusion_.items[id] != Fusion::stored) continue;
       if (orders_.items[id].follows != mark) {
         lower(node);
       } else if (form != Form::view) {
@@ -96,94 +95,21 @@ class Scheduler {
     }
   }
 
-  static constexpr Extent row_bytes(const Node* row) { return product(*row->dims) * size_of(row->dtype); }
-
   constexpr Place copy_of(const Node* node) {
     const Place copy = lowering_.new_buffer(node->dtype, *node->dims, c_order(node->dims->size));
     lowering_.copy(node->dtype, node->dims, lowering_.place(node), copy);
     return copy;
   }
 
-  constexpr int emit(StepForm form, const Places& inputs, const Place& output, const Numbers& sizes = {}) {
-    lowering_.emit({form, "loop", {}, {}}, {}, inputs, {output}, sizes);
-    return plan_.steps.size - 1;
-  }
-
   constexpr void lower_loop(const Loop& loop) {
-    List<const Node*> carries;
-    List<const Node*> exits;
-    const Place counter = lowering_.allocate(*loop.scope().counter);
-    for (const Node* node : graph_.nodes) {
-      if (node->kind->form != Form::loop || uses_[node->id] == 0) continue;
-      if (leaves_loop(node, loop.scope())) {
-        exits.push(node);
-        prepare_exit(node, loop.scope());
-      } else if (node->scope == loop.id() && is<Carry>(node)) {
-        carries.push(node);
-        lowering_.set_place(*node, copy_of(node->inputs[0]));
-      } else if (node->scope == loop.id() && is<Row>(node)) {
-        lowering_.packed(node->inputs[0]);  // once, and not at every iteration
-      }
-    }
-
-    const Places count{lowering_.place(loop.scope().counter->inputs[0])};
-    const int begin = emit(StepForm::loop_begin, count, counter);
-    const int copies = lowering_.copy_count();
+    LoopLowering steps(loop, lowering_, plan_, uses_);
     lower_scope(loop.id());
-    for (const Node* exit : exits) feed_exit(exit, counter);
-    const Place last_count = lowering_.place(loop.scope().end->inputs[-1]);
-    advance(carries);
-    lowering_.forget_copies(copies);
-    const int end = emit(StepForm::loop_end, {loop.scope().decides_count() ? last_count : count[0]}, counter);
-
-    plan_.steps[begin].partner = end;
-    plan_.steps[end].partner = begin;
-    plan_.steps[begin].is_reversed = plan_.steps[end].is_reversed = loop.scope().is_reversed;
-  }
-
-  constexpr void prepare_exit(const Node* exit, const Scope& loop) {
-    if (is<Final>(exit)) {
-      lowering_.set_place(*exit, lowering_.place(exit->inputs[0]));
-    } else if (const Place place = lowering_.allocate(*exit);
-               is<Summed>(exit) || (loop.may_stop_early && is_read_whole(exit))) {
-      lowering_.clear(place);
-    }
-  }
-
-  /// A backward loop reads only the rows that its forward loop has written.
-  [[nodiscard]] constexpr bool is_read_whole(const Node* stack) const {
-    int rows = 0;
-    for (const Node* node : graph_.nodes) {
-      if (uses_.items[node->id] > 0 && is<Row>(node) && node->inputs[0]->id == stack->id) ++rows;
-    }
-    return rows < uses_[stack->id];
-  }
-
-  constexpr void feed_exit(const Node* exit, const Place& counter) {
-    const Node* inner = exit->inputs[0];
-    if (is<Summed>(exit))
-      lowering_.accumulate(inner->dtype, inner->dims, lowering_.place(inner), lowering_.place(exit));
-    if (is<Stacked>(exit)) {
-      emit(StepForm::write_row, {lowering_.packed(inner), counter}, lowering_.place(exit), {row_bytes(inner)});
-    }
-  }
-
-  constexpr void advance(const List<const Node*>& carries) {
-    // A next value that is a view of some carry is set aside before any carry changes.
-    List<Place> sources;
-    for (const Node* carry : carries) {
-      const Place next = lowering_.place(carry->inputs[2]);
-      bool is_carried = false;
-      for (const Node* other : carries) is_carried = is_carried || lowering_.place(other).buffer == next.buffer;
-      sources.push(is_carried ? copy_of(carry->inputs[2]) : next);
-    }
-    for (int i = 0; i < carries.size; ++i) {
-      lowering_.copy(carries[i]->dtype, carries[i]->dims, sources[i], lowering_.place(carries[i]));
-    }
+    steps.finish(results_);
   }
 
   Graph& graph_;
   Plan& plan_;
+  const List<Node*>& results_;
   List<int> uses_;
   List<Fusion> fusion_;
   Lowering lowering_;
