@@ -114,6 +114,22 @@ TEMPLATE_TEST_CASE("a large matmul spans several slabs, strips and threads", "[m
   }
 }
 
+TEMPLATE_TEST_CASE("few rows meet a weight where it lies", "[matmul]", float, double) {
+  const ThreadCount threads(GENERATE(1, 2, 5));
+  Random random(8);
+  const auto check_layer = [&](Index batch, Index m, Index n, Index k) {
+    const Index a_row = random.among({k, k + 3, -k});
+    const Index b_column = random.among({k, k, k + 1, 3 * k, -k, 0});
+    const MatmulShape shape{1, batch, m, n, k, 0, 5, a_row, 1, 0, 7, 1, b_column};
+    REQUIRE(cpu::DotProducts<TestType>::suits(shape));
+    check<TestType>(random, shape);
+  };
+  for (Index rows = 2; rows < 28; ++rows) check_layer(1, rows, random.between(130, 145), random.between(64, 75));
+  check_layer(3, 5, 257, 33);
+  check_layer(1, 3, 9, 1025);
+  check_layer(1, 75, 33, 1601);
+}
+
 TEMPLATE_TEST_CASE("matmul takes strides that are large powers of two", "[matmul]", float, double) {
   const ThreadCount threads(GENERATE(1, 2));
   Random random(4);

@@ -2,6 +2,7 @@
 #ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/kernel.hpp>
+#include <statigrad/backend/cpu/matmul/dot_products.hpp>
 #include <statigrad/backend/cpu/matmul/large_product.hpp>
 #include <statigrad/backend/cpu/matmul/matvec.hpp>
 #include <statigrad/backend/cpu/matmul/product.hpp>
@@ -115,6 +116,16 @@ template <class T>
   });
 }
 
+template <class T>
+[[gnu::noinline]] void multiply_by_dots(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finish) {
+  const Shares shares = share_out(shape, finish);
+  const Index room_size = DotProducts<T>::room_size(shape.m, shape.k);
+  const Scratch<T> rooms(shares.count() * room_size);
+  for_each_part(shape, shares, a, b, finish, [&](const MatmulPart<T>& part) {
+    DotProducts<T>(rooms.data() + part.share * room_size, shape.n).compute(part.a, part.b, c, part.first, part.finish);
+  });
+}
+
 /// The same product with `a` and `b` transposed and swapped. Its result has the same layout if `n` is 1.
 constexpr MatmulShape transposed(const MatmulShape& s) {
   return {s.outer,    s.inner, s.n,       s.m,       s.k,        s.b_outer, s.b_inner,
@@ -206,6 +217,12 @@ template <class T, MatmulShape Known>
     if (known_or<Known.n>(shape.n) == 1 && kernel != nullptr) {
       multiply_single_rows(swapped, b, a, c, kernel);
       finish(0, outputs);
+      return;
+    }
+  }
+  if constexpr (DotProducts<T>::suits(Known)) {
+    if (DotProducts<T>::suits(shape)) {
+      multiply_by_dots(shape, a, b, c, finish);
       return;
     }
   }

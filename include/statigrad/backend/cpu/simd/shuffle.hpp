@@ -36,6 +36,29 @@ template <class V, int... Lane>
   return __builtin_shufflevector(low, high, Lane...);
 }
 
+/// A vector that holds `group` over and over.
+template <class V, int... Lane>
+[[gnu::always_inline]] inline auto repeat(V group, std::integer_sequence<int, Lane...> /*lanes*/) {
+  return __builtin_shufflevector(group, group, (Lane % group_lanes<LaneOf<V>>)...);
+}
+
+/// Reads one group into each group of a vector.
+template <class T>
+[[gnu::always_inline]] inline Vector<T> load_repeated(const T* source) {
+  // GCC 12 would follow the load with a shuffle.
+#if defined(__AVX512F__)
+  if constexpr (sizeof(Vector<T>) == 64) {
+    const auto group = __builtin_bit_cast(__m128, load<T, group_lanes<T>>(source));
+    return __builtin_bit_cast(Vector<T>, _mm512_maskz_broadcast_f32x4(0xffff, group));
+  }
+#elif defined(__AVX__)
+  if constexpr (sizeof(Vector<T>) == 32) {
+    return __builtin_bit_cast(Vector<T>, _mm256_broadcast_ps(reinterpret_cast<const __m128*>(source)));
+  }
+#endif
+  return repeat(load<T, group_lanes<T>>(source), std::make_integer_sequence<int, lanes<T>>{});
+}
+
 /// Transposes each of the squares that the groups of `rows` form.
 template <class T>
 [[gnu::always_inline]] inline void transpose_groups(Vector<T> (&rows)[group_lanes<T>]) {
