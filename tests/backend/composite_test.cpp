@@ -88,3 +88,32 @@ TEST_CASE("attention as products and a softmax") {
   require_composites_agree(sg::scaled_dot_product_attention<{.is_causal = true}>(query, key, value, bias), query, key,
                            value, bias);
 }
+
+namespace {
+
+/// How many of the convolutions that train `E` take channels-first images, less those that do not.
+template <class E>
+constexpr int planar_majority() {
+  const auto& plan = sg::detail::plan_of<E, sg::detail::Training, sg::detail::Guess::all_nodes>;
+  int majority = 0;
+  for (int i = 0; i < plan.steps.size; ++i) {
+    const ir::PlanStep& step = plan.steps[i];
+    if (std::string_view(step.name).starts_with("conv"))
+      majority += plan.sizes[step.sizes.first + step.sizes.count - 1] == 1 ? 1 : -1;
+  }
+  return majority;
+}
+
+}  // namespace
+
+TEST_CASE("few channels stay first, unless another op keeps the wider side last") {
+  sg::Tensor<double, batch, 2, height, 11> x(2, 9);
+  sg::Weight<double, 16, 2, 3, 3> expand;
+  sg::Weight<double, 16, 2, 1, 2> reduce;
+  randomize(5, x, expand, reduce);
+  const auto hidden = sg::tanh(sg::conv2d<{.padding = 1}>(x, expand));
+  const auto closure = sg::conv_transpose2d(hidden, reduce);
+  STATIC_REQUIRE(planar_majority<decltype(sg::sum(closure))>() == 5);
+  STATIC_REQUIRE(planar_majority<decltype(sg::sum(sg::max_pool2d<{.kernel = 2}>(hidden)))>() == -2);
+  require_agreement(reference::Interpreter(), sg::sin(closure), x, expand, reduce);
+}

@@ -55,19 +55,27 @@ T tolerance(const ConvShape& s, const cpu::Correlation& direction, const Buffer<
   return 84 * std::numeric_limits<T>::epsilon() * std::sqrt(squares / count);
 }
 
+template <class T>
+struct Results {
+  Buffer<T> y, dx, dw;
+};
+
+template <class T>
+Results<T> by_naive_loop(const ConvShape& s, const Buffer<T>& x, const Buffer<T>& w, const Buffer<T>& dy) {
+  Results<T> sums{Buffer<T>(dy.size(), 0), Buffer<T>(x.size(), 0), Buffer<T>(w.size(), 0)};
+  for_each_term(s, [&](Index input, Index weight, Index output) {
+    sums.y[output] += x[input] * w[weight];
+    sums.dx[input] += dy[output] * w[weight];
+    sums.dw[weight] += dy[output] * x[input];
+  });
+  return sums;
+}
+
 /// Checks all three directions.
 template <class T, ConvShape Known = any_shape>
 void check(const ConvShape& s, const Buffer<T>& x, const Buffer<T>& w, const Buffer<T>& dy) {
   INFO(describe(s));
-  Buffer<T> y(dy.size(), 0);
-  Buffer<T> dx(x.size(), 0);
-  Buffer<T> dw(w.size(), 0);
-  for_each_term(s, [&](Index input, Index weight, Index output) {
-    y[output] += x[input] * w[weight];
-    dx[input] += dy[output] * w[weight];
-    dw[weight] += dy[output] * x[input];
-  });
-
+  const auto [y, dx, dw] = by_naive_loop(s, x, w, dy);
   require_finished(
       y, s.out_channels,
       [&](T* result, cpu::Finish finish) { cpu::convolve<T, Known>(s, x.data(), w.data(), result, finish); },
@@ -258,6 +266,69 @@ TEMPLATE_TEST_CASE("depthwise 3x3 convolution slides over any size and padding",
       check<TestType, known>(random, {{2, 19, 19, 19, centred(3, 1), centred(1, 3), padded(side, 3, padding)}});
     }
   }
+}
+
+/// Turns channels-last images into channels-first ones.
+template <class T>
+Buffer<T> planes_of(const Buffer<T>& images, Index batch, Index channels) {
+  Buffer<T> planes(images.size());
+  for (Index i = 0; i < images.size(); ++i) {
+    const Index pixels = images.size() / batch / channels;
+    planes[(i / channels / pixels * channels + i % channels) * pixels + i / channels % pixels] = images[i];
+  }
+  return planes;
+}
+
+/// Checks all three directions on random windows of stride 1. `Taps` are those down the window, if they are known.
+template <class T, Index In, Index Out, Index Groups = 1, Index Taps = unknown>
+void check_planar(Random& random) {
+  constexpr WindowAxis any_axis = sliding(unknown, unknown, unknown, 1, unknown, unknown);
+  constexpr ConvShape known{{unknown, In, Out, Groups, any_axis,
+                             sliding(unknown, unknown, Taps, 1, unknown, Taps == unknown ? unknown : 1), any_axis},
+                            0,
+                            1};
+  for (int trial = 0; trial < 40; ++trial) {
+    const Index most_padding = random.among({0, 1, 1, 11});
+    const Index most_taps = random.among({1, 3, 3, 4});
+    const auto axis = [&](Index longest, Index taps, Index dilation) {
+      const Index out = random.between(1, longest);
+      const Index reach = out + (taps - 1) * dilation;
+      const Index padding = std::min(random.between(0, most_padding), reach / 2);
+      return sliding(reach - 2 * padding, out, taps, 1, padding, dilation);
+    };
+    const auto any = [&](Index longest) {
+      return axis(longest, random.between(1, most_taps), random.among({1, 1, 3}));
+    };
+    const Index height = random.among({1, 4, 20, 70});
+    const ConvShape s{{random.among({0, 1, 1, 2, 3}), In, Out, Groups, trial % 4 == 0 ? any(3) : flat,
+                       Taps == unknown ? any(height) : axis(height, Taps, 1), any(height == 1 ? 2500 : 40)},
+                      0,
+                      1};
+    INFO(describe(s));
+    const auto x = random.numbers<T>(input_size(s));
+    const auto w = random.numbers<T>(weight_size(s));
+    const auto dy = random.numbers<T>(output_size(s));
+    const auto [y, dx, dw] = by_naive_loop(s, x, w, dy);
+    const auto x_planes = planes_of(x, s.batch, In);
+    const auto dy_planes = planes_of(dy, s.batch, Out);
+    Results<T> results{Buffer<T>(y.size()), Buffer<T>(dx.size()), Buffer<T>(dw.size())};
+    cpu::convolve<T, known>(s, x_planes.data(), w.data(), results.y.data());
+    cpu::convolve_input_gradient<T, known>(s, dy_planes.data(), w.data(), results.dx.data());
+    cpu::convolve_weight_gradient<T, known>(s, x_planes.data(), dy_planes.data(), results.dw.data());
+    require_equal(results.y, planes_of(y, s.batch, Out));
+    require_equal(results.dx, planes_of(dx, s.batch, In));
+    require_equal(results.dw, dw);
+  }
+}
+
+TEST_CASE("planar convolution takes any window of stride 1", "[convolution]") {
+  const int count = GENERATE(1, 3);
+  const ThreadCount threads(count);
+  Random random(static_cast<std::uint32_t>(12 + count));
+  check_planar<float, 1, 8, 1, 3>(random);
+  check_planar<float, 7, 2>(random);
+  check_planar<float, 3, 6, 3, 5>(random);
+  check_planar<double, 3, 1, 1, 2>(random);
 }
 
 TEST_CASE("convolution takes extents of zero", "[convolution]") {

@@ -37,6 +37,7 @@ struct Kind {
   bool is_cheap;        ///< Quicker to compute again than to store and load.
   bool stops_gradient;  ///< Gradients stop here.
   bool takes_batches;   ///< It is the same op if all inputs and results get one more axis in front.
+  bool slides_window;   ///< Its kernel takes images in the layout that the target names.
   int result_count;     ///< How many projections follow its node; 0 if the node is itself the result.
   Value (*derive)(const Derivation&, int input);
   List<Value> (*batch)(const Batching&);

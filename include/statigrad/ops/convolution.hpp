@@ -66,6 +66,7 @@ struct Convolution {
                                       : S == Side::x ? "conv_transpose2d"
                                                      : "conv2d_weight_gradient";
   static constexpr Form form = Form::kernel;
+  static constexpr bool slides_window = true;
   using Attributes = ConvolutionAttributes;
   static constexpr int own = static_cast<int>(S);
   static constexpr int given[2] = {own == 0 ? 1 : 0, own == 2 ? 1 : 2};
@@ -120,20 +121,57 @@ struct Convolution {
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const auto& [window, groups, is_direct] = attributes_of<Convolution>(node);
     const int rank = node.dims->size;
+    const bool is_planar = !lowering.target().has_channels_last || takes_planes(node);
     const auto order = [&](int side) {
-      return static_cast<Side>(side) == Side::w ? c_order(rank) : image_order(lowering, rank);
+      return static_cast<Side>(side) == Side::w || is_planar ? c_order(rank) : image_order(lowering, rank);
     };
     Places operands;
     for (int i = 0; i < 2; ++i) operands.push(lowering.packed(node.inputs[i], order(given[i])));
     const auto geometry =
         window.geometry(dims_of(node, Side::x), dims_of(node, Side::y), dims_of(node, Side::w), groups);
-    const bool has_pixel_rows = S != Side::w && lowering.target().has_channels_last;
+    const bool has_pixel_rows = S != Side::w && !is_planar;
     lowering.emit<Convolution>(node.dtype, operands, {lowering.allocate(node, order(own))},
-                               flattened(ConvolutionGeometry<Extent>{geometry, Index{is_direct}}),
+                               flattened(ConvolutionGeometry<Extent>{geometry, Index{is_direct}, Index{is_planar}}),
                                has_pixel_rows ? (*node.dims)[1] : 0);
   }
 
+  /// Whether the node's own shapes favour channels-first images, whose vectors hold pixels: its channels are too few to
+  /// fill one, and its rows are long enough to.
+  static constexpr bool suits_planes(const Node& node) {
+    const Extent in = dims_of(node, Side::x)[1];
+    const Extent out = dims_of(node, Side::y)[1];
+    const Extent width = dims_of(node, Side::y)[-1];
+    const auto& [window, groups, is_direct] = attributes_of<Convolution>(node);
+    for (const WindowAxis& axis : window.axes) {
+      if (axis.stride != 1) return false;
+    }
+    if (!in.is_static() || !out.is_static() || !groups.is_static()) return false;
+    const Index fewer = std::min(in.factor, out.factor);
+    return fewer >= 1 && fewer < 12 && std::max(in.factor, out.factor) <= 64 &&
+           (!width.is_static() || width.factor >= 8);
+  }
+
  private:
+  /// It does if they do, unless another op keeps images like its wider side channels-last: only a window over very few
+  /// channels gains more than transposing those costs. All three sides of one convolution get the same answer.
+  static constexpr bool takes_planes(const Node& node) {
+    if (!suits_planes(node)) return false;
+    const Extent channels = std::max(dims_of(node, Side::x)[1].factor, dims_of(node, Side::y)[1].factor);
+    if (channels.factor <= 8 && !is_one(product(dims_of(node, Side::w), 2))) return true;
+    const auto is_alike = [&](const Node* image) {
+      return image->dims->size == node.dims->size && image->dims->items[1] == channels;
+    };
+    for (const Node* other : node.graph->nodes) {
+      if (!other->kind->slides_window || is<Convolution<Side::w>>(other)) continue;
+      const bool is_forward = is<Convolution<Side::y>>(other);
+      const bool is_transposed = is<Convolution<Side::x>>(other);
+      if (is_forward && Convolution<Side::y>::suits_planes(*other)) continue;
+      if (is_transposed && Convolution<Side::x>::suits_planes(*other)) continue;
+      if (is_alike(other) || is_alike(other->inputs[is_transposed ? 1 : 0])) return false;
+    }
+    return true;
+  }
+
   static constexpr const Dims& dims_of(const Node& node, Side side) {
     return side == S ? *node.dims : *node.inputs[static_cast<int>(side) == given[0] ? 0 : 1]->dims;
   }

@@ -40,6 +40,7 @@ struct MaxPool {
                                       : S == PoolStep::spread ? "max_pool2d_spread"
                                                               : "max_pool2d_select";
   static constexpr Form form = Form::kernel;
+  static constexpr bool slides_window = true;
   using Attributes = PoolWindow;
 
   static constexpr Value derive(const Derivation& d, int input) {

@@ -82,6 +82,7 @@ template <bool IsTransposed>
 struct Resample {
   static constexpr const char* name = IsTransposed ? "resample_spread" : "resample";
   static constexpr Form form = Form::kernel;
+  static constexpr bool slides_window = true;
   using Attributes = ResampleAttributes;
 
   static constexpr Value derive(const Derivation& d, int /*input*/) {

@@ -36,6 +36,7 @@ template <class N>
 struct ConvolutionGeometry {
   WindowGeometry<N> window;
   N is_direct;  ///< Whether each result must be a plain sum of products.
+  N is_planar;  ///< Whether the images are channels-first, whatever the target's other windows take.
 };
 
 enum class Resampling : Index { window, window_without_padding, adaptive, nearest, linear, linear_between_corners };

@@ -1,10 +1,11 @@
-// Convolution and its two gradients. Images and volumes are packed channels-last; weights are packed in PyTorch's
-// order, `[out, in / groups, depth, height, width]`.
+// Convolution and its two gradients. Images and volumes are packed channels-last, unless the shape is planar; weights
+// are packed in PyTorch's order, `[out, in / groups, depth, height, width]`.
 #ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/conv/correlate.hpp>
 #include <statigrad/backend/cpu/conv/correlation.hpp>
 #include <statigrad/backend/cpu/conv/depthwise.hpp>
+#include <statigrad/backend/cpu/conv/planar.hpp>
 #include <statigrad/backend/cpu/conv/winograd.hpp>
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/plan/geometry.hpp>
@@ -18,9 +19,10 @@ namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 struct ConvShape : ir::WindowGeometry<Index> {
   Index is_direct = 0;
+  Index is_planar = 0;  ///< If so, the channels and groups are constants, all strides are 1, and there is no epilogue.
 
   static constexpr ConvShape of(const ir::ConvolutionGeometry<Index>& geometry) {
-    ConvShape shape{geometry.window, geometry.is_direct};
+    ConvShape shape{geometry.window, geometry.is_direct, geometry.is_planar};
     // A vmap makes a group of each example, so its empty batch has no channels and no groups to divide them by.
     if (shape.groups == 0) shape.groups = 1;
     return shape;
@@ -122,11 +124,34 @@ template <class T, bool MayAdmitWinograd>
                             dw);
 }
 
+/// A planar convolution or its adjoint.
+template <class T, ConvShape Known, bool Backwards>
+void correlate_planar(const ConvShape& shape, const T* source, const T* weights, T* target) {
+  constexpr Index targets = (Backwards ? Known.in_channels : Known.out_channels) / Known.groups;
+  constexpr planar::Tile<T> tile = planar::tile_for<T, targets, Known.height.dilation == 1 ? Known.height.kernel : 1>();
+  planar::correlate(Backwards ? shape.backwards() : shape.forwards(), tile, source, weights, target);
+}
+
+/// A tile shares each load among its target channels, so the adjoint is the quicker if the outputs are very few.
+template <class T, ConvShape Known>
+void planar_weight_gradient(const ConvShape& shape, const T* x, const T* dy, T* dw) {
+  constexpr Index inputs = Known.in_channels / Known.groups;
+  constexpr Index outputs = Known.out_channels / Known.groups;
+  constexpr Index taps = Known.settles_method() ? Known.depth.kernel * Known.height.kernel * Known.width.kernel : 0;
+  constexpr bool takes_adjoint = outputs <= 2 && inputs > outputs && taps != 1;
+  constexpr Index terms = taps == 0 ? unknown : taps * (takes_adjoint ? outputs : inputs);
+  constexpr planar::GradientTile<T> tile = planar::gradient_tile_for<T, takes_adjoint ? inputs : outputs, terms>();
+  planar::weight_gradient(takes_adjoint ? shape.backwards() : shape.forwards(), tile, takes_adjoint ? dy : x,
+                          takes_adjoint ? x : dy, dw);
+}
+
 /// `y` becomes the convolution of `x` with `w`. The fields of `Known` that are not `unknown` repeat those of `shape`,
 /// and only select the method: extents reach the shared code through its tables.
 template <class T, ConvShape Known>
 void convolve(const ConvShape& shape, const T* x, const T* w, T* y, Finish finish = {}) {
-  if constexpr (is_depthwise_3x3<T>(Known)) {
+  if constexpr (Known.is_planar == 1) {
+    correlate_planar<T, Known, false>(shape, x, w, y);
+  } else if constexpr (is_depthwise_3x3<T>(Known)) {
     depthwise::correlate({shape.batch * shape.depth.in, shape.groups, shape.height.in, shape.width.in, shape.height.out,
                           shape.width.out, shape.height.padding_before, shape.width.padding_before},
                          /*flips=*/false, x, w, y, finish);
@@ -140,7 +165,9 @@ void convolve(const ConvShape& shape, const T* x, const T* w, T* y, Finish finis
 /// that no window reaches get zero.
 template <class T, ConvShape Known>
 void convolve_input_gradient(const ConvShape& shape, const T* dy, const T* w, T* dx, Finish finish = {}) {
-  if constexpr (is_depthwise_3x3<T>(Known)) {
+  if constexpr (Known.is_planar == 1) {
+    correlate_planar<T, Known, true>(shape, dy, w, dx);
+  } else if constexpr (is_depthwise_3x3<T>(Known)) {
     depthwise::correlate(
         {shape.batch * shape.depth.in, shape.groups, shape.height.out, shape.width.out, shape.height.in, shape.width.in,
          depthwise::side - 1 - shape.height.padding_before, depthwise::side - 1 - shape.width.padding_before},
@@ -154,13 +181,17 @@ void convolve_input_gradient(const ConvShape& shape, const T* dy, const T* w, T*
 /// `dw` becomes the gradient with respect to the weights.
 template <class T, ConvShape Known>
 void convolve_weight_gradient(const ConvShape& shape, const T* x, const T* dy, T* dw) {
-  // A correlation and its adjoint have the same weight gradient. The adjoint's lanes hold input channels, which is
-  // better if output channels are too few to fill them.
-  const Method<T> forwards = method_for<T, Known, false, true>(shape);
-  const Method<T> backwards = method_for<T, Known, true, true>(shape);
-  const bool takes_adjoint = backwards.cost < forwards.cost && shape.backwards().phases() == 1;
-  fastest_weight_gradient<T, admits_winograd<T>(Known)>(shape, takes_adjoint, takes_adjoint ? backwards : forwards, x,
-                                                        dy, dw);
+  if constexpr (Known.is_planar == 1) {
+    planar_weight_gradient<T, Known>(shape, x, dy, dw);
+  } else {
+    // A correlation and its adjoint have the same weight gradient. The adjoint's lanes hold input channels, which is
+    // better if output channels are too few to fill them.
+    const Method<T> forwards = method_for<T, Known, false, true>(shape);
+    const Method<T> backwards = method_for<T, Known, true, true>(shape);
+    const bool takes_adjoint = backwards.cost < forwards.cost && shape.backwards().phases() == 1;
+    fastest_weight_gradient<T, admits_winograd<T>(Known)>(shape, takes_adjoint, takes_adjoint ? backwards : forwards, x,
+                                                          dy, dw);
+  }
 }
 
 }  // namespace statigrad::detail::cpu::STATIGRAD_ISA
