@@ -11,7 +11,8 @@
 #include <statigrad/backend/launch.hpp>
 #include <statigrad/graph/kind.hpp>
 #include <statigrad/plan/plan.hpp>
-#include <statigrad/support/polygamma.hpp>
+
+#include "polygamma.hpp"
 
 // A fused loop, run one instruction at a time over all its positions. So every position reads before any writes, as on
 // a device, and a step that wrongly claims not to reach an element twice loses a sum.
@@ -48,6 +49,7 @@ struct Math {
   static auto log1p(auto x) { return std::log1p(x); }
   static auto log2(auto x) { return std::log2(x); }
   static auto log10(auto x) { return std::log10(x); }
+  static auto sigmoid(auto x) { return 1 / (1 + std::exp(-x)); }
   static auto tanh(auto x) { return std::tanh(x); }
   static auto erf(auto x) { return std::erf(x); }
   static auto sin(auto x) { return std::sin(x); }
@@ -56,7 +58,7 @@ struct Math {
   static auto atan2(auto y, auto x) { return std::atan2(y, x); }
   static auto pow(auto base, auto exponent) { return std::pow(base, exponent); }
   static auto lgamma(auto x) { return std::lgamma(x); }
-  static auto polygamma(auto order, auto x) { return detail::polygamma(static_cast<int>(order), x); }
+  static auto polygamma(auto order, auto x) { return reference::polygamma(static_cast<int>(order), x); }
 };
 
 class Loop;

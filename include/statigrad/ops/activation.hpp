@@ -27,7 +27,7 @@ struct Tanh {
 
 struct Sigmoid {
   static constexpr const char* name = "sigmoid";
-  static auto apply(auto math, auto x) { return math.divide(math.constant(x, 1), 1 + math.exp(-x)); }
+  static auto apply(auto math, auto x) { return math.sigmoid(x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
     return d.gradient * (d.output * (1 - d.output));
   }

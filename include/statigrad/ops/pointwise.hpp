@@ -16,7 +16,7 @@ namespace detail::ir {
 /// formula has no branch, and uses only `+`, `-`, `*`, comparisons, `&`, `|`, whole literals, and of `math`:
 ///   constant(like, number), select(condition, yes, no), polynomial(x, coefficients from the constant one up...),
 ///   divide, abs, copysign, floor, round (halves to even), fmod, sqrt, pow, exp, expm1, log, log1p, log2, log10, tanh,
-///   erf, sin, cos, tan, atan2, lgamma, polygamma(order, x).
+///   sigmoid, erf, sin, cos, tan, atan2, lgamma, polygamma(order, x).
 template <class Rule>
 struct Pointwise : Rule {
   static constexpr Form form = Form::pointwise;

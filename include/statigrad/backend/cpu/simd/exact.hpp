@@ -54,7 +54,7 @@ template <class V>
   return in_order(in_order(a) / in_order(b));
 }
 
-/// The correctly rounded square root of each lane. Eigen's is an estimate, which is wrong at infinity.
+/// The correctly rounded square root of each lane.
 template <class V>
 [[gnu::always_inline]] inline V sqrt(V x) {
   auto whole = resized<Vector<LaneOf<V>>>(x);

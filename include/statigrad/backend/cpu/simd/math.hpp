@@ -1,8 +1,7 @@
 #ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/simd/gamma.hpp>
-#include <statigrad/backend/cpu/simd/rounding.hpp>
-#include <statigrad/backend/cpu/simd/vector_math.hpp>
+#include <statigrad/backend/cpu/simd/power.hpp>
 
 #define STATIGRAD_KERNELS "simd/math.hpp"
 #include <statigrad/backend/cpu/each_isa.hpp>
@@ -29,6 +28,7 @@ struct VectorMath {
   [[gnu::always_inline]] static auto log1p(auto x) { return cpu::log1p(x); }
   [[gnu::always_inline]] static auto log2(auto x) { return cpu::log2(x); }
   [[gnu::always_inline]] static auto log10(auto x) { return cpu::log10(x); }
+  [[gnu::always_inline]] static auto sigmoid(auto x) { return cpu::sigmoid(x); }
   [[gnu::always_inline]] static auto tanh(auto x) { return cpu::tanh(x); }
   [[gnu::always_inline]] static auto erf(auto x) { return cpu::erf(x); }
   [[gnu::always_inline]] static auto sin(auto x) { return cpu::sin(x); }

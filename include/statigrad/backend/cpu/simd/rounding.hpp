@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include <statigrad/backend/cpu/simd/vector_math.hpp>
+#include <statigrad/backend/cpu/simd/double_word.hpp>
 
 #define STATIGRAD_KERNELS "simd/rounding.hpp"
 #include <statigrad/backend/cpu/each_isa.hpp>
@@ -20,8 +20,8 @@ inline constexpr double all_whole_from = 1 / double{std::numeric_limits<LaneOf<V
 /// Kernels round each sum to the nearest number, and a half to the even one.
 template <class V>
 [[gnu::always_inline]] inline V round(V x) {
-  const V rounder = splat_like(x, all_whole_from<V>);
-  return abs(x) < rounder ? copysign(opaque(abs(x) + rounder) - rounder, x) : x;
+  const V shift = splat_like(x, all_whole_from<V>);
+  return abs(x) < shift ? copysign(opaque(abs(x) + shift) - shift, x) : x;
 }
 
 template <class V>
@@ -30,25 +30,21 @@ template <class V>
   return nearest > x ? nearest - 1 : nearest;
 }
 
-/// The rounded quotient is right or one too large, and a multiply-add takes its multiple off without rounding. The C
-/// library is left with huge quotients, and with divisors whose remainders could be denormal.
+/// The rounded quotient is right or one too large, and its multiple is taken off without rounding. The C library is
+/// left with huge quotients, with the top of the range, and with divisors whose remainders could be denormal.
 template <class V>
 V fmod(V a, V b) {
-  if constexpr (has_multiply_add) {
-    using Register = Vector<LaneOf<V>>;
-    const V divisor = abs(b);
-    const V quotient = floor(divide(abs(a), divisor));
-    const auto is_quick =
-        (quotient < splat_like(a, all_whole_from<V>)) &
-        (divisor >= splat_like(a, double{std::numeric_limits<LaneOf<V>>::min()} * all_whole_from<V>)) &
-        (divisor <= std::numeric_limits<LaneOf<V>>::max());
-    if (sum_lanes(is_quick) == -lane_count<V>) {
-      const V rest = in_order(resized<V>(
-          multiply_add(resized<Register>(-quotient), resized<Register>(divisor), resized<Register>(abs(a)))));
-      return copysign(rest < 0 ? rest + divisor : rest, a);
-    }
-  }
-  return each_lane([](auto x, auto y) { return std::fmod(x, y); }, a, b);
+  using Limits = std::numeric_limits<LaneOf<V>>;
+  const V size = magnitude(a);
+  const V divisor = magnitude(b);
+  const V quotient = floor(divide(size, divisor));
+  const DoubleWord<V> multiple = exact_product(quotient, divisor);
+  const V rest = in_order(in_order(size - multiple.high) - multiple.low);
+  const V y = copysign(rest < 0 ? rest + divisor : rest, a);
+  const auto is_rare = ~((quotient < splat_like(a, all_whole_from<V>)) &
+                         (divisor >= splat_like(a, double{Limits::min()} * all_whole_from<V>)) &
+                         (divisor < Limits::max() / 2) & (size < Limits::max() / 2));
+  return any_lane(is_rare) ? with_rare_lanes(y, is_rare, [](auto u, auto v) { return std::fmod(u, v); }, a, b) : y;
 }
 
 }  // namespace statigrad::detail::cpu::STATIGRAD_ISA

@@ -5,7 +5,11 @@
 #include <statigrad/support/floats.hpp>
 
 // The derivatives of the logarithm of the gamma function, which the C library lacks. Order 0 is digamma.
-namespace statigrad::detail {
+namespace reference {
+
+using statigrad::detail::infinity;
+using statigrad::detail::is_nan;
+using statigrad::detail::not_a_number;
 
 /// A recurrence moves x, which is not negative, out to where the asymptotic series converges quickly.
 inline double polygamma_from_zero_on(int order, double x) {
@@ -43,4 +47,4 @@ inline double polygamma(int order, double x) {
   return polygamma_from_zero_on(order, x - std::floor(x)) + (is_odd ? -mirrored : mirrored);
 }
 
-}  // namespace statigrad::detail
+}  // namespace reference
