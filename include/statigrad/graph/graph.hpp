@@ -100,6 +100,8 @@ class Graph {
   Context context;
   Target target;
   Observer* observer = nullptr;
+  /// The pass of ops/embed_sum.hpp, once the graph has a node for it to work on. It is given the results.
+  void (*merge_embeds)(Graph&, const List<Node*>&) = nullptr;
   const LayerVisit* visit = nullptr;  ///< The innermost layer that is being traced.
   bool is_training = false;
   /// True while the type of one op is inferred. A whole program knows which run-time extents are which, so there a

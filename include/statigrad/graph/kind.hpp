@@ -46,6 +46,8 @@ template <class Op>
 concept TakesBatches = Op::takes_batches;
 template <class Op>
 concept SlidesWindow = Op::slides_window;
+template <class Op>
+concept FusesInputs = Op::fuses_inputs;
 
 template <class Op>
 inline constexpr int result_count = 0;
@@ -55,8 +57,8 @@ inline constexpr int result_count<Op> = Op::result_count;
 
 template <class Op>
 inline constexpr Kind kind_value{Op::name,         Op::form,         CheapOp<Op>,      StopsGradient<Op>,
-                                 TakesBatches<Op>, SlidesWindow<Op>, result_count<Op>, derive_op<Op>,
-                                 batch_op<Op>,     lowering_of<Op>()};
+                                 TakesBatches<Op>, SlidesWindow<Op>, FusesInputs<Op>,  result_count<Op>,
+                                 derive_op<Op>,    batch_op<Op>,     lowering_of<Op>()};
 
 // The way back is a friend function, declared for an address and defined for its op. A list of all ops would do too,
 // but users could not add to it.

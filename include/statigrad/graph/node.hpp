@@ -38,6 +38,7 @@ struct Kind {
   bool stops_gradient;  ///< Gradients stop here.
   bool takes_batches;   ///< It is the same op if all inputs and results get one more axis in front.
   bool slides_window;   ///< Its kernel takes images in the layout that the target names.
+  bool fuses_inputs;    ///< A kernel that may get an input which is not in memory: see `Lowering::store`.
   int result_count;     ///< How many projections follow its node; 0 if the node is itself the result.
   Value (*derive)(const Derivation&, int input);
   List<Value> (*batch)(const Batching&);

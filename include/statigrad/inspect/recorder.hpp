@@ -83,6 +83,7 @@ class Recorder final : public ir::Observer {
         if (sites.size > 0 && sites[sites.size - 1].step == step) continue;
         note(node, step, plan.steps[step].form != ir::StepForm::kernel);
       }
+      if (node.kind->fuses_inputs && lowering.has_open_map()) note_fused(node, plan.steps.size);
     } else if (node.kind->form != ir::Form::projection) {
       note_fused(node, plan.steps.size);
     }
@@ -120,7 +121,7 @@ class Recorder final : public ir::Observer {
     for (const ir::Node* input : node.inputs) {
       if (input->kind->form == ir::Form::pointwise && noted_at_[input->id] < step) note_fused(*input, step);
     }
-    note(node, step, false);
+    note(node, step, node.kind->fuses_inputs);
   }
 
   /// Calls `use(layer)` if the layer is of a type that the expression's models hold.

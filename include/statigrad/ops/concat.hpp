@@ -10,6 +10,7 @@ namespace detail::ir {
 struct Concat {
   static constexpr const char* name = "concat";
   static constexpr Form form = Form::kernel;
+  static constexpr bool fuses_inputs = true;
   using Attributes = AlongAxis;
 
   static constexpr Value derive(const Derivation& d, int input) {
@@ -32,19 +33,18 @@ struct Concat {
     Extent start = 0;
     for (const Node* input : node.inputs) {
       target.offset = target.strides[axis] * start;
-      lowering.copy(node.dtype, input->dims, lowering.place(input), target);
+      lowering.store(input, target);
       start = lowering.symbols().add(start, (*input->dims)[axis]);
     }
   }
 
  private:
   /// As in a pointwise loop, any layout of a full part beats C order, so that channels stay last.
-  static constexpr AxisOrder order_following(const Lowering& lowering, const Node& node) {
+  static constexpr AxisOrder order_following(Lowering& lowering, const Node& node) {
     const AxisOrder plain = order_of(*node.dims, packed_strides(*node.dims, c_order(node.dims->size)));
     for (const Node* input : node.inputs) {
-      const Dims strides = lowering.place(input).strides;
-      const AxisOrder order = order_of(*input->dims, strides);
-      if (order.size == plain.size && order != plain && strides[order[-1]] != 0) return order;
+      const AxisOrder order = lowering.natural_order(input);
+      if (order.size == plain.size && order != plain) return order;
     }
     return plain;
   }

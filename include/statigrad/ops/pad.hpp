@@ -92,13 +92,14 @@ struct Margins {
   }
 };
 
-/// Padding with the input's own elements copies the input once, and then fills thin margins from the result so far. Its
+/// Padding with the input's own elements writes the input once, and then fills thin margins from the result so far. Its
 /// adjoint takes the same moves in reverse, and adds each margin to where it came from.
 template <bool IsAdjoint>
 struct PadFromInside {
   static constexpr const char* name = IsAdjoint ? "pad_gradient" : "pad";
   static constexpr Form form = Form::kernel;
   static constexpr bool takes_batches = true;
+  static constexpr bool fuses_inputs = true;
   using Attributes = Margins;
 
   static constexpr Value derive(const Derivation& d, int /*input*/) {
@@ -109,13 +110,16 @@ struct PadFromInside {
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const Node* input = node.inputs[0];
     const Margins& margins = attributes_of<PadFromInside>(node);
-    const Place given = lowering.place(input);
+    const bool is_in_place = IsAdjoint && lowering.may_overwrite(input, node);
     const Place whole =
-        lowering.new_buffer(node.dtype, *(IsAdjoint ? input : &node)->dims, order_following(*input->dims, given));
+        is_in_place
+            ? lowering.place(input)
+            : lowering.new_buffer(node.dtype, *(IsAdjoint ? input : &node)->dims,
+                                  Striding::identity(input->dims->size).source_order(lowering.natural_order(input)));
     List<Move> moves;
     const Place interior = list_moves(lowering.symbols(), margins, *(IsAdjoint ? &node : input)->dims, whole, moves);
-    lowering.set_place(node, IsAdjoint ? interior : whole);
-    lowering.copy(node.dtype, input->dims, given, IsAdjoint ? whole : interior);
+    lowering.own(node, IsAdjoint ? interior : whole);
+    if (!is_in_place) lowering.store(input, IsAdjoint ? whole : interior);
     for (int i = 0; i < moves.size; ++i) {
       const Move& move = moves[IsAdjoint ? moves.size - 1 - i : i];
       if constexpr (IsAdjoint) {
@@ -131,16 +135,6 @@ struct PadFromInside {
     Dims dims;
     Place source, margin;
   };
-
-  /// The input's order, so that channels stay last. Its axes of extent 1, which padding may lengthen, come first.
-  static constexpr AxisOrder order_following(const Dims& dims, const Place& input) {
-    AxisOrder order;
-    for (int axis = 0; axis < dims.size; ++axis) {
-      if (is_one(dims[axis])) order.push(axis);
-    }
-    for (const int axis : order_of(dims, input.strides)) order.push(axis);
-    return order;
-  }
 
   /// Lists the moves in the order in which they fill the margins, and returns where the interior lies.
   static constexpr Place list_moves(Symbols& symbols, const Margins& margins, const Dims& interior, const Place& whole,

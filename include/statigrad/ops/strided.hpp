@@ -1,75 +1,22 @@
 #pragma once
 
-#include <statigrad/ops/axes.hpp>
+#include <statigrad/ops/embed_sum.hpp>
 
 // One view for slices, flips and sliding windows, and its derivative, which is also padding and col2im.
 namespace statigrad::detail::ir {
 
-/// Position p of the view is the source's element at `start + sum of p[j] * step[j] along source_axis[j]`.
-/// Several axes of the view may run along one of the source, and the caller keeps them within it.
-struct Striding {
-  Axes source_axis;
-  Dims step;
-  Dims start;  ///< For each axis of the source.
-
-  /// The view that changes nothing.
-  static constexpr Striding identity(int rank) {
-    Striding striding{c_order(rank), {}, {}};
-    for (int axis = 0; axis < rank; ++axis) {
-      striding.step.push(1);
-      striding.start.push(0);
-    }
-    return striding;
-  }
-
-  /// The same view of each row of a batch.
-  [[nodiscard]] constexpr Striding batched() const {
-    Striding striding{{0}, join({1}, step), join({0}, start)};
-    for (const int axis : source_axis) striding.source_axis.push(axis + 1);
-    return striding;
-  }
-
-  constexpr bool operator==(const Striding&) const = default;
-
-  [[nodiscard]] constexpr Numbers numbers() const {
-    Numbers all;
-    for (int j = 0; j < step.size; ++j) {
-      all.push(source_axis[j]);
-      all.push(step[j]);
-    }
-    for (const Extent first : start) all.push(first);
-    return all;
-  }
-
-  /// Where the view lies if its source lies at `source`.
-  constexpr Place place_in(const Place& source, Symbols& symbols) const {
-    Place place{source.buffer, source.offset, {}};
-    for (int j = 0; j < step.size; ++j) place.strides.push(source.strides.items[source_axis.items[j]] * step.items[j]);
-    for (int axis = 0; axis < start.size; ++axis) {
-      place.offset = symbols.add(place.offset, source.strides.items[axis] * start.items[axis]);
-    }
-    return place;
-  }
-
-  /// The axes of the view that share their axis of the source with another.
-  [[nodiscard]] constexpr AxisSet overlapping() const {
-    AxisSet axes = 0;
-    for (int j = 0; j < step.size; ++j) {
-      for (int k = 0; k < j; ++k) {
-        if (source_axis.items[j] == source_axis.items[k]) axes |= only_axis(j) | only_axis(k);
-      }
-    }
-    return axes;
-  }
-};
+constexpr Value strided(Value x, const Dims& dims, const Striding& striding);
 
 /// Zeros, to which each element of the input is added where the view would have read it.
 struct Embed {
   static constexpr const char* name = "embed";
   static constexpr Form form = Form::kernel;
+  static constexpr bool fuses_inputs = true;
   using Attributes = Striding;
 
-  static constexpr Value derive(const Derivation& d, int input);
+  static constexpr Value derive(const Derivation& d, int /*input*/) {
+    return strided(d.gradient, d.input[0].dims(), attributes_of<Embed>(d.node));
+  }
 
   static constexpr Value batch(const Batching& b) {
     return record<Embed>(b.dims(), {b.input[0].node}, attributes_of<Embed>(b.node).batched());
@@ -78,17 +25,16 @@ struct Embed {
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const Node* input = node.inputs[0];
     const Striding& striding = attributes_of<Embed>(node);
-    const Place from = lowering.place(input);
-    const Place whole = lowering.allocate(node, order_following(node, order_of(*input->dims, from.strides)));
+    const Place whole = lowering.allocate(node, striding.source_order(lowering.natural_order(input)));
     const AxisSet clashing = striding.overlapping();
     const Place to = striding.place_in(whole, lowering.symbols());
     if (clashing != 0 || product(*input->dims) != product(*node.dims)) lowering.clear(whole);
     if (clashing == 0) {
-      lowering.copy(node.dtype, input->dims, from, to);
+      lowering.store(input, to);
     } else if (lowering.target().scatter == Scatter::in_order) {
-      lowering.accumulate(node.dtype, input->dims, from, to, clashing);
+      lowering.accumulate(node.dtype, input->dims, lowering.in_memory(input), to, clashing);
     } else {
-      accumulate_in_passes(lowering, node, *input->dims, from, to);
+      accumulate_in_passes(lowering, node, *input->dims, lowering.in_memory(input), to);
     }
   }
 
@@ -121,22 +67,14 @@ struct Embed {
       accumulate_in_passes(lowering, node, pass, moved(from), moved(to));
     }
   }
-
-  /// The result is laid out like the input, so that channels stay last. Axes that the input lacks come first.
-  static constexpr AxisOrder order_following(const Node& node, const AxisOrder& input_order) {
-    AxisOrder inner_first;
-    AxisSet placed = 0;
-    const auto place = [&](int axis) {
-      if (!has_axis(placed, axis)) inner_first.push(axis);
-      placed |= only_axis(axis);
-    };
-    for (int i = input_order.size - 1; i >= 0; --i) place(attributes_of<Embed>(node).source_axis[input_order[i]]);
-    for (int axis = node.dims->size - 1; axis >= 0; --axis) place(axis);
-    AxisOrder order;
-    for (int i = inner_first.size - 1; i >= 0; --i) order.push(inner_first[i]);
-    return order;
-  }
 };
+
+/// The array with these extents of which `x` is the view, and which is zero elsewhere. Where the view overlaps, it
+/// sums.
+constexpr Value embed(Value x, const Dims& dims, const Striding& striding) {
+  x.graph().merge_embeds = merge_embeds<Embed>;
+  return record<Embed>(dims, {x.node}, striding);
+}
 
 struct Strided {
   static constexpr const char* name = "strided";
@@ -144,7 +82,7 @@ struct Strided {
   using Attributes = Striding;
 
   static constexpr Value derive(const Derivation& d, int /*input*/) {
-    return record<Embed>(d.input[0].dims(), {d.gradient.node}, attributes_of<Strided>(d.node));
+    return embed(d.gradient, d.input[0].dims(), attributes_of<Strided>(d.node));
   }
 
   static constexpr Value batch(const Batching& b) {
@@ -156,19 +94,12 @@ struct Strided {
   }
 };
 
-constexpr Value Embed::derive(const Derivation& d, int /*input*/) {
-  return record<Strided>(d.input[0].dims(), {d.gradient.node}, attributes_of<Embed>(d.node));
-}
-
-/// The view of `x` with these extents.
+/// The view of `x` with these extents. A view of a view is one, so that its gradient takes one pass.
 constexpr Value strided(Value x, const Dims& dims, const Striding& striding) {
-  return record<Strided>(dims, {x.node}, striding);
-}
-
-/// The array with these extents of which `x` is the view, and which is zero elsewhere. Where the view overlaps, it
-/// sums.
-constexpr Value embed(Value x, const Dims& dims, const Striding& striding) {
-  return record<Embed>(dims, {x.node}, striding);
+  if (!is<Strided>(x.node) || x.graph().failure.happened) return record<Strided>(dims, {x.node}, striding);
+  const Striding& first = attributes_of<Strided>(*x.node);
+  if (first.overlapping() != 0) return record<Strided>(dims, {x.node}, striding);
+  return record<Strided>(dims, {x.node->inputs[0]}, first.followed_by(striding, x.graph().symbols));
 }
 
 }  // namespace statigrad::detail::ir

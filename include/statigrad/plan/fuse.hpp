@@ -63,6 +63,15 @@ constexpr List<Fusion> decide_fusion(const Graph& graph, const List<Node*>& resu
       }
     }
 
+    if (node->kind->fuses_inputs) {
+      // Each input has a loop of its own.
+      for (const Node* input : node->inputs) {
+        Readers& theirs = readers.items[input->id];
+        if (input->kind->form != Form::constant && input->scope != node->scope) theirs.need_memory = true;
+        theirs.loop = uses.items[input->id] == 1 ? input->id + 1 : several;
+      }
+      continue;
+    }
     const bool fuses = form == Form::pointwise || form == Form::reduction;
     for (int i = 0; i < node->inputs.size; ++i) {
       const Node* input = node->inputs.items[i];

@@ -56,10 +56,16 @@ class Lowering {
     return {plan_.buffers.size - 1, 0, packed_strides(dims, order)};
   }
 
+  /// Places the node where no other value lies that will still be read.
+  constexpr void own(const Node& node, const Place& where) {
+    set_place(node, where);
+    states_[node.id].owns_place = true;
+  }
+
   /// Gives the node a buffer of its own.
   constexpr Place allocate(const Node& node, const AxisOrder& order) {
     const Place where = new_buffer(node.dtype, *node.dims, order);
-    set_place(node, where);
+    own(node, where);
     return where;
   }
   constexpr Place allocate(const Node& node) { return allocate(node, c_order(node.dims->size)); }
@@ -123,6 +129,34 @@ class Lowering {
     move(kind_of<Accumulate>(), dtype, dims, from, to, clashing);
   }
 
+  /// Writes a node to any place, which it must not read, from the loop that computes it. That loop stays open, so call
+  /// `close_map` between two writes that reach one element from different positions.
+  constexpr void store(const Node* node, const Place& to) { write(kind_of<Store>(), node, to); }
+  constexpr void accumulate(const Node* node, const Place& to) { write(kind_of<Accumulate>(), node, to); }
+
+  /// The order in which a node lies, or in which a loop would compute it. It is empty if any order is as good.
+  constexpr AxisOrder natural_order(const Node* node) {
+    Survey survey;
+    ++walk_;
+    examine(node, *node->dims, survey);
+    return survey.order;
+  }
+
+  /// Where a node lies, after storing it if it has been fused into its reader.
+  constexpr Place in_memory(const Node* node) {
+    if (is_loaded(node)) return place(node);
+    const AxisOrder order = natural_order(node);
+    const Place where = new_buffer(node->dtype, *node->dims, order.size > 0 ? order : c_order(node->dims->size));
+    store(node, where);
+    return where;
+  }
+
+  /// Whether a kernel may change its input where that lies.
+  [[nodiscard]] constexpr bool may_overwrite(const Node* input, const Node& kernel) const {
+    return input->kind->form == Form::kernel && uses_.items[input->id] == 1 && input->scope == kernel.scope &&
+           states_.items[input->id].owns_place;
+  }
+
   /// Sets a whole buffer to zero.
   constexpr void clear(const Place& target) {
     close_map();
@@ -140,13 +174,7 @@ class Lowering {
     Survey survey;
     ++walk_;
     for (const Node* input : root->inputs) examine(input, *domain, survey);
-    if (map_.domain() != domain || survey.needs_finished_map || map_.length() > graph_.target.max_fused_ops ||
-        (survey.has_order && !(survey.order == map_.order()))) {
-      close_map();
-      if (!survey.has_order) survey.order = order_of(*domain, packed_strides(*domain, c_order(domain->size)));
-      map_.start(domain, survey.order, root->kind->name);
-      first_map_buffer_ = plan_.buffers.size;
-    }
+    join_map(domain, survey, root->kind->name);
     const Place target = allocate(*root, map_.order());
     if (root->kind->form == Form::reduction) {
       map_.write(root->kind, root->dtype, read(root->inputs[0], true), *root->dims, target);
@@ -156,6 +184,8 @@ class Lowering {
     }
   }
 
+  [[nodiscard]] constexpr bool has_open_map() const { return map_.domain() != nullptr; }
+
   /// Ends the open pointwise loop, if there is one. Values that only the loop itself reads are not stored after all.
   constexpr void close_map() {
     if (map_.domain() == nullptr) return;
@@ -163,7 +193,9 @@ class Lowering {
       const State& state = states_[node->id];
       if (state.unread > 0) map_.write(kind_of<Store>(), node->dtype, state.slot, *node->dims, place(node));
     }
-    members_.size = 0;
+    // All stores follow all loads, so that an output may take the space of an input.
+    for (const Write& last : writes_) map_.write(last.how, last.node->dtype, last.slot, *last.node->dims, last.to);
+    members_.size = writes_.size = 0;
     ++map_number_;
     map_.finish();
     attach_epilogue();
@@ -180,6 +212,13 @@ class Lowering {
     int walk;
     int map;  // the loop in which `slot` is its register
     int slot;
+    bool owns_place;
+  };
+  struct Write {
+    const Kind* how = nullptr;
+    const Node* node = nullptr;
+    int slot = 0;
+    Place to;
   };
   struct Copy {
     const Node* node = nullptr;
@@ -207,6 +246,9 @@ class Lowering {
     }
     const Place& source = places_.items[state.place];
     if (source.buffer >= first_map_buffer_ && state.map != map_number_) survey.needs_finished_map = true;
+    for (int i = 0; i < writes_.size; ++i) {
+      if (writes_.items[i].to.buffer == source.buffer) survey.needs_finished_map = true;
+    }
     if (node->dims->size != domain.size) return;
     for (int axis = 0; axis < domain.size; ++axis) {
       const bool is_repeated = source.strides.items[axis].factor == 0 || is_one(node->dims->items[axis]);
@@ -217,6 +259,28 @@ class Lowering {
       is_settled = is_settled || survey.order.items[i - 1] > survey.order.items[i];
     if (!is_settled) survey.order = order_of(domain, source.strides);
     survey.has_order = true;
+  }
+
+  /// Starts a loop, unless the open one will do.
+  constexpr void join_map(const Dims* domain, Survey& survey, const char* name) {
+    if (map_.domain() == domain && !survey.needs_finished_map && map_.length() <= graph_.target.max_fused_ops &&
+        (!survey.has_order || survey.order == map_.order())) {
+      return;
+    }
+    close_map();
+    if (!survey.has_order) survey.order = order_of(*domain, packed_strides(*domain, c_order(domain->size)));
+    map_.start(domain, survey.order, name);
+    first_map_buffer_ = plan_.buffers.size;
+  }
+
+  constexpr void write(const Kind* how, const Node* node, const Place& to) {
+    Survey survey;
+    ++walk_;
+    examine(node, *node->dims, survey);
+    survey.has_order = true;
+    survey.order = order_of(*node->dims, to.strides);
+    join_map(node->dims, survey, is_loaded(node) ? "copy" : node->kind->name);
+    writes_.push({how, node, read(node, true), to});
   }
 
   /// The register that holds the node. A reader that other loops compute too does not use the node up.
@@ -266,7 +330,10 @@ class Lowering {
     bool reads_output = false;
     for (int i = 0; i < step.operands.count; ++i) {
       const BufferRef& operand = plan_.operands[step.operands.first + i];
-      if ((operand.is_written || operand.buffer == output) && !operand.is_whole) return;
+      if (operand.buffer == output && (operand.is_written || !operand.is_whole)) return;
+      for (int k = plan_.steps[index - 1].operands.first; operand.is_written && k < step.operands.first; ++k) {
+        if (plan_.operands.items[k].buffer == operand.buffer) return;
+      }
       reads_output = reads_output || operand.buffer == output;
     }
     const Range& code = plan_.specs[index].instructions;
@@ -287,6 +354,7 @@ class Lowering {
 
   MapBuilder map_;
   List<const Node*> members_;  // the stored values of the open loop
+  List<Write> writes_;         // what else it writes
   int map_number_ = 1;
   int first_map_buffer_ = 0;
   int walk_ = 0;

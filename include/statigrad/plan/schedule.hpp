@@ -32,7 +32,7 @@ class Scheduler {
                  orders_.items[node->id].is_done) {
         continue;
       } else if (form != Form::loop) {
-        if (form == Form::kernel) clear_way_after(node);
+        if (form == Form::kernel && !node->kind->fuses_inputs) clear_way_after(node);
         lower(node);
       } else if (is<LoopEnd>(node)) {
         lower_loop(Loop::ended_by(*node));
@@ -146,6 +146,7 @@ constexpr Plan make_plan(Graph& graph, const List<Request>& requests) {
   for (const Request& request : requests) results.push(request.node);
 
   remove_aliases(graph, results);
+  if (graph.merge_embeds != nullptr) graph.merge_embeds(graph, results);
   Scheduler scheduler(graph, plan, results);
   scheduler.lower_scope(0);
   for (int i = 0; i < results.size; ++i) scheduler.add_result(results[i], requests[i].result);
