@@ -68,3 +68,46 @@ TEST_CASE("denormals are flushed inside a program, and the caller's mode is left
   CHECK(sg::predict(sg::Tensor<float, 1>{tiny} / 4).item() == 0);
   CHECK(tiny / 4 > 0);
 }
+
+namespace {
+
+/// Short rows of a constant length run several at a time, with the operands that they share repeated.
+template <class T, int Width>
+void check_short_rows() {
+  sg::Random random(Width);
+  for (const sg::Index height : {0, 1, 2, 7, 33, 64, 5003}) {
+    const auto x = sg::Tensor<T, 3, rows, Width>::randn(random, height);
+    const auto shift = sg::Tensor<T, 3, 1, Width>::randn(random);
+    const auto y = x * 2 + shift;
+    const auto [value, column_sum, total, positive] =
+        sg::predict(std::tuple{y, sg::sum<1>(y), sg::sum(y), sg::sum<0, 1>(y > 0)});
+
+    const double tolerance = 8 * std::numeric_limits<T>::epsilon() * static_cast<double>(height);
+    long double all = 0;
+    for (sg::Index j = 0; j < Width; ++j) {
+      std::int64_t count = 0;
+      for (sg::Index n = 0; n < 3; ++n) {
+        long double sum = 0;
+        bool is_exact = true;
+        for (sg::Index i = 0; i < height; ++i) {
+          is_exact = is_exact && value(n, i, j) == x(n, i, j) * 2 + shift(n, 0, j);
+          sum += value(n, i, j);
+          count += value(n, i, j) > 0 ? 1 : 0;
+        }
+        REQUIRE(is_exact);
+        REQUIRE_THAT(column_sum(n, j), WithinAbs(static_cast<double>(sum), tolerance));
+        all += sum;
+      }
+      REQUIRE(positive(j) == count);
+    }
+    REQUIRE_THAT(total.item(), WithinAbs(static_cast<double>(all), tolerance * Width));
+  }
+}
+
+}  // namespace
+
+TEST_CASE("a loop over short rows agrees with a plain one, however many rows are left over") {
+  check_short_rows<float, 3>();
+  check_short_rows<float, 24>();
+  check_short_rows<double, 10>();
+}

@@ -29,6 +29,11 @@ struct Instruction {
   static constexpr bool reduces = Op::form == ir::Form::reduction;
   static constexpr bool sums = std::is_same_v<Op, ir::Sum> && std::is_floating_point_v<T>;
   static constexpr bool has_operand = reduces || Op::form == ir::Form::input;
+
+  static constexpr bool joins_rows(Index length, Index row_stride, Index stride) {
+    if (!has_operand || (stride == 1 && row_stride == length)) return true;
+    return (reduces || std::is_same_v<Op, ir::Load>) && row_stride == 0 && (stride == 0 || stride == 1);
+  }
 };
 
 template <int Number, class V>
@@ -153,6 +158,40 @@ template <class I, int Count, Index Stride, class T = typename I::Element>
   }
 }
 
+/// Writes `count` copies of a row, one after another.
+template <class T, Index Length>
+[[gnu::noinline]] void* repeat_row(const void* row, Index count, void* copies) {
+#pragma GCC unroll 1
+  for (Index i = 0; i < count; ++i) __builtin_memcpy(static_cast<T*>(copies) + i * Length, row, sizeof(T) * Length);
+  return copies;
+}
+
+/// Reduces `count` rows, by halves, into another.
+template <class Op, class T>
+[[gnu::noinline]] void merge_rows(void* rows, Index count, Index length, void* into) {
+  for (; count > 1; count -= count / 2)
+    Reducer<Op, T>::merge(rows, static_cast<T*>(rows) + (count - count / 2) * length, count / 2 * length);
+  Reducer<Op, T>::merge(into, rows, length);
+}
+
+// While `count` rows run as one, an operand that is the same for all of them is a row as long, in `room`.
+template <class I, Index Length, bool IsRepeated>
+[[gnu::always_inline]] inline void widen(Cursor* wide, const Cursor* cursors, [[maybe_unused]] auto& room,
+                                         [[maybe_unused]] Index count) {
+  if constexpr (I::has_operand) wide[I::payload] = cursors[I::payload];
+  if constexpr (IsRepeated && I::reduces) {
+    Reducer<typename I::Op, typename I::Element>::reset(wide[I::payload].row = room[I::payload], count * Length);
+  } else if constexpr (IsRepeated) {
+    wide[I::payload].row = repeat_row<typename I::Element, Length>(cursors[I::payload].row, count, room[I::payload]);
+  }
+}
+template <class I, bool IsRepeated>
+[[gnu::always_inline]] inline void narrow([[maybe_unused]] const Cursor* wide, [[maybe_unused]] const Cursor* cursors,
+                                          [[maybe_unused]] Index count, [[maybe_unused]] Index length) {
+  if constexpr (IsRepeated && I::reduces)
+    merge_rows<typename I::Op, typename I::Element>(wide[I::payload].row, count, length, cursors[I::payload].row);
+}
+
 template <int Rank, bool IsSerial, class Sizes, class Numbers, class... Code>
 struct Map;
 
@@ -183,6 +222,20 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
   static constexpr Index inner_strides[sizeof...(Code)] = {
       (Code::has_operand ? known[(Code::has_operand ? Code::payload + 2 : 1) * Rank - 1] : 0)...};
 
+  /// Rows can run as one if each operand goes on from row to row without a gap, or is the same for all of them.
+  static constexpr Index joined = [] {
+    if constexpr (Rank > 1 && !IsSerial) {
+      constexpr Index length = known[Rank - 1];
+      if constexpr (length != unknown && length < 8 * width) {
+        constexpr Index row_strides[] = {known[(Code::has_operand ? Code::payload + 2 : 1) * Rank - 2]...};
+        if ((Code::joins_rows(length, row_strides[Number], inner_strides[Number]) && ...))
+          return rows_to_join(length, width,
+                              ((Code::reduces && row_strides[Number] == 0 && inner_strides[Number] == 1) || ...));
+      }
+    }
+    return Index{1};
+  }();
+
   struct Registers : Register<Number, typename InRegister<typename Code::Element, width>::Register>... {};
 
   static constexpr int reduced_count = (int{Code::reduces} + ...);
@@ -211,9 +264,8 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
   /// The driver cuts a long sum along any axis, so those extents come with each call.
   static constexpr int cut_axes = !(Code::sums || ...) ? 0 : has_segments ? Rank : Rank - 1;
 
-  static constexpr MapLoop loop{rows,         Rank,    operand_count,       sizeof...(Code),
-                                IsSerial,     segment, element_sizes.items, reductions.items,
-                                reduced_count};
+  static constexpr MapLoop loop{rows,    Rank,   operand_count,       sizeof...(Code),  IsSerial,
+                                segment, joined, element_sizes.items, reductions.items, reduced_count};
 
   template <int... I>
   [[gnu::always_inline]] static void rows(void* const* operands, const Index* actual, Index begin, Index end,
@@ -228,7 +280,24 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
 
   template <int Axis>
   [[gnu::always_inline]] static void nest(const Cursor* cursors, const Index* sizes, Index begin, Index end) {
-    if constexpr (Axis + 1 < Rank) {
+    if constexpr (Axis + 2 == Rank && joined > 1) {
+      constexpr Index length = known[Rank - 1];
+      constexpr bool is_repeated[] = {
+          (inner_strides[Number] == 1 && known[(Code::has_operand ? Code::payload + 2 : 1) * Rank - 2] == 0)...};
+      if (begin >= end) return;
+      const Index count = lesser(joined, end - begin);
+      alignas(vector_bytes) unsigned char room[std::size_t{operand_count}]
+                                              [divide_up(joined * length, width) * vector_bytes];
+      Cursor wide[std::size_t{operand_count}];
+      (widen<Code, length, is_repeated[Number]>(wide, cursors, room, count), ...);
+#pragma GCC unroll 1
+      for (Index position = begin; position < end; position += joined) {
+        Cursor inner[std::size_t{operand_count}];
+        (move_to<Code, Rank>(inner, wide, sizes + Rank + Axis, position), ...);
+        row(inner, 0, lesser(joined, end - position) * length);
+      }
+      if constexpr (reduced_count > 0) (narrow<Code, is_repeated[Number]>(wide, cursors, count, length), ...);
+    } else if constexpr (Axis + 1 < Rank) {
 #pragma GCC unroll 1
       for (Index position = begin; position < end; ++position) {
         Cursor inner[std::size_t{operand_count}];

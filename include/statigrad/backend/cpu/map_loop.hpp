@@ -18,13 +18,25 @@ struct Reduced {
   void (*merge)(void* into, const void* from, Index count) = nullptr;
 };
 
+/// How many rows of this length a loop runs as one, if its operands allow. They then fill whole vectors, and a
+/// reduction of each column has enough running values that none waits for the row before.
+constexpr Index rows_to_join(Index length, Index width, bool reduces_columns) {
+  const Index least = (reduces_columns ? 8 : 4) * width;
+  if (length <= 0 || length >= least || (length % width == 0 && !reduces_columns)) return 1;
+  Index rows = 1;
+  while (rows * length < least || rows * length % width != 0) rows *= 2;
+  while (rows * length > 4 * least) rows /= 2;
+  return rows;
+}
+
 struct MapLoop {
   Rows rows;
   int rank;
   int operands;
   int instructions;
   bool is_serial;
-  Index segment;  ///< How many elements of a row reach a sum in memory as one term.
+  Index segment;      ///< How many elements of a row reach a sum in memory as one term.
+  Index joined_rows;  ///< How many rows do, since they run as one.
   const std::uint8_t* element_sizes;
   const Reduced* reduced;
   int reduced_count;

@@ -76,7 +76,7 @@ class Pairwise {
     int axis = 0;
     while (terms_along(axis, sizes) == 1) ++axis;
     const Index extent = sizes[axis];
-    const Index half = terms_along(axis, sizes) / 2 * (axis + 1 == loop_.rank ? loop_.segment : 1);
+    const Index half = terms_along(axis, sizes) / 2 * term_length(axis);
     sizes[axis] = half;
     run(operands, sizes, spare);
     sizes[axis] = extent - half;
@@ -87,8 +87,12 @@ class Pairwise {
   }
 
  private:
+  [[nodiscard]] Index term_length(int axis) const {
+    return axis + 1 == loop_.rank ? loop_.segment : axis + 2 == loop_.rank ? loop_.joined_rows : 1;
+  }
   [[nodiscard]] Index terms_along(int axis, const Index* sizes) const {
-    return axis + 1 == loop_.rank ? divide_up(sizes[axis], loop_.segment) : sizes[axis];
+    const Index length = term_length(axis);
+    return length == 1 ? sizes[axis] : divide_up(sizes[axis], length);
   }
 
   [[nodiscard]] Index table_bytes() const { return round_up(loop_.operands * Index{sizeof(void*)}, 64); }
