@@ -90,3 +90,21 @@ TEST_CASE("in predict, batch norm is the epilogue of the convolution before it")
   CHECK(plan.steps[step].has_epilogue);
   CHECK(plan.steps[step + 2].name == std::string_view("conv2d"));
 }
+
+TEST_CASE("group normalisation agrees with its formula, and has second derivatives") {
+  sg::GroupNorm<2, 6, {}, double> norm;
+  sg::Tensor<double, batch, 6, 5> x(2);
+  sg::Tensor<double, batch, 6, 5> direction(2);
+  randomize(1, x, direction, norm.weight, norm.bias);
+  const auto y = sg::predict(norm(x));
+  for (sg::Index i = 0; i < x.size(); ++i) {
+    const double* group = x.data() + i / 15 * 15;
+    double mean = 0;
+    double variance = 0;
+    for (int k = 0; k < 15; ++k) mean += group[k] / 15;
+    for (int k = 0; k < 15; ++k) variance += (group[k] - mean) * (group[k] - mean) / 15;
+    const double z = (x.data()[i] - mean) / std::sqrt(variance + 1e-5);
+    CHECK_THAT(y.data()[i], WithinAbs(z * norm.weight.data()[i / 5 % 6] + norm.bias.data()[i / 5 % 6], 1e-13));
+  }
+  check_gradients(std::get<1>(sg::vjp(norm, x, direction)), x, norm.weight);
+}

@@ -127,7 +127,7 @@ struct GroupNorm {
   STATIGRAD_LAYER(GroupNorm, weight, bias);
 
   constexpr auto forward(auto x) const {
-    return detail::apply<Op<"GroupNorm", ir::group_norm, Groups, Shape<Channels>{}, Options.eps>>(
+    return detail::apply<Op<"GroupNorm", ir::group_norm<Deferred<void, T>>, Groups, Shape<Channels>{}, Options.eps>>(
         x, member_or(weight, 1), member_or(bias, 0));
   }
 };

@@ -101,7 +101,48 @@ constexpr Value layer_norm(Value x, Value weight, Value bias, ShapeSpec normaliz
   return normalize(x, moments(x, axes, eps, centres), weight, bias);
 }
 
+/// Group normalisation sums over each channel first, and only then over its group. So its loops over the input see all
+/// channels side by side, as those of batch normalisation do, and not a few at a time.
+struct GroupNormalization {
+  static constexpr const char* name = "group_normalization";
+  static constexpr Form form = Form::alias;
+
+  struct Attributes {
+    int groups = 1;
+
+    constexpr bool operator==(const Attributes&) const = default;
+    [[nodiscard]] constexpr Numbers numbers() const { return {groups}; }
+  };
+  using enum Normalization::Input;
+
+  static constexpr Value channel_sums(Value x) { return sum(x, all_axes(x.rank()) & ~all_axes(2)); }
+
+  /// From the sums over channels of something shaped like `x`, its means over groups: `[N, groups, C / groups]`.
+  static constexpr Value group_means(Value sums, Value x, int groups) {
+    const Dims dims{x[0], groups, x.graph().symbols.divide(x[1], groups)};
+    const Value count = value_of(x.graph(), x.dtype(), dims[2] * product(x.dims(), 2));
+    return broadcast(sum(reshape(sums, dims), only_axis(2)), dims) / count;
+  }
+
+  static constexpr Value derive(const Derivation& d, int input) {
+    if (input != weight && input != bias && input != source) return {};
+    // Both sums are recorded in a row, and share a loop.
+    const Value z = (d.input[source] - d.input[middle]) * d.input[scale];
+    const Value plain = channel_sums(d.gradient);
+    const Value along_z = channel_sums(d.gradient * z);
+    if (input != source) return sum_to(input == bias ? plain : along_z, d.input[input].dims());
+
+    const int groups = attributes_of<GroupNormalization>(d.node).groups;
+    const Value weighted[] = {plain * d.input[weight], along_z * d.input[weight]};
+    const Value offset = reshape(group_means(weighted[0], z, groups), plain.dims());
+    const Value slope = reshape(group_means(weighted[1], z, groups), plain.dims());
+    return (d.gradient * d.input[weight] - offset - z * slope) * d.input[scale];
+  }
+};
+
+template <class = void>
 constexpr Value group_norm(Value x, Value weight, Value bias, int groups, ShapeSpec shape, double eps) {
+  using Group = GroupNormalization;
   constexpr const char* rule = "the input must be [N, C, ...], with as many channels as the layer";
   constexpr const char* division = "the number of groups must divide that of the channels";
   Graph& graph = x.graph();
@@ -111,13 +152,21 @@ constexpr Value group_norm(Value x, Value weight, Value bias, int groups, ShapeS
     return x;
   }
   graph.require_equal(x[1], channels, rule);
-  const Dims split{groups, graph.symbols.divide(channels, groups)};
-  graph.require_equal(product(split), channels, division);
-  const int rank = x.rank() + 1;
-  const Value grouped = reshape(x, join(join({x[0]}, split), part(x.dims(), 2)));
-  const Value y = normalize(grouped, moments(grouped, all_axes(rank) & ~all_axes(2), eps),
-                            per_channel(weight, split, rank), per_channel(bias, split, rank));
-  return reshape(y, x.dims());
+  graph.require_equal(graph.symbols.divide(channels, groups) * groups, channels, division);
+  if (graph.failure.happened) return x;
+  const Value source = reshape(x, join({x[0], channels}, part(x.dims(), 2)));
+  weight = per_channel(weight, {channels}, x.rank());
+  bias = per_channel(bias, {channels}, x.rank());
+
+  const Value sums = Group::channel_sums(source);
+  const Value middle = reshape(Group::group_means(sums, source, groups), sums.dims());
+  const Value deviation = source - middle;
+  const Value variance = Group::group_means(Group::channel_sums(deviation * deviation), source, groups);
+  const Value scale = reshape(rsqrt(variance + eps), sums.dims());
+  const Value scaled = deviation * (scale * weight);
+  const Value y = bias.is_number ? scaled : scaled + bias;
+  const Inputs inputs{y.node, weight.node, bias.node, source.node, middle.node, scale.node};
+  return reshape(record<Group>(y.dims(), inputs, {groups}), x.dims());
 }
 
 /// The running statistics are plain numbers if the layer keeps none.
