@@ -189,9 +189,9 @@ TEMPLATE_TEST_CASE("convolution spans several bands and threads", "[convolution]
 TEMPLATE_TEST_CASE("Winograd's method takes any size and padding", "[convolution]", float, double) {
   const ThreadCount threads(GENERATE(1, 2, 5));
   Random random(9);
-  for (int checked = 0; checked < 8;) {
+  for (int checked = 0; checked < 12;) {
     ConvShape s = layer(random.among({1, 1, 2, 9}), random.between(1, 30), random.between(1, 30),
-                        random.among({16, 24, 32, 48}), random.among({16, 40, 80}), 3);
+                        random.among({12, 16, 19, 24, 32, 48}), random.among({13, 16, 24, 40, 67, 80}), 3);
     s.height = padded(s.height.in, 3, random.among({0, 1, 1, 2, 7}));
     s.width = padded(s.width.in, 3, random.among({0, 1, 1, 2, 7}));
     if (std::min(s.height.out, s.width.out) > 0 && takes_winograd<TestType>(s, s.forwards())) {
@@ -211,7 +211,7 @@ TEMPLATE_TEST_CASE("Winograd's method takes pillars of any length, and any taps 
   };
   for (int checked = 0; checked < 8;) {
     const Index longest = random.among({3, 7, 60});
-    const ConvShape s{{random.between(1, 2), random.among({16, 32}), random.among({16, 16, 80}), 1,
+    const ConvShape s{{random.between(1, 2), random.among({16, 21, 32}), random.among({16, 17, 80}), 1,
                        axis(longest, random.among({1, 2, 3, 3, 4})), axis(9, 3), axis(9, 3)}};
     if (std::min({s.depth.out, s.height.out, s.width.out}) > 0 && output_pixels(s) < 1500 &&
         takes_winograd<TestType>(s, s.forwards())) {
@@ -256,7 +256,7 @@ TEST_CASE("convolution takes constant fields", "[convolution]") {
   check<float, depthwise>(random, layer(2, 9, 7, 12, 12, 3, 1, 12));
 }
 
-TEMPLATE_TEST_CASE("depthwise 3x3 convolution slides over any size and padding", "[convolution]", float, double) {
+TEMPLATE_TEST_CASE("depthwise convolution slides over any size and padding", "[convolution]", float, double) {
   constexpr WindowAxis any_side = sliding(unknown, unknown, 3, 1, unknown);
   constexpr ConvShape known{{unknown, 19, 19, 19, sliding(unknown, unknown, 1), any_side, any_side}};
   Random random(6);
@@ -264,6 +264,14 @@ TEMPLATE_TEST_CASE("depthwise 3x3 convolution slides over any size and padding",
     for (const Index side : {3, 4, 30}) {
       check<TestType, known>(random, {{side / 4, 19, 19, 19, flat, padded(side, 3, padding), centred(side + 2, 3)}});
       check<TestType, known>(random, {{2, 19, 19, 19, centred(3, 1), centred(1, 3), padded(side, 3, padding)}});
+    }
+  }
+  constexpr ConvShape wide{{unknown, 32, 32, 32, flat, sliding(unknown, unknown, unknown, 1, unknown),
+                            sliding(unknown, unknown, 7, 1, unknown)}};
+  const ThreadCount threads(3);
+  for (const Index padding : {0, 3, 17}) {
+    for (const Index taps : {1, 4}) {
+      check<TestType, wide>(random, {{2, 32, 32, 32, flat, padded(13, taps, padding / 2), padded(21, 7, padding)}});
     }
   }
 }

@@ -86,13 +86,11 @@ constexpr bool admits_winograd(const ConvShape& s) {
 
 /// Whether the constant fields show that the depthwise kernel applies. It takes each slice of a volume as an image.
 template <class T>
-constexpr bool is_depthwise_3x3(const ConvShape& s) {
-  const auto is_dense = [](const auto& axis, Index kernel) {
-    return axis.kernel == kernel && axis.stride == 1 && axis.dilation == 1;
-  };
-  return s.groups >= lanes<T> && s.in_channels == s.groups && s.out_channels == s.groups && is_dense(s.depth, 1) &&
-         s.depth.padding_before == 0 && s.depth.padding_after == 0 && is_dense(s.height, depthwise::side) &&
-         is_dense(s.width, depthwise::side);
+constexpr bool is_depthwise(const ConvShape& s) {
+  const auto is_dense = [](const auto& axis) { return axis.stride == 1 && axis.dilation == 1; };
+  return s.groups >= lanes<T> && s.in_channels == s.groups && s.out_channels == s.groups && is_dense(s.depth) &&
+         is_dense(s.height) && is_dense(s.width) && s.depth.kernel == 1 && s.depth.padding_before == 0 &&
+         s.depth.padding_after == 0 && s.width.kernel >= 2 && s.width.kernel <= depthwise::widest_filter;
 }
 
 /// A convolution or its adjoint, by Winograd's method if that is faster than the `direct` one. All layers share it.
@@ -115,9 +113,13 @@ template <class T, bool MayAdmitWinograd>
                                                const T* x, const T* dy, T* dw) {
   const Correlation forwards = shape.forwards();
   if constexpr (MayAdmitWinograd) {
-    if (admits_winograd<T>(shape) && winograd::Squares(forwards).repay() &&
-        winograd::try_weight_gradient(forwards, x, dy, dw)) {
-      return;
+    if (admits_winograd<T>(shape) && winograd::Squares(forwards).repay()) {
+      const bool adjoint_idles_fewer_lanes =
+          slot_count<T>(shape.in_channels) * shape.out_channels < slot_count<T>(shape.out_channels) * shape.in_channels;
+      if (adjoint_idles_fewer_lanes ? winograd::try_weight_gradient(shape.backwards(), dy, x, dw)
+                                    : winograd::try_weight_gradient(forwards, x, dy, dw)) {
+        return;
+      }
     }
   }
   correlate_weight_gradient(backwards ? shape.backwards() : forwards, direct, backwards ? dy : x, backwards ? x : dy,
@@ -151,10 +153,8 @@ template <class T, ConvShape Known>
 void convolve(const ConvShape& shape, const T* x, const T* w, T* y, Finish finish = {}) {
   if constexpr (Known.is_planar == 1) {
     correlate_planar<T, Known, false>(shape, x, w, y);
-  } else if constexpr (is_depthwise_3x3<T>(Known)) {
-    depthwise::correlate({shape.batch * shape.depth.in, shape.groups, shape.height.in, shape.width.in, shape.height.out,
-                          shape.width.out, shape.height.padding_before, shape.width.padding_before},
-                         /*flips=*/false, x, w, y, finish);
+  } else if constexpr (is_depthwise<T>(Known)) {
+    depthwise::correlate<T, Known.width.kernel>(shape.forwards(), x, w, y, finish);
   } else {
     correlate_fastest<T, admits_winograd<T>(Known)>(shape, /*backwards=*/false,
                                                     method_for<T, Known, false, false>(shape), x, w, y, finish);
@@ -167,11 +167,8 @@ template <class T, ConvShape Known>
 void convolve_input_gradient(const ConvShape& shape, const T* dy, const T* w, T* dx, Finish finish = {}) {
   if constexpr (Known.is_planar == 1) {
     correlate_planar<T, Known, true>(shape, dy, w, dx);
-  } else if constexpr (is_depthwise_3x3<T>(Known)) {
-    depthwise::correlate(
-        {shape.batch * shape.depth.in, shape.groups, shape.height.out, shape.width.out, shape.height.in, shape.width.in,
-         depthwise::side - 1 - shape.height.padding_before, depthwise::side - 1 - shape.width.padding_before},
-        /*flips=*/true, dy, w, dx, finish);
+  } else if constexpr (is_depthwise<T>(Known)) {
+    depthwise::correlate<T, Known.width.kernel>(shape.backwards(), dy, w, dx, finish);
   } else {
     correlate_fastest<T, admits_winograd<T>(Known)>(shape, /*backwards=*/true, method_for<T, Known, true, false>(shape),
                                                     dy, w, dx, finish);
@@ -183,6 +180,8 @@ template <class T, ConvShape Known>
 void convolve_weight_gradient(const ConvShape& shape, const T* x, const T* dy, T* dw) {
   if constexpr (Known.is_planar == 1) {
     planar_weight_gradient<T, Known>(shape, x, dy, dw);
+  } else if constexpr (is_depthwise<T>(Known)) {
+    depthwise::weight_gradient<T, Known.width.kernel>(shape.forwards(), x, dy, dw);
   } else {
     // A correlation and its adjoint have the same weight gradient. The adjoint's lanes hold input channels, which is
     // better if output channels are too few to fill them.

@@ -161,8 +161,9 @@ template <class T>
     for (Interval rows{cell_rows.begin + own.begin, cell_rows.begin + own.end}; rows.size() > 0;) {
       const Interval band = unfolding.first_band(rows);
       const T* const windows = unfolding.load_band(source, band, share);
-      Lookahead<T> lookahead = unfolding.look_ahead(source, band);
       const Interval written{shape.target_offset(band.begin), shape.target_offset(band.end)};
+      constexpr Index elements_per_tile = 12 * lanes<T>;
+      Lookahead<T> lookahead = unfolding.look_ahead(source, band, divide_up(written.size(), elements_per_tile));
       for (Index phase = 0; phase < shape.phases(); ++phase) {
         const auto pixels = unfolding.list_pixels(band, phase, share);
         if (pixels.count == 0) continue;
@@ -275,6 +276,8 @@ template <class T>
     for (Interval rows = shares.rows(share); rows.size() > 0; started = true) {
       const Interval band = unfolding.first_band(rows);
       const auto pixels = unfolding.list_pixels(band, 0, share);
+      // The tiles jump from pixel to pixel, which the processor does not foresee.
+      Lookahead<T> lookahead = unfolding.look_ahead(source, band, tiles_in<T>(depth, shape.target_channels()));
       const Product<T> product{.rows = depth,
                                .columns = 0,
                                .depth = pixels.count,
@@ -286,7 +289,8 @@ template <class T>
                                .b_column = 1,
                                .c = sums.data() + shares.row_share(share) * sums_size,
                                .c_rows = sum_rows,
-                               .accumulate = started};
+                               .accumulate = started,
+                               .lookahead = &lookahead};
       multiply_groups(shape, method, product, shares.columns(share));
       rows.begin = band.end;
     }

@@ -1,7 +1,10 @@
-// Depthwise 3x3 convolution at stride 1. A product would load an element for each multiplication. Sliding along a row
-// with the filter in registers loads one for three, and reads the image where it lies.
+// Depthwise convolution at stride 1, and its weight gradient. A product would load an element for each multiplication.
+// Here a tile is a run of neighbouring pixels, so a load serves a whole row of the filter, and images are read where
+// they lie.
 #ifndef STATIGRAD_ISA
 
+#include <statigrad/backend/cpu/conv/channel_slots.hpp>
+#include <statigrad/backend/cpu/conv/correlation.hpp>
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
@@ -12,76 +15,184 @@
 #pragma once
 #else
 
+// Images are channels-last, with at least a vector of channels. Each slice of a volume counts as an image. Filters are
+// `[tap][slot]`, as channel_slots.hpp says.
 namespace statigrad::detail::cpu::STATIGRAD_ISA::depthwise {
 
-inline constexpr int side = 3;
+inline constexpr int run_length = 8;
 
-/// Packed channels-last images, with at least a vector of channels. The padding may be negative.
-struct Shape {
-  Index batch, channels, source_height, source_width, target_height, target_width, padding_height, padding_width;
+/// The most taps in a row of a filter that fit in the registers beside a run.
+inline constexpr int widest_filter = 7;
+
+/// A row of the target, and the rows of the source that it reads.
+struct Row {
+  Index channels, source_width, target_width;
+  Index left;            ///< The column of the source at which the first window starts.
+  Interval taps;         ///< The rows of the filter that meet the source.
+  Index source, target;  ///< Where the first of those source rows starts, and where the target's does.
+
+  Row(const Correlation& shape, Index number)
+      : channels(shape.groups),
+        source_width(shape.across.source),
+        target_width(shape.across.target),
+        left(shape.across.window().begin),
+        target(number * target_width * channels) {
+    const Index top = number % shape.down.target + shape.down.window().begin;
+    taps = {greater(0, -top), lesser(shape.down.taps, shape.down.source - top)};
+    source = (number / shape.down.target * shape.down.source + top + taps.begin) * source_width * channels;
+  }
+
+  /// A bit for each of `count` columns of the source that exists, from the window of the target's column `x` on.
+  [[nodiscard]] unsigned columns_inside(Index x, int count) const {
+    const auto below = [count](Index end) { return (1U << greater(0, lesser(count, end))) - 1; };
+    return below(source_width - x - left) & ~below(-x - left);
+  }
+
+  /// Fetches a tile's worth of the next row, since the processor does not foresee it from the jumps between pixels.
+  template <class T>
+  [[gnu::always_inline]] void look_ahead(const T* sources, const T* targets, Index x, Index slot) const {
+    const Index at = x * channels + slot * run_length;
+#pragma GCC unroll 8
+    for (Index i = 0; i < run_length * lanes<T>; i += line_elements<T>) {
+      __builtin_prefetch(sources + (source + taps.size() * source_width * channels + at + i), 0, 2);
+      __builtin_prefetch(targets + (target + target_width * channels + at + i), 0, 2);
+    }
+  }
 };
 
-/// Computes one row of the target from three of the source. `filters` is `[tap][channel]`.
-template <class T>
-[[gnu::noinline]] void slide(const Shape& shape, const T* const (&rows)[side], const T* upcoming, const T* filters,
-                             T* target) {
-  const Index channels = shape.channels;
-  const Index width = shape.source_width;
-  const Index padding = shape.padding_width;
-  for (Index start = 0; start < channels; start += lanes<T>) {
-    const Index first = lesser(start, channels - lanes<T>);  // The last vector may overlap the one before.
-    const T* const own[side] = {rows[0] + first, rows[1] + first, rows[2] + first};
-    Vector<T> filter[side * side];
-#pragma GCC unroll 9
-    for (int tap = 0; tap < side * side; ++tap) filter[tap] = load(filters + tap * channels + first);
-
-    // The sums of the windows that this column begins, continues and ends.
-    Vector<T> sums[side]{};
-    for (Index column = 0, end = shape.target_width + side - 1; column < end; ++column) {
-      sums[2] = sums[1];
-      sums[1] = sums[0];
-      sums[0] = Vector<T>{};
-      if (const Index x = column - padding; x >= 0 && x < width) {
-        __builtin_prefetch(upcoming + first * width + x * lanes<T>, 0, 2);
-#pragma GCC unroll 3
-        for (int i = 0; i < side; ++i) {
-          const Vector<T> value = load(own[i] + x * channels);
-#pragma GCC unroll 3
-          for (int j = 0; j < side; ++j) sums[j] = multiply_add(value, filter[i * side + j], sums[j]);
-        }
-      }
-      if (column >= side - 1) store(target + (column - side + 1) * channels + first, sums[2]);
+/// Calls `visit(value, pixel, tap)` for each pixel of a run and each tap by which it reads the source at `first`.
+template <int Taps, class T>
+[[gnu::always_inline]] inline void for_each_term(const T* source, Index first, Index channels, unsigned inside,
+                                                 const auto& visit) {
+#pragma GCC unroll 16
+  for (int column = 0; column < run_length + Taps - 1; ++column, first += channels) {
+    asm("" : "+r"(first), "+r"(inside));  // Or GCC works out each offset and each bit beforehand, and spills them.
+    if (__builtin_expect((inside & 1U << column) == 0, 0)) continue;
+    const Vector<T> value = opaque(load(source + first));
+#pragma GCC unroll 8
+    for (int tap = 0; tap < Taps; ++tap) {
+      if (column >= tap && column - tap < run_length) visit(value, column - tap, tap);
     }
   }
 }
 
-/// `weights` is `[channel][tap]`. Flipping the taps gives the gradient for the input.
-template <class T>
-[[gnu::noinline]] void correlate(const Shape& shape, bool flips, const T* source, const T* weights, T* target,
-                                 Finish finish) {
-  constexpr Index taps = side * side;
-  const Index source_row = shape.source_width * shape.channels;
-  const Index target_row = shape.target_width * shape.channels;
-  const Scratch<T> scratch(taps * shape.channels + source_row);
-  T* const filters = scratch.data();
-  T* const zeros = filters + taps * shape.channels;
-  for (Index i = 0; i < taps * shape.channels; ++i) {
-    filters[(flips ? taps - 1 - i % taps : i % taps) * shape.channels + i / taps] = weights[i];
+template <class T, int Taps>
+[[gnu::noinline]] void correlate_row(const Row row, const T* source, const T* filters, T* target) {
+  const Index channels = row.channels;
+  const Index slots = slot_count<T>(channels);
+  for (Index x = 0; x < row.target_width; x += run_length) {
+    const unsigned inside = row.columns_inside(x, run_length + Taps - 1);
+    const Index count = row.target_width - x;
+    for (Index slot = 0; slot < slots; slot += lanes<T>) {
+      row.look_ahead<T>(source, target, x, slot);
+      const Index channel = channel_in_slot<T>(slot, channels);
+      Vector<T> sums[run_length]{};
+      Index first = row.source + (x + row.left) * channels + channel;
+      for (Index y = row.taps.begin; y < row.taps.end; ++y, first += row.source_width * channels) {
+        Vector<T> filter[Taps];
+#pragma GCC unroll 8
+        for (int tap = 0; tap < Taps; ++tap) filter[tap] = opaque(load(filters + (y * Taps + tap) * slots + slot));
+        for_each_term<Taps>(source, first, channels, inside,
+                            [&](Vector<T> value, int pixel, int tap) __attribute__((always_inline)) {
+                              sums[pixel] = multiply_add(value, filter[tap], sums[pixel]);
+                            });
+      }
+      Index at = row.target + x * channels + channel;
+#pragma GCC unroll 8
+      for (int pixel = 0; pixel < run_length; ++pixel, at += channels) {
+        if (__builtin_expect(pixel < count, 1)) store(target + at, sums[pixel]);
+      }
+    }
   }
-  clear(zeros, source_row);
+}
 
-  const Index all_rows = shape.batch * shape.target_height;
-  parallel_for(all_rows, threads_for(2 * taps * all_rows * target_row), [&](Index begin, Index end, int) {
-    for (Index row = begin; row < end; ++row) {
-      const auto source_at = [&](Index below) {
-        const Index y = row % shape.target_height - shape.padding_height + below;
-        const bool is_inside = y >= 0 && y < shape.source_height;
-        return is_inside ? source + (row / shape.target_height * shape.source_height + y) * source_row : zeros;
-      };
-      slide<T>(shape, {source_at(0), source_at(1), source_at(2)}, source_at(side), filters, target + row * target_row);
-      finish(row * target_row, (row + 1) * target_row);
+/// Adds a row's part of the weight gradient to `filters`.
+template <class T, int Taps>
+[[gnu::noinline]] void add_up_row(const Row row, const T* source, const T* target_gradient, T* filters) {
+  const Index channels = row.channels;
+  const Index slots = slot_count<T>(channels);
+  for (Index x = 0; x < row.target_width; x += run_length) {
+    const unsigned inside = row.columns_inside(x, run_length + Taps - 1);
+    const Index count = row.target_width - x;
+    for (Index slot = 0; slot < slots; slot += lanes<T>) {
+      row.look_ahead<T>(source, target_gradient, x, slot);
+      const Index channel = channel_in_slot<T>(slot, channels);
+      Vector<T> gradients[run_length]{};
+      Index at = row.target + x * channels + channel;
+#pragma GCC unroll 8
+      for (int pixel = 0; pixel < run_length; ++pixel, at += channels) {
+        if (__builtin_expect(pixel < count, 1)) gradients[pixel] = load(target_gradient + at);
+      }
+      Index first = row.source + (x + row.left) * channels + channel;
+      for (Index y = row.taps.begin; y < row.taps.end; ++y, first += row.source_width * channels) {
+        T* const filter = filters + y * Taps * slots + slot;
+        Vector<T> sums[Taps];
+#pragma GCC unroll 8
+        for (int tap = 0; tap < Taps; ++tap) sums[tap] = load(filter + tap * slots);
+        for_each_term<Taps>(source, first, channels, inside,
+                            [&](Vector<T> value, int pixel, int tap) __attribute__((always_inline)) {
+                              sums[tap] = multiply_add(value, gradients[pixel], sums[tap]);
+                            });
+#pragma GCC unroll 8
+        for (int tap = 0; tap < Taps; ++tap) store(filter + tap * slots, sums[tap]);
+      }
+    }
+  }
+}
+
+/// `Taps` are those in a row of the filter.
+template <class T, int Taps>
+[[gnu::noinline]] void correlate(const Correlation& shape, const T* source, const T* weights, T* target,
+                                 Finish finish) {
+  const Index taps = shape.taps();
+  const Index slots = slot_count<T>(shape.groups);
+  const Scratch<T> filters(taps * slots);
+  for (Index slot = 0; slot < slots; ++slot) {
+    const T* const filter = weights + (channel_in_slot<T>(slot - slot % lanes<T>, shape.groups) + slot % lanes<T>)*taps;
+    for (Index tap = 0; tap < taps; ++tap) {
+      filters.data()[tap * slots + slot] = filter[shape.backwards() ? taps - 1 - tap : tap];
+    }
+  }
+  parallel_for(shape.cell_rows(), threads_for(shape.flops()), [&](Index begin, Index end, int) {
+    for (Index number = begin; number < end; ++number) {
+      const Row row(shape, number);
+      correlate_row<T, Taps>(row, source, filters.data(), target);
+      finish(row.target, row.target + row.target_width * row.channels);
     }
   });
+}
+
+/// The weight gradient of a forward correlation.
+template <class T, int Taps>
+[[gnu::noinline]] void weight_gradient(const Correlation& shape, const T* source, const T* target_gradient,
+                                       T* gradient) {
+  const Index taps = shape.taps();
+  const Index slots = slot_count<T>(shape.groups);
+  const Index size = round_up(taps * slots, line_elements<T>);
+  const int shares = threads_for(shape.flops());
+  // Each share adds up a few hundred pixels at a time, and then those sums, which rounds less than one long sum.
+  const Index block_rows = divide_up(256, greater(1, shape.across.target));
+  const Scratch<T> sums(2 * shares * size);
+  parallel_for(shape.cell_rows(), shares, [&](Index begin, Index end, int share) {
+    T* const total = sums.data() + 2 * share * size;
+    T* const block = total + size;
+    clear(total, size);
+    for (; begin < end; begin += block_rows) {
+      clear(block, size);
+      for (Index number = begin; number < lesser(end, begin + block_rows); ++number) {
+        add_up_row<T, Taps>(Row(shape, number), source, target_gradient, block);
+      }
+      for (Index i = 0; i < size; i += lanes<T>) store(total + i, load(total + i) + load(block + i));
+    }
+  });
+  for (Index channel = 0; channel < shape.groups; ++channel) {
+    for (Index tap = 0; tap < taps; ++tap) {
+      const T* const first = sums.data() + tap * slots + slot_of_channel<T>(channel, shape.groups);
+      T total = *first;
+      for (int share = 1; share < shares; ++share) total += first[2 * share * size];
+      gradient[channel * taps + tap] = total;
+    }
+  }
 }
 
 }  // namespace statigrad::detail::cpu::STATIGRAD_ISA::depthwise

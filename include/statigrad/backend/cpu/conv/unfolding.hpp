@@ -87,8 +87,7 @@ class Unfolding {
   [[nodiscard]] const Index* depth_offsets() const { return depth_offsets_; }
 
   /// The source that follows a band's, as much as the next band will add, spread over this band's tiles.
-  [[nodiscard, gnu::noinline]] Lookahead<T> look_ahead(const T* source, Interval band) const {
-    constexpr Index elements_per_tile = 12 * lanes<T>;
+  [[nodiscard, gnu::noinline]] Lookahead<T> look_ahead(const T* source, Interval band, Index tiles) const {
     const CorrelationAxis& down = shape_.down;
     const Index row_size = shape_.across.source * shape_.source_channels();
     const Index last = band.end - 1;
@@ -97,7 +96,6 @@ class Unfolding {
     const Index bottom = last % down.cells() * down.step() + window_rows_.end;
     const Index begin = (slice * down.source + greater(0, lesser(bottom, down.source))) * row_size;
     const Index end = lesser(begin + band.size() * down.step() * row_size, shape_.source_size());
-    const Index tiles = divide_up(shape_.target_offset(band.end) - shape_.target_offset(band.begin), elements_per_tile);
     return {tiles, source + begin, end - begin};
   }
 

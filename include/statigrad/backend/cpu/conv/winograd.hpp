@@ -1,8 +1,9 @@
 // A dense 3x3 correlation of stride 1, and its weight gradient, in a quarter of the multiplications.
 //
 // The target is cut into *squares* of 4x4 pixels. A block of squares is transformed into 36 *planes*, one for each
-// point, which are matrices of squares by channels; each plane takes one product; the results are transformed back.
-// The transforms would smear an infinity or a NaN over its square, so whatever meets one is left to the direct method.
+// point, which are matrices of squares by slots of channels; each plane takes one product; the results are transformed
+// back. The transforms would smear an infinity or a NaN over its square, so whatever meets one is left to the direct
+// method.
 //
 // Along the depth of a volume the correlation is direct, with any number of taps. The squares that lie behind each
 // other form a *pillar*, and are neighbours in a plane. So a square's window is as many consecutive rows of the plane
@@ -27,14 +28,13 @@ namespace statigrad::detail::cpu::STATIGRAD_ISA::winograd {
 
 inline constexpr int taps = filter_side * filter_side;
 
-/// Whether the channels fill vectors, are enough to repay the transforms, and so few that the transformed filters,
+/// Whether the channels fill a vector, are enough to repay the transforms, and so few that the transformed filters,
 /// which are four times the size of the weights, stay near the cache.
 template <class T>
 constexpr bool suits_channels(Index sources, Index targets, Index deep_taps) {
-  constexpr Index fewest = 16;
+  constexpr Index fewest = greater(12, lanes<T>);
   constexpr Index most_pairs = Index{256} * 256;
-  return sources % lanes<T> == 0 && targets % lanes<T> == 0 && lesser(sources, targets) >= fewest &&
-         deep_taps * sources * targets <= most_pairs;
+  return lesser(sources, targets) >= fewest && deep_taps * sources * targets <= most_pairs;
 }
 
 /// The squares of a correlation, numbered pillar by pillar and row by row through the whole batch, and threads' shares
@@ -72,14 +72,14 @@ class Squares {
   }
 
   /// Where in a plane the window of each square of a block starts.
-  [[gnu::noinline]] void list_windows(Interval block, Index* windows) const {
+  [[gnu::noinline]] void list_windows(Interval block, Index slots, Index* windows) const {
     Index level = block.begin % shape_.deep.target;
     for (Index i = 0, patch = 0; i < block.size(); ++i, ++patch, ++level) {
       if (level == shape_.deep.target) {
         level = 0;
         patch += shape_.deep.taps - 1;
       }
-      windows[i] = patch * shape_.sources;
+      windows[i] = patch * slots;
     }
   }
 
@@ -161,8 +161,14 @@ class Squares {
   int threads_;
 };
 
-/// How many elements of a plane one square reads.
+/// How many elements of a plane one square reads, with one slot for each channel.
 constexpr Index window_size(const Correlation& shape) { return shape.deep.taps * shape.sources; }
+
+/// The width of the filters' panel that starts at this slot. The last is wider rather than leave a single vector over.
+template <class T>
+constexpr Index panel_from(Index slot, Index slots) {
+  return slots - slot <= Index{most_panel_vectors<Pairing::broadcast>} * lanes<T> ? slots - slot : panel_width<T>;
+}
 
 /// Transforms a block of squares of the source or the target into planes.
 template <int Side, class T>
@@ -170,19 +176,35 @@ template <int Side, class T>
                                       T* planes, Index plane_size) {
   const Interval patches = Side == source_side ? squares.source_patches(block) : block;
   squares.for_each_patch<Side>(patches, images, zeros, [=](const Patch<const T, Side>& patch, Index i) {
-    expand_patch(patch, planes + i * patch.channels, plane_size);
+    expand_patch(patch, planes + i * slot_count<T>(patch.channels), plane_size);
   });
 }
 
-/// Lays the transformed filters out as `[point][panel][slice][source][target within the panel]`, which needs no
+/// Turns a vector's worth of filters into a vector for each tap. The last group of taps overlaps the one before.
+template <class T>
+[[gnu::always_inline]] inline void transpose_filters(const T* filters, Index stride, T* rows, Index pitch) {
+  constexpr int group = group_lanes<T>;
+#pragma GCC unroll 1
+  for (Index start = 0; start < taps; start += group) {
+    const Index first = lesser(start, taps - group);
+    Vector<T> columns[group];
+    load_columns<T>(columns, [=](int i) { return load<T, group>(filters + i * stride + first); });
+#pragma GCC unroll 4
+    for (int i = 0; i < group; ++i) store(rows + (first + i) * pitch, columns[i]);
+  }
+}
+
+/// Lays the transformed filters out as `[point][panel][slice][source][slot within the panel]`, which needs no
 /// packing.
 template <class T>
 [[gnu::noinline]] void expand_filters(const Correlation& shape, const T* weights, T* planes, Index plane_size) {
   constexpr Index work_per_weight = 32;
   const auto expand_sources = [&](Index begin, Index end, int) __attribute__((noinline)) {
-    alignas(64) T filters[taps * panel_width<T>];
-    for (Index first = 0; first < shape.targets; first += panel_width<T>) {
-      const Index width = lesser(panel_width<T>, shape.targets - first);
+    alignas(64) T filters[taps * most_panel_vectors<Pairing::broadcast> * lanes<T>];
+    const Index slots = slot_count<T>(shape.targets);
+    const Index stride = shape.weight_offset(0, 0, 1);
+    for (Index first = 0, width = 0; first < slots; first += width) {
+      width = panel_from<T>(first, slots);
       const Index pitch = shape.backwards() ? -width : width;  // The adjoint's filter is rotated by half a turn.
       const T* const corner = filters + (shape.backwards() ? (taps - 1) * width : 0);
       const Patch<const T, filter_side> patch{
@@ -190,8 +212,11 @@ template <class T>
       for (Index source = begin; source < end; ++source) {
         for (Index tap = 0; tap < shape.deep.taps; ++tap) {
           const Index slice = shape.backwards() ? shape.deep.taps - 1 - tap : tap;
-          transpose_block(weights + shape.weight_offset(0, source, first) + tap * taps, shape.weight_offset(0, 0, 1),
-                          width, taps, filters, width);
+          const T* const own = weights + shape.weight_offset(0, source, 0) + tap * taps;
+          for (Index slot = 0; slot < width; slot += lanes<T>) {
+            transpose_filters(own + channel_in_slot<T>(first + slot, shape.targets) * stride, stride, filters + slot,
+                              width);
+          }
           expand_patch(patch, planes + first * window_size(shape) + (slice * shape.sources + source) * width,
                        plane_size);
         }
@@ -210,12 +235,17 @@ class Tables {
         length_(greater(block_size, window_size(shape))),
         offsets_((2 + shares) * length_),
         zeros_(source_side * widest_) {
-    fill_offsets(offsets_.data(), length_, 0, 1);
-    fill_offsets(offsets_.data() + length_, length_, 0, shape.targets);
+    for (Index slice = 0; slice < shape.deep.taps; ++slice) {
+      for (Index source = 0; source < shape.sources; ++source) {
+        offsets_.data()[slice * shape.sources + source] =
+            slice * slot_count<T>(shape.sources) + slot_of_channel<T>(source, shape.sources);
+      }
+    }
+    fill_offsets(offsets_.data() + length_, length_, 0, slot_count<T>(shape.targets));
     clear(zeros_.data(), source_side * widest_);
   }
 
-  [[nodiscard]] const Index* by_one() const { return offsets_.data(); }
+  [[nodiscard]] const Index* in_window() const { return offsets_.data(); }
   [[nodiscard]] const Index* by_targets() const { return offsets_.data() + length_; }
   [[nodiscard]] Index* windows(int share) const { return offsets_.data() + (2 + share) * length_; }
   [[nodiscard]] const T* zeros() const { return zeros_.data(); }
@@ -233,15 +263,16 @@ void apply_filters(const Correlation& shape, const Tables<T>& tables, int share,
   // The transform back magnifies the rounding of a sum, so a long window is summed a slice at a time.
   constexpr Index longest_window = 64;
   const Index depth = window_size(shape) <= longest_window ? window_size(shape) : shape.sources;
-  for (Index column = 0; column < shape.targets; column += panel_width<T>) {
-    const Index width = lesser(panel_width<T>, shape.targets - column);
+  const Index slots = slot_count<T>(shape.targets);
+  for (Index column = 0, width = 0; column < slots; column += width) {
+    width = panel_from<T>(column, slots);
     for (Index k = 0; k < window_size(shape); k += depth) {
       multiply_panel<T, Pairing::broadcast>({.rows = count,
                                              .columns = width,
                                              .depth = depth,
-                                             .a = sources + k,
+                                             .a = sources,
                                              .a_rows = tables.windows(share),
-                                             .a_depths = tables.by_one(),
+                                             .a_depths = tables.in_window() + k,
                                              .b = filters + column * window_size(shape) + k * width,
                                              .b_row = width,
                                              .b_column = 1,
@@ -260,13 +291,15 @@ template <class T>
   constexpr Index block_size = 24;
   const Squares squares(shape);
   const Tables<T> tables(shape, block_size, squares.shares());
-  const Index filter_plane_size = odd_lines<T>(window_size(shape) * shape.targets);
+  const Index source_slots = slot_count<T>(shape.sources);
+  const Index target_slots = slot_count<T>(shape.targets);
+  const Index filter_plane_size = odd_lines<T>(window_size(shape) * target_slots);
   const Scratch<T> filters(points * filter_plane_size);
   expand_filters(shape, weights, filters.data(), filter_plane_size);
 
   // Each product overwrites the plane that the one before it has just read, which is still in cache.
   const Index plane_size =
-      odd_lines<T>(greater(squares.most_source_patches(block_size) * shape.sources, block_size * shape.targets));
+      odd_lines<T>(greater(squares.most_source_patches(block_size) * source_slots, block_size * target_slots));
   const Index room_size = (points + 1) * plane_size;
   const Scratch<T> rooms(squares.shares() * room_size);
   const Scratch<Interval> unfinished(squares.shares());
@@ -279,7 +312,7 @@ template <class T>
     for (Index first = own.begin; first < own.end; first += block_size) {
       const Interval block{first, lesser(first + block_size, own.end)};
       expand_squares<source_side>(squares, block, source, tables.zeros(), planes + plane_size, plane_size);
-      squares.list_windows(block, tables.windows(share));
+      squares.list_windows(block, source_slots, tables.windows(share));
       Lookahead<T> ahead[]{squares.look_ahead(source, shape.source_size(), block, block.size()),
                            squares.look_ahead(target, shape.target_size(), block, block.size())};
       for (Index point = 0; point < points; ++point) {
@@ -289,7 +322,7 @@ template <class T>
       Vector<T> total{};
       T* const discarded = planes + points * plane_size;
       squares.for_each_patch<target_side>(block, target, discarded, [&](const Patch<T, target_side>& patch, Index i) {
-        total += contract_patch(planes + i * shape.targets, plane_size, patch);
+        total += contract_patch(planes + i * target_slots, plane_size, patch);
       });
       if (!is_finite(sum_lanes(total))) {
         break;
@@ -307,19 +340,22 @@ template <class T>
   }
 }
 
-/// `correlate_weight_gradient` of a forward correlation. Returns whether the result is finite, and so of use.
+/// The same as `correlate_weight_gradient`. Returns whether the result is finite, and so of use.
 template <class T>
 [[gnu::noinline]] bool try_weight_gradient(const Correlation& shape, const T* source, const T* target_gradient,
                                            T* weight_gradient) {
   constexpr Index block_size = 48;
   const Squares squares(shape);
   const Tables<T> tables(shape, block_size, squares.shares());
-  const Index source_plane_size = odd_lines<T>(squares.most_source_patches(block_size) * shape.sources);
-  const Index target_plane_size = odd_lines<T>(block_size * shape.targets);
-  const Index filter_plane_size = odd_lines<T>(window_size(shape) * shape.targets);
+  const Index source_slots = slot_count<T>(shape.sources);
+  const Index target_slots = slot_count<T>(shape.targets);
+  const Index source_plane_size = odd_lines<T>(squares.most_source_patches(block_size) * source_slots);
+  const Index target_plane_size = odd_lines<T>(block_size * target_slots);
+  const Index filter_plane_size = odd_lines<T>(window_size(shape) * target_slots);
   const Index room_size = points * (source_plane_size + target_plane_size + filter_plane_size);
   const Scratch<T> rooms(squares.shares() * room_size);
-  const Scratch<T> sums(squares.shares() * shape.weight_size());
+  const Index sums_size = round_up(shape.weight_size(), line_elements<T>);
+  const Scratch<T> sums(squares.shares() * sums_size);
   const Scratch<T> totals(squares.shares());
 
   parallel_for(squares.rows(), squares.shares(), [&](Index begin, Index end, int share) __attribute__((noinline)) {
@@ -331,18 +367,18 @@ template <class T>
       const Interval block{first, lesser(first + block_size, own.end)};
       expand_squares<source_side>(squares, block, source, tables.zeros(), sources, source_plane_size);
       expand_squares<target_side>(squares, block, target_gradient, tables.zeros(), targets, target_plane_size);
-      squares.list_windows(block, tables.windows(share));
+      squares.list_windows(block, source_slots, tables.windows(share));
       Lookahead<T> ahead[]{squares.look_ahead(source, shape.source_size(), block, shape.sources),
                            squares.look_ahead(target_gradient, shape.target_size(), block, shape.sources)};
       for (Index point = 0; point < points; ++point) {
         multiply<T, Pairing::broadcast>({.rows = window_size(shape),
-                                         .columns = shape.targets,
+                                         .columns = target_slots,
                                          .depth = block.size(),
                                          .a = sources + point * source_plane_size,
-                                         .a_rows = tables.by_one(),
+                                         .a_rows = tables.in_window(),
                                          .a_depths = tables.windows(share),
                                          .b = targets + point * target_plane_size,
-                                         .b_row = shape.targets,
+                                         .b_row = target_slots,
                                          .b_column = 1,
                                          .c = filters + point * filter_plane_size,
                                          .c_rows = tables.by_targets(),
@@ -351,13 +387,16 @@ template <class T>
       }
     }
     Vector<T> total{};
-    const Index row_size = filter_side * shape.targets;
+    const Index pitch = shape.backwards() ? -shape.targets : shape.targets;  // As in `expand_filters`.
     for (Index row = 0; row < window_size(shape); ++row) {
-      const Index filter = row % shape.sources * shape.deep.taps + row / shape.sources;
-      T* const corner = sums.data() + share * shape.weight_size() + filter * filter_side * row_size;
-      const Patch<T, filter_side> patch{
-          {corner, corner + row_size, corner + 2 * row_size}, {0, filter_side}, shape.targets, shape.targets};
-      total += contract_patch(filters + row * shape.targets, filter_plane_size, patch);
+      const Index tap = row / shape.sources * taps;
+      const Index first = row % shape.sources * shape.taps() + (shape.backwards() ? shape.taps() - 1 - tap : tap);
+      T* const corner = sums.data() + share * sums_size + first * shape.targets;
+      const Patch<T, filter_side> patch{{corner, corner + filter_side * pitch, corner + 2 * filter_side * pitch},
+                                        {0, filter_side},
+                                        pitch,
+                                        shape.targets};
+      total += contract_patch(filters + row * target_slots, filter_plane_size, patch);
     }
     totals.data()[share] = sum_lanes(total);
   });
@@ -366,7 +405,7 @@ template <class T>
       return false;
     }
   }
-  add_into_first(sums.data(), squares.shares(), shape.weight_size());
+  add_into_first(sums.data(), squares.shares(), sums_size);
   unpack_weights(shape, sums.data(), weight_gradient);
   return true;
 }

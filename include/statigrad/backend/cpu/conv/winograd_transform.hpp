@@ -5,6 +5,7 @@
 // the twelve multiplications become six; on both axes, 144 become 36. Lanes hold channels throughout.
 #ifndef STATIGRAD_ISA
 
+#include <statigrad/backend/cpu/conv/channel_slots.hpp>
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 
@@ -96,15 +97,15 @@ struct Patch {
   T* rows[Side];     ///< Each row's pixel in the first column that exists.
   Interval columns;  ///< Those that exist. The others read as zero, and are not written.
   Index pitch;       ///< From a pixel to the next in its row.
-  Index channels;    ///< A whole number of vectors.
+  Index channels;    ///< At least a vector's worth.
 };
 
-/// Writes the channels of point `p` at `planes + p * plane_size`.
+/// Writes the slots of point `p` at `planes + p * plane_size`.
 template <class T, int Side>
 [[gnu::noinline]] void expand_patch(const Patch<const T, Side>& patch, T* __restrict planes, Index plane_size) {
-  for (Index channel = 0; channel < patch.channels; channel += lanes<T>) {
+  for (Index slot = 0; slot < patch.channels; slot += lanes<T>) {
     Vector<T> halfway[Side][source_side];
-    Index at = channel;
+    Index at = channel_in_slot<T>(slot, patch.channels);
 #pragma GCC unroll 6
     for (int x = 0; x < Side; ++x) {
       Vector<T> column[Side]{};
@@ -117,7 +118,7 @@ template <class T, int Side>
       }
       Basis<T>::expand(column, halfway[x]);
     }
-    T* out = planes + channel;
+    T* out = planes + slot;
 #pragma GCC unroll 1
     for (int y = 0; y < source_side; ++y) {
       Vector<T> row[Side];
@@ -140,9 +141,9 @@ template <class T, int Side>
 template <class T, int Side>
 [[gnu::noinline]] Vector<T> contract_patch(const T* planes, Index plane_size, const Patch<T, Side>& __restrict patch) {
   Vector<T> total{};
-  for (Index channel = 0; channel < patch.channels; channel += lanes<T>) {
+  for (Index slot = 0; slot < patch.channels; slot += lanes<T>) {
     Vector<T> halfway[source_side][Side];
-    const T* in = planes + channel;
+    const T* in = planes + slot;
 #pragma GCC unroll 1
     for (int y = 0; y < source_side; ++y, in += source_side * plane_size) {
       Vector<T> values[source_side];
@@ -152,7 +153,7 @@ template <class T, int Side>
       }
       Basis<T>::contract(values, halfway[y]);
     }
-    Index at = channel;
+    Index at = channel_in_slot<T>(slot, patch.channels);
     for (Index x = patch.columns.begin; x < patch.columns.end; ++x, at += patch.pitch) {
       Vector<T> values[source_side];
       Vector<T> column[Side];
