@@ -82,6 +82,8 @@ struct TracedCall {
   int scope = 0;
 };
 
+constexpr void keep_as_it_is(Graph& /*graph*/, List<Node*>& /*results*/) {}
+
 /// A flat program under construction: nodes in an order in which they can run, with equal nodes merged.
 class Graph {
  public:
@@ -112,6 +114,9 @@ class Graph {
   Node* example = nullptr;  ///< Under a vmap, an int64 that counts as different for each example.
   int draws = 0;            ///< How often that call has drawn random numbers.
   int variables = 0;        ///< How many values have been singled out for an inner derivative.
+
+  /// A scan brings the passes of transforms/loop_passes.hpp, which no other program then compiles.
+  void (*optimize_loops)(Graph&, List<Node*>& results) = keep_as_it_is;
 
   /// See expr/rehearsal.hpp.
   struct Rehearsal {

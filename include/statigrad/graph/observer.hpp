@@ -18,6 +18,8 @@ class Observer {
   constexpr virtual void deriving(const Node* node) = 0;
   /// The next nodes are recorded in place of this one, if it is not null. Returns the one that was given before.
   constexpr virtual const Node* copying(const Node* node) = 0;
+  /// The nodes have new ids. For each, the list has the one that it had.
+  constexpr virtual void reordered(const List<int>& old_ids) = 0;
   /// The visit lasts until `leave`.
   constexpr virtual void enter(const LayerVisit& visit) = 0;
   constexpr virtual void leave(const Values& results) = 0;

@@ -65,6 +65,11 @@ class Recorder final : public ir::Observer {
   constexpr void deriving(const ir::Node* node) override { derived_ = node; }
   constexpr const ir::Node* copying(const ir::Node* node) override { return std::exchange(copied_, node); }
 
+  constexpr void reordered(const List<int>& old_ids) override {
+    const List<Origin> before = origins;
+    for (int id = 0; id < old_ids.size; ++id) origins[id] = before[old_ids[id]];
+  }
+
   constexpr void enter(const ir::LayerVisit& visit) override { open_.push({&visit, find(visit)}); }
 
   constexpr void leave(const ir::Values& results) override {

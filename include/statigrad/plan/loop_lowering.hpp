@@ -5,17 +5,26 @@
 
 namespace statigrad::detail::ir {
 
+/// A layout that a loop wants for a carry, or for a value that it does not change. That shows only once the body has
+/// been lowered, and is then granted by lowering the program again.
+struct LayoutWish {
+  int loop = 0;
+  const Node* node = nullptr;
+  AxisOrder order;
+};
+
 /// Makes the steps around a loop's body. The body is lowered like any other code, and then those of its buffers that
 /// must outlast an iteration become rows: buffers without space of their own, whose addresses move with the counter.
 class LoopLowering {
  public:
   /// Makes the steps before the body.
-  constexpr LoopLowering(const Loop& loop, Lowering& lowering, Plan& plan, const List<int>& uses)
-      : loop_(loop.scope()),
-        lowering_(lowering),
-        plan_(plan),
-        uses_(uses),
-        counter_(lowering.allocate(*loop_.counter)) {
+  constexpr LoopLowering(const Loop& loop, Lowering& lowering, Plan& plan, const List<int>& uses,
+                         List<LayoutWish>& wishes)
+      : loop_(loop.scope()), lowering_(lowering), plan_(plan), uses_(uses), wishes_(wishes) {
+    for (const LayoutWish& wish : wishes) {
+      if (wish.loop == loop.id() && wish.node->scope != loop.id()) lowering.packed(wish.node, wish.order);
+    }
+    counter_ = lowering.allocate(*loop_.counter);
     for (const Node* node : loop_.counter->graph->nodes) {
       if (node->kind->form != Form::loop || uses.items[node->id] == 0) continue;
       if (leaves_loop(node, loop_)) {
@@ -30,7 +39,7 @@ class LoopLowering {
                   {});
     begin_ = plan.steps.size - 1;
     first_body_buffer_ = plan.buffers.size;
-    copies_ = lowering.copy_count();
+    copies_ = lowering.copies().size;
   }
 
   /// Makes the steps after the body, and places the values that leave it. `results` are those of the program.
@@ -41,6 +50,7 @@ class LoopLowering {
     for (const Exit& exit : stacks_) stack_in_place(exit);
     for (const Exit& exit : stacks_) place_stack(exit);
     for (const Exit& exit : sums_) add_to_sum(exit, count);
+    for (int i = copies_; i < lowering_.copies().size; ++i) wish_outside(lowering_.copies()[i]);
     lowering_.forget_copies(copies_);
 
     lowering_.emit({StepForm::loop_end, "loop", {}, {}, begin_}, {}, {count}, {counter_}, {});
@@ -91,7 +101,10 @@ class LoopLowering {
   }
 
   constexpr void prepare_carry(const Node* carry) {
-    const AxisOrder order = c_order(carry->dims->size);
+    AxisOrder order = c_order(carry->dims->size);
+    for (const LayoutWish& wish : wishes_) {
+      if (wish.loop == carry->scope && wish.node->id == carry->id) order = wish.order;
+    }
     const Place home = lowering_.new_buffer(carry->dtype, *carry->dims, order);
     lowering_.copy(carry->dtype, carry->dims, lowering_.place(carry->inputs[0]), home);
     carries_.push({carry, home.buffer, plan_.operands.size - 1});
@@ -150,6 +163,8 @@ class LoopLowering {
     const Node* value = carry.node->inputs[2];
     const bool fits =
         fills_free_buffer(value) && *value->dims == dims && is_packed(dims, lowering_.place(value).strides, order);
+    if (!fits && fills_free_buffer(value) && *value->dims == dims)
+      wishes_.push({carry.node->scope, carry.node, order_of(dims, lowering_.place(value).strides)});
     const int next = fits ? lowering_.place(value).buffer : new_buffer(value->dtype, size);
     if (!fits) lowering_.copy(value->dtype, &dims, lowering_.place(value), {next, 0, now.strides});
 
@@ -251,6 +266,18 @@ class LoopLowering {
     return false;
   }
 
+  /// Asks the outermost loop that does not change the node to make the copy. Nothing leaves a guard.
+  constexpr void wish_outside(const Lowering::Copy& copy) {
+    const List<Scope>& scopes = copy.node->graph->scopes;
+    int outermost = 0;
+    for (int scope = loop_.counter->scope;
+         scopes[scope].depth > scopes[copy.node->scope].depth && scopes[scope].guard != scope;
+         scope = scopes[scope].parent) {
+      outermost = scope;
+    }
+    if (outermost != 0) wishes_.push({outermost, copy.node, order_of(*copy.node->dims, copy.place.strides)});
+  }
+
   constexpr void add_row(PlanStep& end, const MovingRow& row) {
     plan_.operands.push({row.array, row.offset});
     plan_.operands.push({row.buffer, 0});
@@ -263,6 +290,7 @@ class LoopLowering {
   Lowering& lowering_;
   Plan& plan_;
   const List<int>& uses_;
+  List<LayoutWish>& wishes_;
   Place counter_;  // the first of the loop's own buffers
   int begin_ = 0;
   int first_body_buffer_ = 0;

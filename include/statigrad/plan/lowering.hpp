@@ -201,8 +201,13 @@ class Lowering {
     attach_epilogue();
   }
 
+  struct Copy {
+    const Node* node = nullptr;
+    Place place;
+  };
+
   /// Copies made inside a loop are gone after it: `forget_copies` takes the count from before the loop.
-  [[nodiscard]] constexpr int copy_count() const { return copies_.size; }
+  [[nodiscard]] constexpr const List<Copy>& copies() const { return copies_; }
   constexpr void forget_copies(int count) { copies_.size = count; }
 
  private:
@@ -219,10 +224,6 @@ class Lowering {
     const Node* node = nullptr;
     int slot = 0;
     Place to;
-  };
-  struct Copy {
-    const Node* node = nullptr;
-    Place place;
   };
   struct Survey {
     bool needs_finished_map = false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include <statigrad/graph/loop.hpp>
 #include <statigrad/graph/recomputation.hpp>
 #include <statigrad/graph/results.hpp>
@@ -13,10 +15,11 @@ namespace statigrad::detail::ir {
 
 class Scheduler {
  public:
-  constexpr Scheduler(Graph& graph, Plan& plan, const List<Node*>& results)
+  constexpr Scheduler(Graph& graph, Plan& plan, const List<Node*>& results, List<LayoutWish>& wishes)
       : graph_(graph),
         plan_(plan),
         results_(results),
+        wishes_(wishes),
         uses_(count_uses(graph, results)),
         fusion_(decide_fusion(graph, results, uses_)),
         lowering_(graph, plan, uses_, fusion_),
@@ -102,7 +105,7 @@ class Scheduler {
   }
 
   constexpr void lower_loop(const Loop& loop) {
-    LoopLowering steps(loop, lowering_, plan_, uses_);
+    LoopLowering steps(loop, lowering_, plan_, uses_, wishes_);
     lower_scope(loop.id());
     steps.finish(results_);
   }
@@ -110,6 +113,7 @@ class Scheduler {
   Graph& graph_;
   Plan& plan_;
   const List<Node*>& results_;
+  List<LayoutWish>& wishes_;
   List<int> uses_;
   List<Fusion> fusion_;
   Lowering lowering_;
@@ -146,10 +150,22 @@ constexpr Plan make_plan(Graph& graph, const List<Request>& requests) {
   for (const Request& request : requests) results.push(request.node);
 
   remove_aliases(graph, results);
+  graph.optimize_loops(graph, results);
   if (graph.merge_embeds != nullptr) graph.merge_embeds(graph, results);
-  Scheduler scheduler(graph, plan, results);
-  scheduler.lower_scope(0);
-  for (int i = 0; i < results.size; ++i) scheduler.add_result(results[i], requests[i].result);
+  List<LayoutWish> wishes;
+  const auto lower = [&] {
+    Scheduler scheduler(graph, plan, results, wishes);
+    scheduler.lower_scope(0);
+    for (int i = 0; i < results.size; ++i) scheduler.add_result(results[i], requests[i].result);
+  };
+  // An observer must see only the last attempt.
+  Observer* const observer = graph.scopes.size > 1 ? std::exchange(graph.observer, nullptr) : nullptr;
+  lower();
+  if (wishes.size > 0 || observer != nullptr) {
+    with_lists(plan, [](auto&... lists) { ((lists.size = 0), ...); });
+    graph.observer = observer;
+    lower();
+  }
   for (const int leaf : graph.detached_leaves) plan.buffers[leaf].is_detached = true;
   find_lifetimes(plan);
   overwrite_inputs(plan);

@@ -8,6 +8,7 @@
 #include <statigrad/ops/iota.hpp>
 #include <statigrad/ops/ranges.hpp>
 #include <statigrad/transforms/chunked_loop.hpp>
+#include <statigrad/transforms/loop_passes.hpp>
 #include <statigrad/transforms/recompute.hpp>
 #include <statigrad/transforms/rows.hpp>
 
@@ -44,6 +45,7 @@ struct Scan {
     } else {
       const ir::Values arrays = flat(graph, inputs);
       const ir::Extent iterations = (*length.node->dims)[0];
+      graph.optimize_loops = ir::optimize_loops<Deferred<void, Body>>;
       using Loop = std::conditional_t<has_two_levels<Body>, ir::ChunkedLoop, ir::Loop>;
       const Loop loop = Loop::open(ir::value_of(graph, DType::int64, iterations), iterations);
       const auto carry = map_arrays(graph, first, [&](auto x, auto) { return retarget(x, loop.carry({x.node})); });
