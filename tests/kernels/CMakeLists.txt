@@ -17,7 +17,7 @@ else()
 endif()
 
 if(native_macros MATCHES __x86_64__)
-  add_kernel_test(x86_64 -O1 -march=x86-64)
+  add_kernel_test(x86_64 -O1 -march=x86-64 -DSTATIGRAD_SINGLE_ISA)
 else()
   skip_tests("this processor is not an x86-64" kernels_x86_64)
 endif()

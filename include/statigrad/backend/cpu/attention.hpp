@@ -26,14 +26,15 @@ struct AttentionInputs {
   T scale;
 };
 
+struct Larger {
+  static auto apply(auto math, auto a, auto b) { return math.select(a > b, a, b); }
+};
+
 /// Turns the first `visible` scores of a row into weights that sum to 1, or into zeros if all are hidden.
 /// It writes whole vectors, and zeros from there up to `length`.
 template <class T>
 void softmax_row(T* row, Index visible, Index length, T scale, const T* bias, Index bias_step) {
   using L = InRegister<T, lanes<T>>;
-  struct Larger {
-    static Vector<T> apply(VectorMath /*math*/, Vector<T> a, Vector<T> b) { return a > b ? a : b; }
-  };
   const Vector<T> hidden = splat(-infinity<T>);
   Vector<T> highest = hidden;
   for (Index at = 0; at < visible; at += lanes<T>) {
@@ -44,7 +45,7 @@ void softmax_row(T* row, Index visible, Index length, T scale, const T* bias, In
                                : L::template read<unknown>(bias + at * bias_step, bias_step, count);
     }
     scores = L::first(scores, count, hidden);
-    highest = Larger::apply({}, scores, highest);
+    highest = formula<Larger>(scores, highest);
     store(row + at, scores);
   }
   highest = L::template fold<Larger>(highest);

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include <statigrad/backend/backend.hpp>
-#include <statigrad/backend/cpu/build.hpp>
+#include <statigrad/backend/cpu/dispatch.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/sweep.hpp>
 
@@ -18,14 +18,14 @@ struct Cpu {
       .has_channels_last = true,
       .scatter = ir::Scatter::in_order};
 
-  using Code = const Kernel*;
+  using Code = KernelTable;
   using Memory = Scratch<std::byte>;
   using Scope = KernelMode;
   template <class T>
   using Number = Lanes<T>;
 
   template <const auto& P>
-  static constexpr Code build = kernels_of<P>.items;
+  static constexpr Code build = {chosen_kernels<P>};
 
   static Memory allocate(Index bytes) { return Memory(bytes); }
   static void copy(void* to, const void* from, Index bytes) { std::memcpy(to, from, static_cast<std::size_t>(bytes)); }
@@ -41,7 +41,8 @@ struct Cpu {
 
   template <class Rules>
   static void sweep(const Rules& rules, const SweepArrays& arrays) {
-    visit_floating(arrays.dtype, [&]<class T>(std::type_identity<T>) { SweepLoop<T, Rules>::run(rules, arrays); });
+    visit_floating(arrays.dtype,
+                   [&]<class T>(std::type_identity<T>) { STATIGRAD_CHOSEN(SweepLoop<T, Rules>::run)(rules, arrays); });
   }
 
  private:

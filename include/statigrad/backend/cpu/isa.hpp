@@ -1,6 +1,42 @@
 // The instruction sets that this file's kernels are compiled for, and the namespaces that keep them apart.
 #pragma once
 
+// A program that names no instruction set gets kernels for AVX2 and AVX-512 as well. Unoptimised ones would gain
+// little, and on Windows GCC does not align the stack for them.
+#if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__AVX__) && !defined(_WIN32) && \
+    !defined(STATIGRAD_SINGLE_ISA)
+#define STATIGRAD_DISPATCHES 1
+#define STATIGRAD_OWN_PREFIX fallback_
+#else
+#define STATIGRAD_DISPATCHES 0
+#define STATIGRAD_OWN_PREFIX isa_
+#endif
+
+// Whether the kernels that are being compiled may use an extension. The compiler's own macros tell only of the command
+// line. STATIGRAD_ADDED_BITS is the width of the set that each_isa.hpp has added to it, if any.
+#define STATIGRAD_HAS_AVX (STATIGRAD_ADDED_BITS >= 256 || STATIGRAD_BIT(__AVX__))
+#define STATIGRAD_HAS_AVX2 (STATIGRAD_ADDED_BITS >= 256 || STATIGRAD_BIT(__AVX2__))
+#define STATIGRAD_HAS_FMA (STATIGRAD_ADDED_BITS >= 256 || STATIGRAD_BIT(__FMA__))
+#define STATIGRAD_HAS_AVX512F (STATIGRAD_ADDED_BITS >= 512 || STATIGRAD_BIT(__AVX512F__))
+#define STATIGRAD_HAS_AVX512VL (STATIGRAD_ADDED_BITS >= 512 || STATIGRAD_BIT(__AVX512VL__))
+#define STATIGRAD_HAS_AVX512DQ (STATIGRAD_ADDED_BITS >= 512 || STATIGRAD_BIT(__AVX512DQ__))
+
+// The functions that are defined between these two may use the extensions that STATIGRAD_EXTENSIONS names. GCC leaves
+// out the static twin of a lambda that captures nothing, and warns of that twin's vectors even if nothing calls it.
+#define STATIGRAD_PRAGMA(text) STATIGRAD_PRAGMA_OF(text)
+#define STATIGRAD_PRAGMA_OF(text) _Pragma(#text)
+#if defined(__clang__)
+#define STATIGRAD_BEGIN_EXTENSIONS \
+  STATIGRAD_PRAGMA(clang attribute push(__attribute__((target(STATIGRAD_EXTENSIONS))), apply_to = function))
+#define STATIGRAD_END_EXTENSIONS STATIGRAD_PRAGMA(clang attribute pop)
+#else
+#define STATIGRAD_BEGIN_EXTENSIONS                                                         \
+  STATIGRAD_PRAGMA(GCC push_options)                                                       \
+  STATIGRAD_PRAGMA(GCC target(STATIGRAD_EXTENSIONS)) STATIGRAD_PRAGMA(GCC diagnostic push) \
+      STATIGRAD_PRAGMA(GCC diagnostic ignored "-Wpsabi")
+#define STATIGRAD_END_EXTENSIONS STATIGRAD_PRAGMA(GCC diagnostic pop) STATIGRAD_PRAGMA(GCC pop_options)
+#endif
+
 // STATIGRAD_BIT(macro) is 1 if the macro is defined as 1, and else 0.
 #define STATIGRAD_BIT(macro) STATIGRAD_BIT_OF(macro)
 #define STATIGRAD_BIT_OF(value) STATIGRAD_SECOND(STATIGRAD_COMMA_IF_##value 1, 0, )
@@ -16,13 +52,13 @@
 
 // The namespace of the kernels for the command line's instruction set. It has a digit for each extension that a
 // compiler uses unasked, so that the linker never takes one file's kernel for another's.
-#define STATIGRAD_OWN_ISA                                                                                     \
-  STATIGRAD_JOIN(                                                                                             \
-      isa_, STATIGRAD_BITS(__SSE3__, __SSSE3__, __SSE4_1__, __SSE4_2__, __SSE4A__, __POPCNT__),               \
-      STATIGRAD_BITS(__AVX__, __AVX2__, __FMA__, __FMA4__, __XOP__, __F16C__),                                \
-      STATIGRAD_BITS(__BMI__, __BMI2__, __LZCNT__, __MOVBE__, __GFNI__, __APX_F__),                           \
-      STATIGRAD_BITS(__AVX512F__, __AVX512VL__, __AVX512BW__, __AVX512DQ__, __AVX512VBMI__, __AVX512VBMI2__), \
-      STATIGRAD_BITS(__AVX512FP16__, __AVX10_2__, __ARM_FEATURE_SVE, __ARM_FEATURE_SVE2, __ARM_FEATURE_SHA3,  \
+#define STATIGRAD_OWN_ISA                                                                                       \
+  STATIGRAD_JOIN(                                                                                               \
+      STATIGRAD_OWN_PREFIX, STATIGRAD_BITS(__SSE3__, __SSSE3__, __SSE4_1__, __SSE4_2__, __SSE4A__, __POPCNT__), \
+      STATIGRAD_BITS(__AVX__, __AVX2__, __FMA__, __FMA4__, __XOP__, __F16C__),                                  \
+      STATIGRAD_BITS(__BMI__, __BMI2__, __LZCNT__, __MOVBE__, __GFNI__, __APX_F__),                             \
+      STATIGRAD_BITS(__AVX512F__, __AVX512VL__, __AVX512BW__, __AVX512DQ__, __AVX512VBMI__, __AVX512VBMI2__),   \
+      STATIGRAD_BITS(__AVX512FP16__, __AVX10_2__, __ARM_FEATURE_SVE, __ARM_FEATURE_SVE2, __ARM_FEATURE_SHA3,    \
                      __FAST_MATH__))
 
 namespace statigrad::detail::cpu {
@@ -34,5 +70,15 @@ namespace cpu = STATIGRAD_OWN_ISA;
 
 // An inline namespace would also show these kernels to the other instruction sets, by argument-dependent lookup.
 using namespace STATIGRAD_OWN_ISA;
+namespace own = STATIGRAD_OWN_ISA;
+
+#if STATIGRAD_DISPATCHES
+namespace avx2 {
+namespace cpu = avx2;
+}
+namespace avx512 {
+namespace cpu = avx512;
+}
+#endif
 
 }  // namespace statigrad::detail::cpu

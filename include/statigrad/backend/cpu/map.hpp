@@ -59,9 +59,8 @@ struct Reducer {
     const auto* source = static_cast<const typename L::Stored*>(from);
     for (Index i = 0; i < count; i += width) {
       const Index n = lesser(width, count - i);
-      L::template write<1>(
-          target + i, 1, n,
-          Op::apply(VectorMath{}, L::template read<1>(target + i, 1, n), L::template read<1>(source + i, 1, n)));
+      L::template write<1>(target + i, 1, n,
+                           formula<Op>(L::template read<1>(target + i, 1, n), L::template read<1>(source + i, 1, n)));
     }
   }
 };
@@ -105,12 +104,11 @@ template <int Number, int Count, Index Stride, class Op, class T, Index Payload,
   } else if constexpr (requires { Op::on_host(value_of<Inputs>(registers)[0]...); }) {
     own = on_host<Op>(count, value_of<Inputs>(registers)...);
   } else if constexpr (Op::form == ir::Form::pointwise) {
-    own = __builtin_convertvector(Op::apply(VectorMath{}, value_of<Inputs>(registers)...), typename L::Register);
+    own = __builtin_convertvector(formula<Op>(value_of<Inputs>(registers)...), typename L::Register);
     // With -ffast-math the compiler would also regroup the ops of a loop, so there each result is rounded.
     if constexpr (std::is_floating_point_v<T> && (IsShared || is_math_relaxed)) own = opaque(own);
   } else if constexpr (Op::form == ir::Form::reduction && Stride == 0) {
-    own = Op::apply(VectorMath{}, own,
-                    L::first(value_of<Inputs>(registers)..., count, splat<T, Count>(Op::template identity<T>)));
+    own = formula<Op>(own, L::first(value_of<Inputs>(registers)..., count, splat<T, Count>(Op::template identity<T>)));
   } else {
     const Index stride = known_or<Stride>(cursors[Payload].stride);
     auto* address = static_cast<typename L::Stored*>(cursors[Payload].row) + column * stride;
@@ -120,7 +118,7 @@ template <int Number, int Count, Index Stride, class Op, class T, Index Payload,
     } else if constexpr (std::is_same_v<Op, ir::Accumulate>) {
       L::template write<Stride>(address, stride, count, (own + ... + value_of<Inputs>(registers)));
     } else if constexpr (Op::form == ir::Form::reduction) {
-      L::template write<Stride>(address, stride, count, Op::apply(VectorMath{}, own, value_of<Inputs>(registers)...));
+      L::template write<Stride>(address, stride, count, formula<Op>(own, value_of<Inputs>(registers)...));
     }
   }
 }
@@ -154,7 +152,7 @@ template <class I, int Count, Index Stride, class T = typename I::Element>
   if constexpr (I::reduces && Stride == 0) {
     T& total = *static_cast<T*>(cursors[I::payload].row);
     const auto row = InRegister<T, Count>::template fold<typename I::Op>(running);
-    total = I::Op::apply(VectorMath{}, splat<T, Count>(total), row)[0];
+    total = formula<typename I::Op>(splat<T, Count>(total), row)[0];
   }
 }
 

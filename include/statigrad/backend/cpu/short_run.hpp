@@ -4,7 +4,7 @@
 #include <utility>
 
 #include <statigrad/backend/binding.hpp>
-#include <statigrad/backend/cpu/build.hpp>
+#include <statigrad/backend/cpu/dispatch.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
 
 // A small network at batch 1 takes a few hundred nanoseconds, and a Run's bookkeeping would add half as much again.
@@ -76,7 +76,7 @@ class ShortRun {
 
   template <int S, int... I>
   [[gnu::always_inline]] void perform(Argument* arguments, std::integer_sequence<int, I...> /*operands*/) {
-    constexpr Kernel kernel = kernels_of<P>.items[S];
+    const Kernel& kernel = chosen_kernels<P>()[S];
     constexpr ir::PlanStep step = P.steps[S];
     void* const operands[] = {address<step.operands.first + I>(arguments)...};
     const Index* sizes = binding.sizes + step.sizes.first;

@@ -41,7 +41,7 @@ template <class V>
     constexpr bool is_float = sizeof(LaneOf<V>) == sizeof(float);
     auto x = resized<Vector<LaneOf<V>>>(a);
     const auto y = resized<Vector<LaneOf<V>>>(b);
-#if defined(__AVX__)
+#if STATIGRAD_HAS_AVX
     if constexpr (is_float) asm("vdivps {%2, %1, %0|%0, %1, %2}" : "=v"(x) : "v"(x), "v"(y));
     if constexpr (!is_float) asm("vdivpd {%2, %1, %0|%0, %1, %2}" : "=v"(x) : "v"(x), "v"(y));
 #else
@@ -60,7 +60,7 @@ template <class V>
   auto whole = resized<Vector<LaneOf<V>>>(x);
 #if defined(__SSE2__)
   if constexpr (is_math_relaxed && sizeof(LaneOf<V>) == sizeof(float)) {
-#if defined(__AVX__)
+#if STATIGRAD_HAS_AVX
     asm("vsqrtps %0, %0" : "+v"(whole));
 #else
     asm("sqrtps %0, %0" : "+x"(whole));

@@ -1,5 +1,6 @@
 #ifndef STATIGRAD_ISA
 
+#include <statigrad/backend/cpu/simd/boxed.hpp>
 #include <statigrad/backend/cpu/simd/gamma.hpp>
 #include <statigrad/backend/cpu/simd/power.hpp>
 
@@ -39,6 +40,19 @@ struct VectorMath {
   [[gnu::always_inline]] static auto lgamma(auto x) { return cpu::lgamma(x); }
   [[gnu::always_inline]] static auto polygamma(auto order, auto x) { return cpu::polygamma(order, x); }
 };
+
+/// The result of a pointwise op or a reduction.
+#if STATIGRAD_ADDED_BITS == 0
+template <class Op, class... V>
+[[gnu::always_inline]] inline auto formula(V... inputs) {
+  return Op::apply(VectorMath{}, inputs...);
+}
+#else
+template <class Op, class... V>
+[[gnu::flatten]] inline auto formula(V... inputs) {
+  return Op::apply(boxed::Math<VectorMath>{}, boxed::Box<V>(inputs)...).vector;
+}
+#endif
 
 }  // namespace statigrad::detail::cpu::STATIGRAD_ISA
 #endif

@@ -15,7 +15,7 @@ template <class V>
     // Clang has no register for a vector of this size.
     return __builtin_bit_cast(V, opaque(__builtin_bit_cast(double, value)));
   } else {
-#if defined(__AVX512VL__)
+#if STATIGRAD_HAS_AVX512VL
     asm("" : "+v"(value));
 #elif defined(__SSE2__)
     asm("" : "+x"(value));

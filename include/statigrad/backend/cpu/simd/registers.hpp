@@ -64,7 +64,7 @@ struct InRegister {
   /// Combines all lanes with `Op`, by halves. Every lane gets the result.
   template <class Op, int Distance = Count / 2>
   [[gnu::always_inline]] static Register fold(Register value) {
-    value = Op::apply(VectorMath{}, value, swapped<Distance>(value, std::make_integer_sequence<int, Count>{}));
+    value = formula<Op>(value, swapped<Distance>(value, std::make_integer_sequence<int, Count>{}));
     if constexpr (Distance > 1) value = fold<Op, Distance / 2>(value);
     return value;
   }

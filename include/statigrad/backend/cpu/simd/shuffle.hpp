@@ -46,12 +46,12 @@ template <class V, int... Lane>
 template <class T>
 [[gnu::always_inline]] inline Vector<T> load_repeated(const T* source) {
   // GCC 12 would follow the load with a shuffle.
-#if defined(__AVX512F__)
+#if STATIGRAD_HAS_AVX512F
   if constexpr (sizeof(Vector<T>) == 64) {
     const auto group = __builtin_bit_cast(__m128, load<T, group_lanes<T>>(source));
     return __builtin_bit_cast(Vector<T>, _mm512_maskz_broadcast_f32x4(0xffff, group));
   }
-#elif defined(__AVX__)
+#elif STATIGRAD_HAS_AVX
   if constexpr (sizeof(Vector<T>) == 32) {
     return __builtin_bit_cast(Vector<T>, _mm256_broadcast_ps(reinterpret_cast<const __m128*>(source)));
   }

@@ -1,6 +1,7 @@
 // Vectors of the target's width, as GCC vector extensions. All that depends on the instruction set is in this file.
 #ifndef STATIGRAD_ISA
 
+#include <statigrad/backend/cpu/isa.hpp>
 #include <statigrad/backend/cpu/simd/opaque.hpp>
 #include <statigrad/support/floats.hpp>
 #include <statigrad/support/index.hpp>
@@ -10,7 +11,7 @@
 #include <type_traits>
 #include <utility>
 
-#if defined(__AVX__)
+#if defined(__AVX__) || STATIGRAD_DISPATCHES
 #include <immintrin.h>
 #elif defined(__SSE2__)
 #include <emmintrin.h>
@@ -25,10 +26,10 @@
 
 namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
-#if defined(__AVX512F__)
+#if STATIGRAD_HAS_AVX512F
 inline constexpr int vector_bytes = 64;
 inline constexpr int vector_registers = 32;
-#elif defined(__AVX__)
+#elif STATIGRAD_HAS_AVX
 inline constexpr int vector_bytes = 32;
 inline constexpr int vector_registers = 16;
 #elif defined(__aarch64__)
@@ -90,13 +91,13 @@ template <class T, class V>
 template <class T, int Lanes = lanes<T>>
 [[gnu::always_inline]] inline Vector<T, Lanes> load_first(const T* source, Index count) {
   using V = Vector<T, Lanes>;
-#if defined(__AVX512F__)
+#if STATIGRAD_HAS_AVX512F
   if constexpr (sizeof(V) == 64 && sizeof(T) >= 4) {
     constexpr Index words = sizeof(T) / 4;
     return __builtin_bit_cast(V, _mm512_maskz_loadu_epi32(static_cast<__mmask16>((1U << count * words) - 1), source));
   }
 #endif
-#if defined(__AVX__)
+#if STATIGRAD_HAS_AVX
   if constexpr (sizeof(V) == 32 && sizeof(T) >= 4) {
     const auto words = static_cast<std::int32_t>(count * Index{sizeof(T) / 4});
     const auto mask = __builtin_bit_cast(__m256i, Vector<std::int32_t, 8>{0, 1, 2, 3, 4, 5, 6, 7} < words);
@@ -124,7 +125,7 @@ template <int First, class V, int... Lane>
 /// Writes the first `count` lanes, from none to all, and no memory beyond them.
 template <class T, class V>
 [[gnu::always_inline]] inline void store_first(T* target, V vector, Index count) {
-#if defined(__AVX512F__)
+#if STATIGRAD_HAS_AVX512F
   if constexpr (sizeof(V) == 64 && sizeof(T) >= 4) {
     constexpr Index words = sizeof(T) / 4;
     _mm512_mask_storeu_epi32(target, static_cast<__mmask16>((1U << count * words) - 1),
@@ -153,7 +154,7 @@ template <class T, class V>
   }
 }
 
-#if defined(__FMA__) || defined(__AVX512F__) || defined(__aarch64__)
+#if STATIGRAD_HAS_FMA || STATIGRAD_HAS_AVX512F || defined(__aarch64__)
 inline constexpr bool has_multiply_add = true;
 #else
 inline constexpr bool has_multiply_add = false;
@@ -162,14 +163,14 @@ inline constexpr bool has_multiply_add = false;
 /// `a * b + c`, in one instruction where the target has it, whatever `-ffp-contract` says.
 template <class V>
 [[gnu::always_inline]] inline V multiply_add(V a, V b, V c) {
-#if defined(__AVX512F__)
+#if STATIGRAD_HAS_AVX512F
   if constexpr (std::is_same_v<V, Vector<float, 16>>) {
     return _mm512_fmadd_ps(a, b, c);
   } else if constexpr (std::is_same_v<V, Vector<double, 8>>) {
     return _mm512_fmadd_pd(a, b, c);
   }
 #endif
-#if defined(__FMA__)
+#if STATIGRAD_HAS_FMA
   if constexpr (std::is_same_v<V, Vector<float, 8>>) {
     return _mm256_fmadd_ps(a, b, c);
   } else if constexpr (std::is_same_v<V, Vector<double, 4>>) {
@@ -192,7 +193,7 @@ template <class V>
 /// The correctly rounded square root of each lane. A loop over `std::sqrt` is not vectorised, because it sets errno.
 template <class V>
 [[gnu::always_inline]] inline V square_root(V x) {
-#if defined(__AVX512F__)
+#if STATIGRAD_HAS_AVX512F
   // The unmasked forms draw a false warning from GCC 12.
   if constexpr (std::is_same_v<V, Vector<float, 16>>) {
     return _mm512_maskz_sqrt_ps(0xffff, x);
@@ -200,7 +201,7 @@ template <class V>
     return _mm512_maskz_sqrt_pd(0xff, x);
   }
 #endif
-#if defined(__AVX__)
+#if STATIGRAD_HAS_AVX
   if constexpr (std::is_same_v<V, Vector<float, 8>>) {
     return _mm256_sqrt_ps(x);
   } else if constexpr (std::is_same_v<V, Vector<double, 4>>) {
