@@ -13,6 +13,7 @@ namespace statigrad::detail {
 ///   build<P>               the Code for the steps of the plan P, of a type that is the same for all plans;
 ///   allocate(bytes)        Memory, aligned to 64 bytes, which is given back when it is destroyed;
 ///   launch(code, step, l)  starts a kernel or a map. With epilogues, the next step's Launch may follow as well;
+///   launch(code, binding, chain), threads()   with chains: starts the members of one, which was made for that many;
 ///   copy(to, from, bytes)  starts a copy;
 ///   sweep(rules, arrays)   starts a Sweep, whose rules compute with `Number<T>`;
 ///   wait()                 returns once all that was started has finished, in order, and throws what a step threw;

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <string>
 
+#include <statigrad/backend/chains.hpp>
 #include <statigrad/model/sizes.hpp>
-#include <statigrad/plan/memory.hpp>
 #include <statigrad/plan/tables.hpp>
 #include <statigrad/tensor/block.hpp>
 
@@ -27,6 +27,8 @@ class Binding {
   List<Index> buffer_offsets;   ///< In bytes, like the next two.
   List<Index> operand_offsets;  ///< From the start of the operand's buffer.
   Index workspace_bytes = 0;
+  Chains chains;
+  bool may_have_chains = false;
 
   /// An operand that lies where an output will: the output itself, or a value that it overwrites.
   struct OutputOperand {
@@ -52,6 +54,7 @@ class Binding {
         sizes(program.sizes.size),
         buffer_offsets(program.buffers.size),
         operand_offsets(program.operands.size),
+        chains(program),
         bases(program.buffers.size),
         pointers(program.operands.size),
         unwanted_results(program.results.size),
@@ -60,8 +63,7 @@ class Binding {
         read_buffers(program.buffers.size),
         extents_(program.leaf_axes.size),
         symbols_(program.symbols.size),
-        bytes_(program.buffers.size),
-        sorted_(program.buffers.size) {
+        bytes_(program.buffers.size) {
     for (int result = 0; result < program.results.size; ++result) {
       if (program.results[result].purpose != ir::Purpose::output) continue;
       for (int i = 0; i < program.operands.size; ++i) {
@@ -83,6 +85,15 @@ class Binding {
       extents_[i] = extent;
     }
     if (!is_current_) work_out(arguments);
+  }
+
+  /// Lays out the workspace with chains for this many threads, or without any for 0.
+  void lay_out(int threads) {
+    if (threads == threads_) return;
+    workspace_bytes =
+        chains.lay_out({program, sizes.items, bytes_.items}, operand_offsets.items, threads, buffer_offsets.items);
+    workspace = nullptr;
+    threads_ = threads;
   }
 
   [[nodiscard]] Index bytes_of(int buffer) const { return bytes_[buffer]; }
@@ -143,18 +154,19 @@ class Binding {
     check_names(arguments);
     check_rules();
 
+    may_have_chains = false;
     for (Index total = 0, i = 0; const ir::Buffer& buffer : program.buffers) {
       const Index bytes = bytes_.items[i++] = checked_product(evaluate(buffer.size), size_of(buffer.dtype));
       total += buffer.first_step >= 0 ? bytes : 0;
       if (total > size_limit) refuse_size();
+      may_have_chains = may_have_chains || bytes >= ChainFinder::least_bytes;
     }
-    workspace_bytes =
-        ir::assign_offsets(program.buffers.items, bytes_.size, bytes_.items, buffer_offsets.items, sorted_.items);
     for (int i = 0; i < operand_offsets.size; ++i) {
       const ir::BufferRef& operand = program.operands[i];
       operand_offsets[i] = checked_product(evaluate(operand.offset), size_of(program.buffers[operand.buffer].dtype));
     }
-    workspace = nullptr;
+    threads_ = -1;
+    lay_out(0);
     is_current_ = true;
   }
 
@@ -194,7 +206,7 @@ class Binding {
   List<Index> extents_;
   List<Index> symbols_;
   List<Index> bytes_;
-  List<int> sorted_;
+  int threads_ = 0;
   bool is_current_ = false;
 };
 

@@ -14,6 +14,7 @@ template <Index Known>
 struct Launch {
   void* const* operands;
   const Index* sizes;
+  Index first_row = 0;  ///< Where a part of a step begins: see ir::Division.
 
   template <class T>
   [[nodiscard]] T* operand(int i) const {

@@ -16,14 +16,17 @@ class Run {
  public:
   /// Checks the extents. The binding is that of an Executable<B>, and the arguments must outlive the run. The workspace
   /// is the back end's, or else `kept`, which is allocated if it is too small: a later Run of the same arguments can go
-  /// on there.
-  [[gnu::noinline]] Run(B backend, Binding& cached, Argument* arguments, Handle* kept = nullptr)
+  /// on there, if both name the same number of `threads`.
+  [[gnu::noinline]] Run(B backend, Binding& cached, Argument* arguments, Handle* kept = nullptr, int threads = 0)
       : backend_(backend),
         lease_(cached),
         binding_(*lease_.binding),
         program_(static_cast<const Executable<B>&>(cached.program)),
         arguments_(arguments) {
     binding_.bind(arguments);
+    if constexpr (B::target.has_chains) {
+      if (binding_.may_have_chains) binding_.lay_out(threads > 0 ? threads : backend_.threads());
+    }
     // Most leaves are compiled as packed ones, so a strided view is first packed behind the program's own buffers.
     Index bytes = binding_.workspace_bytes;
     void** bases = binding_.bases.items;
@@ -78,7 +81,13 @@ class Run {
     if (!binding_.knows_live_steps) find_live_steps(binding_);
     if (program_.has_guards)
       std::memset(binding_.read_buffers.items, 0, static_cast<std::size_t>(binding_.read_buffers.size));
-    for (int index = first; index < last;) index = binding_.live_steps[index] ? step(index) : index + 1;
+    for (int index = first; index < last;) {
+      if (const int number = binding_.chains.begun_by[index]; number > 0) {
+        index = perform(binding_.chains.all[number - 1]);
+      } else {
+        index = binding_.live_steps[index] ? step(index) : index + 1;
+      }
+    }
     backend_.wait();
   }
 
@@ -128,6 +137,21 @@ class Run {
       if (is_own) delete binding;
     }
   };
+
+  /// Starts the steps of a chain, and returns the next.
+  [[gnu::noinline]] int perform(const Chain& chain) {
+    if constexpr (B::target.has_chains) {
+      for (const Timing timing : {Timing::before, Timing::within, Timing::after}) {
+        for (int index = chain.begin; index < chain.end; ++index) {
+          if (binding_.chains.timings[index] != timing || !binding_.live_steps[index]) continue;
+          const Launch launch = launch_of(index);
+          if (timing != Timing::within) backend_.launch(program_.code, index, launch);
+        }
+        if (timing == Timing::within) backend_.launch(program_.code, binding_, chain);
+      }
+    }
+    return chain.end;
+  }
 
   [[nodiscard]] bool must_pack(int leaf) const {
     const Block* block = arguments_[leaf].block;

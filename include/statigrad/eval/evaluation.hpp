@@ -58,8 +58,8 @@ class Evaluation {
  public:
   Run<B> run;
 
-  Evaluation(B backend, Binding& binding, Argument* arguments, Handle* kept = nullptr)
-      : run(backend, binding, arguments, kept) {}
+  Evaluation(B backend, Binding& binding, Argument* arguments, Handle* kept = nullptr, int threads = 0)
+      : run(backend, binding, arguments, kept, threads) {}
 
   [[nodiscard]] const B& backend() const { return run.backend(); }
   void want(int result, bool wanted) { run.want(result, wanted); }

@@ -156,7 +156,7 @@ class Tape {
   }
 
   Evaluation<> resume(Entry& entry) {
-    return {{}, *entry.binding, arguments_.data() + entry.first_slot, &entry.workspace};
+    return {{}, *entry.binding, arguments_.data() + entry.first_slot, &entry.workspace, threads_};
   }
 
   /// Calls `visit(result, leaf, link)` for each gradient that the subgraph's program can give.
@@ -245,6 +245,7 @@ class Tape {
   Deferred<std::vector<Argument>, Void> arguments_;
   std::vector<Link> links_;
   std::vector<Result> results_;
+  int threads_ = Host::threads();  // A primitive may change the number before the backward pass.
   int output_count_;
   bool is_training_;
 };

@@ -43,6 +43,7 @@ struct Kind {
   Value (*derive)(const Derivation&, int input);
   List<Value> (*batch)(const Batching&);
   void (*lower)(Lowering&, const Node&);
+  bool is_sum = false;
 };
 
 constexpr bool same(const Kind* a, const Kind* b) {

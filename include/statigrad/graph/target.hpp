@@ -23,6 +23,7 @@ struct Target {
   bool has_channels_last =
       false;  ///< Whether the kernels of windows take images as [N, ..., C] and not as [N, C, ...].
   Scatter scatter = Scatter::in_passes;
+  bool has_chains = false;  ///< Whether it runs steps on parts of their rows: see backend/chain_finder.hpp.
 };
 
 }  // namespace statigrad::detail::ir

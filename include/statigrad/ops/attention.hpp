@@ -103,6 +103,17 @@ struct AttentionOp {
     return places;
   }
 
+  /// The rows are the first axis of the batch, which is the geometry's `outer` or `inner`.
+  static constexpr void divide(Lowering& lowering, const Node& node, const Places& inputs, const Places& outputs) {
+    const int rank = node.inputs[query]->dims->size;
+    if (rank < 3) return;
+    Pitches pitches;
+    for (int i = 0; i < inputs.size; ++i)
+      pitches.push(broadcast_strides(*node.inputs[i]->dims, inputs[i].strides, rank)[0]);
+    for (const Place& output : outputs) pitches.push(output.strides[0]);
+    lowering.divide(4 - rank, pitches);
+  }
+
   /// `output` has the strides of the output, or of its gradient, along four axes.
   static constexpr AttentionGeometry<Extent> geometry_of(const Node& node, const Places& places, const Dims& output) {
     const Dims& queries = *node.inputs[query]->dims;
@@ -166,6 +177,7 @@ struct AttentionBackward : AttentionOp<true, HasBias> {
     lowering.set_places(node, gradients);
     const Dims output = broadcast_strides(*node.inputs[Base::incoming]->dims, places[Base::incoming].strides, 4);
     lowering.emit<AttentionBackward>(node.dtype, places, gradients, flattened(Base::geometry_of(node, places, output)));
+    Base::divide(lowering, node, places, gradients);
   }
 };
 
@@ -211,6 +223,7 @@ struct Attention : AttentionOp<false, HasBias> {
     const Place result = lowering.allocate(node, order);
     const Dims output = broadcast_strides(*node.dims, result.strides, 4);
     lowering.emit<Attention>(node.dtype, places, {result}, flattened(Base::geometry_of(node, places, output)));
+    Base::divide(lowering, node, places, {result});
   }
 };
 

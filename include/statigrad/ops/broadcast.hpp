@@ -28,6 +28,7 @@ struct Broadcast {
 struct Sum {
   static constexpr const char* name = "sum";
   static constexpr Form form = Form::reduction;
+  static constexpr bool is_sum = true;
   template <class T>
   static constexpr T identity = 0;
 

@@ -133,6 +133,7 @@ struct Convolution {
     lowering.emit<Convolution>(node.dtype, operands, {lowering.allocate(node, order(own))},
                                flattened(ConvolutionGeometry<Extent>{geometry, Index{is_direct}, Index{is_planar}}),
                                has_pixel_rows ? (*node.dims)[1] : 0);
+    lowering.divide_batch(node, S == Side::w ? 2 : S == Side::x ? 0 : 1);
   }
 
   /// Whether the node's own shapes favour channels-first images, whose vectors hold pixels: its channels are too few to

@@ -56,6 +56,12 @@ struct Lookup {
     const LookupGeometry<Extent> geometry{product(table, 0, axis), table[axis], picks[axis], product(table, axis + 1),
                                           Index{is_per_element}};
     lowering.emit<Lookup>(node.dtype, operands, {lowering.allocate(node)}, flattened(geometry));
+    const bool has_blocks = !is_one(geometry.outer);
+    const Extent of_table = has_blocks ? geometry.length * geometry.inner : 0;
+    const Extent of_picks = has_blocks ? geometry.count * geometry.inner : geometry.inner;
+    const Extent of_indices = is_per_element ? of_picks : Index{!has_blocks};
+    if (Takes || has_blocks || is_floating(node.dtype))
+      lowering.divide(has_blocks ? 0 : 2, {Takes ? of_table : of_picks, of_indices, Takes ? of_picks : of_table});
   }
 
   [[noreturn]] static void refuse(Index index, Index position, Index length) {

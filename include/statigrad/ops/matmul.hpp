@@ -64,9 +64,25 @@ struct MatMul {
                                           .b_row = b[2],
                                           .b_column = b[3]};
     lowering.emit<MatMul>(node.dtype, operands, {lowering.allocate(node)}, flattened(geometry), c[-1]);
+    divide(lowering, geometry);
   }
 
  private:
+  /// A batch divides into matrices, a weight's gradient into the terms of its sums, and any other product into rows.
+  static constexpr void divide(Lowering& lowering, const MatmulGeometry<Extent>& g) {
+    constexpr Index many = 256;
+    const auto is_long = [](Extent extent) { return !extent.is_static() || extent.factor >= many; };
+    if (!is_one(g.outer)) {
+      lowering.divide(0, {g.a_outer, g.b_outer, g.inner * g.m * g.n});
+    } else if (!is_one(g.inner)) {
+      lowering.divide(1, {g.a_inner, g.b_inner, g.m * g.n});
+    } else if (is_long(g.k) && (is_one(g.m) ? !is_one(g.b_row) : is_one(g.a_row) && !is_one(g.a_column))) {
+      lowering.divide(4, {g.a_column, g.b_row, 0});
+    } else {
+      lowering.divide(2, {g.a_row, 0, g.n}, many);
+    }
+  }
+
   static constexpr Value transposed(Value x) { return transpose(x, -2, -1); }
 };
 

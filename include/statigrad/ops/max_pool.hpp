@@ -77,6 +77,7 @@ struct MaxPool {
     const bool has_pixel_rows = S == PoolStep::spread && lowering.target().has_channels_last;
     lowering.emit<MaxPool>(node.dtype, operands, {lowering.allocate(node, order)},
                            flattened(window.geometry(x, pooled_dims(node), kernel)), has_pixel_rows ? x[1] : 0);
+    lowering.divide_batch(node);
   }
 
  private:

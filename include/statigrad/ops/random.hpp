@@ -35,6 +35,9 @@ struct Draw {
     for (const Node* input : node.inputs) keys.push(lowering.place(input));
     const DrawGeometry<Extent> geometry{product(*node.dims), attributes_of<Draw>(node).number, keys.size};
     lowering.emit<Draw>(node.dtype, keys, {lowering.allocate(node)}, flattened(geometry));
+    Pitches pitches;
+    while (pitches.size <= keys.size) pitches.push(Index{pitches.size == keys.size});
+    lowering.divide(0, pitches);
   }
 };
 

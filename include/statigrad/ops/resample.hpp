@@ -113,6 +113,7 @@ struct Resample {
     const AxisOrder order = image_order(lowering, node.dims->size);
     const Places operands{lowering.packed(node.inputs[0], order)};
     lowering.emit<Resample>(node.dtype, operands, {lowering.allocate(node, order)}, flattened(geometry_of(node)));
+    lowering.divide_batch(node);
   }
 
  private:

@@ -96,6 +96,10 @@ struct LookupGeometry {
   N is_per_element;  ///< Whether there is an index for each pick, and not one for each of the `count` rows.
 
   [[nodiscard]] constexpr N index_count() const { return is_per_element != 0 ? outer * count * inner : count; }
+  /// The rows are the picks if the table is one block, and else the blocks.
+  [[nodiscard]] constexpr N indices_per_row(bool is_one_block) const {
+    return is_per_element != 0 ? (is_one_block ? inner : count * inner) : N{is_one_block};
+  }
 };
 
 /// Each of the `rows` has `count` packed values, and a sorted sequence of `length`. The sequences lie `stride` apart.

@@ -9,6 +9,7 @@
 namespace statigrad::detail::ir {
 
 using Places = Small<Place, max_inputs + 1>;
+using Pitches = Small<Extent, max_inputs + 1>;
 
 /// A geometry as the flat list that a step holds.
 template <class Geometry>
@@ -27,7 +28,12 @@ constexpr Numbers flattened(const Geometry& geometry) {
 class Lowering {
  public:
   constexpr Lowering(Graph& graph, Plan& plan, const List<int>& uses, const List<Fusion>& fusion)
-      : graph_(graph), plan_(plan), uses_(uses), fusion_(fusion), states_(graph.nodes.size), map_(plan) {
+      : graph_(graph),
+        plan_(plan),
+        uses_(uses),
+        fusion_(fusion),
+        states_(graph.nodes.size),
+        map_(plan, divides_steps()) {
     for (int id = 0; id < uses.size; ++id) states_.items[id].unread = uses.items[id];
   }
 
@@ -115,6 +121,24 @@ class Lowering {
     plan_.steps.push(step);
     plan_.specs.push(spec);
     last_row_ = 0;
+  }
+
+  /// Says of the kernel just emitted that its size at this position counts rows: see Division. A small constant stays
+  /// one, since the kernel may be the quicker for knowing it.
+  constexpr void divide(int size, const Pitches& pitches, Index fewest_rows = 2) {
+    PlanStep& step = plan_.steps.items[plan_.steps.size - 1];
+    const Extent rows = plan_.sizes.items[step.sizes.first + size];
+    if (divides_steps() && (!rows.is_static() || rows.factor >= fewest_rows))
+      step.division = {step.sizes.first + size, plan_.add_sizes(pitches).first};
+  }
+
+  /// The same if the first size is the first extent of the node and its inputs, which are packed. `whole` has no rows:
+  /// it is the number of an input, or after them, of the node.
+  constexpr void divide_batch(const Node& node, int whole = -1) {
+    Pitches pitches;
+    for (int i = 0; i <= node.inputs.size; ++i)
+      pitches.push(i == whole ? 0 : product(i < node.inputs.size ? *node.inputs.items[i]->dims : *node.dims, 1));
+    divide(0, pitches);
   }
 
   constexpr void mark(const char* name, const Places& inputs, const Place& output, const Numbers& sizes) {
@@ -230,6 +254,9 @@ class Lowering {
     bool has_order = false;
     AxisOrder order;
   };
+
+  /// Whoever watches a program sees each step's results whole.
+  [[nodiscard]] constexpr bool divides_steps() const { return graph_.target.has_chains && graph_.observer == nullptr; }
 
   [[nodiscard]] constexpr bool is_loaded(const Node* node) const {
     return fusion_.items[node->id] == Fusion::stored && node->kind->form != Form::constant;

@@ -11,7 +11,7 @@ namespace statigrad::detail::ir {
 /// Writes one fused loop into a plan: instructions and operands first, and the loop nest at `finish`.
 class MapBuilder {
  public:
-  constexpr explicit MapBuilder(Plan& plan) : plan_(plan) {}
+  constexpr MapBuilder(Plan& plan, bool divides) : plan_(plan), divides_(divides) {}
 
   constexpr void start(const Dims* domain, const AxisOrder& order, const char* name) {
     domain_ = domain;
@@ -19,6 +19,7 @@ class MapBuilder {
     step_ = {StepForm::map, name, {plan_.operands.size, 0}, {}};
     spec_ = {nullptr, DType::float32, {plan_.instructions.size, 0}};
     strides_.size = 0;
+    overwritten_.size = 0;
   }
 
   [[nodiscard]] constexpr const Dims* domain() const { return domain_; }
@@ -41,6 +42,7 @@ class MapBuilder {
 
   /// `kind` is Store, Accumulate or a reduction.
   constexpr void write(const Kind* kind, DType dtype, int value, const Dims& dims, const Place& place) {
+    if (!kind->is_sum || !is_floating(dtype)) overwritten_.push(step_.operands.count);
     add({kind, dtype, operand(dims, place, true), 1, {value}});
   }
 
@@ -74,6 +76,10 @@ class MapBuilder {
       if (is_scalar) plan_.sizes.push(1);
       for (int i = 0; i < inner_axes.size; ++i) plan_.sizes.push(strides.items[inner_axes.items[i]]);
     }
+    bool divides = divides_ && !is_scalar && !spec_.is_serial;
+    for (int i = 0; divides && i < overwritten_.size; ++i)
+      divides = strides_.items[overwritten_.items[i]].items[inner_axes.items[0]].factor != 0;
+    if (divides) step_.division = {step_.sizes.first, step_.sizes.first + spec_.rank, spec_.rank};
     plan_.steps.push(step_);
     plan_.specs.push(spec_);
     domain_ = nullptr;
@@ -90,11 +96,13 @@ class MapBuilder {
   }
 
   Plan& plan_;
+  bool divides_;
   const Dims* domain_ = nullptr;
   AxisOrder order_;
   PlanStep step_;
   KernelSpec spec_;
   List<Dims> strides_;
+  List<int> overwritten_;  // the operands that are written, and are no sums
 };
 
 }  // namespace statigrad::detail::ir

@@ -74,7 +74,10 @@ constexpr void overwrite_inputs(Plan& plan) {
 /// size. `bytes` holds the buffers' sizes; `sorted` is room for as many integers.
 constexpr Index assign_offsets(const Buffer* buffers, int count, const Index* bytes, Index* offsets, int* sorted) {
   constexpr Index alignment = 64;
-  const auto end_of = [&](int i) { return (offsets[i] + bytes[i] + alignment - 1) / alignment * alignment; };
+  // Buffers that lie a multiple of a page apart compete for the same sets of the cache, so large ones get a gap.
+  const auto end_of = [&](int i) {
+    return (offsets[i] + bytes[i] + alignment - 1) / alignment * alignment + (bytes[i] >= 16384 ? 5 * alignment : 0);
+  };
   Index total = 0;
   int placed = 0;
   for (int i = 0; i < count; ++i) {

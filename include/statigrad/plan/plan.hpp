@@ -50,6 +50,14 @@ enum class StepForm : std::uint8_t {
 /// How many operands of a loop_end come before its rows.
 inline constexpr int loop_operands = 2;
 
+/// Says that a step can run on any part of its rows, which is a smaller size and later addresses. An operand that it
+/// writes without moving on gets the sum over those rows. The numbers are positions in the plan's sizes.
+struct Division {
+  int rows = -1;    ///< Stays -1 if the step must run whole.
+  int pitches = 0;  ///< How many elements the first operand moves from row to row.
+  int spacing = 1;  ///< From one operand's pitch to the next.
+};
+
 struct PlanStep {
   StepForm form = StepForm::kernel;
   const char* name = "";
@@ -61,6 +69,7 @@ struct PlanStep {
   /// How many of a loop_end's first rows are pairs that change places instead. The last value of a pair's first row is
   /// left where it began.
   int swapped_rows = 0;
+  Division division{};
 };
 
 /// One operation of a fused loop. Its result is the register with its own number.

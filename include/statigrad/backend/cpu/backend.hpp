@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include <statigrad/backend/backend.hpp>
+#include <statigrad/backend/cpu/chain_run.hpp>
 #include <statigrad/backend/cpu/dispatch.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/sweep.hpp>
@@ -16,7 +17,8 @@ struct Cpu {
       .max_fused_ops = 40,  // bounds a loop's code, and with it the registers that it spills and its compile time
       .has_epilogues = true,
       .has_channels_last = true,
-      .scatter = ir::Scatter::in_order};
+      .scatter = ir::Scatter::in_order,
+      .has_chains = true};
 
   using Code = KernelTable;
   using Memory = Scratch<std::byte>;
@@ -37,6 +39,15 @@ struct Cpu {
     const Kernel& map = code[step + 1];
     Epilogue epilogue{map.rows, next, map.rank == 1 ? 1 : next.sizes[1]};
     code[step].run(arguments, {Epilogue::run, &epilogue});
+  }
+
+  static int threads() { return available_threads(); }
+
+  static void launch(Code code, const Binding& binding, const Chain& chain) {
+    ChainRun(binding, chain, &code, [](const void* kernels, int step, const Launch& arguments, const Launch* next) {
+      if (next == nullptr) return launch(*static_cast<const Code*>(kernels), step, arguments);
+      launch(*static_cast<const Code*>(kernels), step, arguments, *next);
+    }).run();
   }
 
   template <class Rules>

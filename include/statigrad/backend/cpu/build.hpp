@@ -64,8 +64,10 @@ struct Kernels {
     if constexpr (P.steps.items[S].form == ir::StepForm::map) {
       return map<S>(sizes, Upto<P.specs.items[S].instructions.count>{});
     } else if constexpr (P.steps.items[S].form == ir::StepForm::kernel) {
-      return {KernelOf<ir::OpOf<P.specs.items[S].kind>>::template run<TypeOf<P.specs.items[S].dtype>,
-                                                                      known(P.steps.items[S].sizes.first + I)...>};
+      return {KernelOf<ir::OpOf<P.specs.items[S].kind>>::template run<
+          TypeOf<P.specs.items[S].dtype>, (P.steps.items[S].sizes.first + I == P.steps.items[S].division.rows
+                                               ? unknown
+                                               : known(P.steps.items[S].sizes.first + I))...>};
     } else {
       return {};
     }

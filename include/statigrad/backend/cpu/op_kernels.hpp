@@ -180,7 +180,8 @@ struct KernelOf<ir::Lookup<Name, Takes>> {
     const Index* indices = launch.operand<Index>(1);
     for (Index i = 0; i < geometry.index_count(); ++i) {
       if (indices[i] < 0 || indices[i] >= geometry.length)
-        ir::Lookup<Name, Takes>::refuse(indices[i], i, geometry.length);
+        ir::Lookup<Name, Takes>::refuse(indices[i], launch.first_row * geometry.indices_per_row(known.outer == 1) + i,
+                                        geometry.length);
     }
     look_up<Takes, known.inner, known.is_per_element != 0>(geometry, launch.operand<T>(0), indices,
                                                            launch.operand<T>(2));
@@ -214,7 +215,7 @@ struct KernelOf<ir::Draw> {
   template <class T, Index... Known>
   static void run(const Launch& launch, Finish /*finish*/) {
     const auto draw = launch.geometry<ir::DrawGeometry>();
-    fill_uniform(launch.operand<T>(static_cast<int>(draw.keys)), draw.size, key_of(draw, launch));
+    fill_uniform(launch.operand<T>(static_cast<int>(draw.keys)), launch.first_row, draw.size, key_of(draw, launch));
   }
 };
 

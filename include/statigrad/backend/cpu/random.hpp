@@ -22,17 +22,19 @@ template <class T, unsigned Bits, class Words>
   return __builtin_convertvector(top, Vector<T>) / static_cast<T>(1U << Bits);
 }
 
-/// Fills the target with numbers that are uniform in [0, 1), with all the bits that T has there.
+/// Fills the target with the stream's numbers from `start` on. They are uniform in [0, 1), with all the bits that T
+/// has.
 template <class T>
-void fill_uniform(T* target, Index count, std::uint64_t key) {
+void fill_uniform(T* target, Index start, Index count, std::uint64_t key) {
   using Words = Vector<std::uint32_t, lanes<T>>;
-  parallel_for(divide_up(count, random_block), threads_for(32 * count), [&](Index first, Index last, int /*thread*/) {
-    for (Index number = first; number < last; ++number) {
-      const std::uint64_t block_key = fold_in(key, number);
-      const Index end = lesser(count, (number + 1) * random_block);
+  parallel_for(count, threads_for(32 * count), [&](Index i, Index last, int /*thread*/) {
+    for (Index end = i; end < last; i = end) {
+      const std::uint64_t block_key = fold_in(key, (start + i) / random_block);
+      const Index position = (start + i) % random_block;
+      end = lesser(last, i + random_block - position);
       Words positions{};
-      for (int lane = 0; lane < lanes<T>; ++lane) positions[lane] = static_cast<std::uint32_t>(lane);
-      for (Index i = number * random_block; i < end; i += lanes<T>, positions += std::uint32_t{lanes<T>}) {
+      for (int lane = 0; lane < lanes<T>; ++lane) positions[lane] = static_cast<std::uint32_t>(position + lane);
+      for (; i < end; i += lanes<T>, positions += std::uint32_t{lanes<T>}) {
         Vector<T> values = fraction_of<T, 24>(hash_words(positions, block_key));
         if constexpr (std::is_same_v<T, double>)
           values += fraction_of<T, 29>(hash_words(~positions, block_key)) * 0x1p-24;

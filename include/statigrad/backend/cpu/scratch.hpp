@@ -5,8 +5,13 @@
 #include <statigrad/support/thread_exit.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <new>
 #include <utility>
+
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
 
 namespace statigrad::detail::cpu {
 
@@ -32,6 +37,7 @@ class ScratchBlock {
     if (block.capacity_ < bytes) {
       block.free_memory();
       block.memory_ = ::operator new(bytes, alignment);
+      block.ask_for_huge_pages(bytes);
       block.capacity_ = bytes;
     }
     block.in_use_ = true;
@@ -64,6 +70,16 @@ class ScratchBlock {
 
   static constexpr std::align_val_t alignment{64};
 
+  /// A large workspace has more small pages than the processor can keep track of. The system is free to refuse.
+  void ask_for_huge_pages([[maybe_unused]] std::size_t bytes) const {
+#if defined(MADV_HUGEPAGE)
+    constexpr std::size_t page = std::size_t{1} << 21U;
+    const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(memory_) % page;
+    if (bytes >= 2 * page)
+      madvise(static_cast<std::byte*>(memory_) + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
+#endif
+  }
+
   void free_memory() {
     ::operator delete(memory_, alignment);
     memory_ = nullptr;
@@ -78,8 +94,7 @@ class ScratchBlock {
 };
 
 /// Room for `count` uninitialised elements, aligned to 64 bytes, until the end of the scope. Several may be alive at
-/// once. Take it before `parallel_for` and give each thread a slice: running out of memory then throws on the caller's
-/// thread, and `release_scratch` finds everything.
+/// once. A kernel takes it before its `parallel_for`, and gives each thread a slice.
 template <class T>
 class Scratch {
  public:
@@ -105,10 +120,14 @@ using Release = void (*)() noexcept;
 /// Frees the tables that kernels keep for this thread, if there are any.
 inline thread_local constinit Release release_tables = nullptr;
 
+/// Frees the scratch memory of the threads that have run chains for this one, if there are any.
+inline thread_local constinit Release release_team = nullptr;
+
 /// Returns the calling thread's scratch memory to the system.
 inline void release_scratch() {
   ScratchBlock::free_idle();
   if (release_tables != nullptr) release_tables();
+  if (release_team != nullptr) std::exchange(release_team, nullptr)();
 }
 
 }  // namespace statigrad::detail::cpu
