@@ -130,6 +130,28 @@ TEMPLATE_TEST_CASE("few rows meet a weight where it lies", "[matmul]", float, do
   check_layer(1, 75, 33, 1601);
 }
 
+TEMPLATE_TEST_CASE("matmul takes a right operand that is packed already", "[matmul]", float, double) {
+  constexpr MatmulShape known = [] {
+    auto shape = all_unknown<MatmulShape>();
+    shape.b_is_packed = 1;
+    return shape;
+  }();
+  const ThreadCount threads(GENERATE(1, 2, 5));
+  Random random(9);
+  for (int trial = 0; trial < 40; ++trial) {
+    const Index m = trial == 0 ? 205 : random.among({1, 2, random.between(0, 20)});
+    const MatmulShape s = with_random_strides(random, 1, 1, m, random.between(2, 200), random.between(2, 400));
+    INFO(describe(s));
+    const Operand<TestType> a(random, {1, 1, s.m, s.k}, {0, 0, s.a_row, s.a_column});
+    const Operand<TestType> b(random, {1, 1, s.k, s.n}, {0, 0, s.b_row, s.b_column});
+    Buffer<TestType> panels(s.k * cpu::round_up(s.n, cpu::lanes<TestType>));
+    cpu::pack_panels<TestType>({b.data(), s.k, s.n, s.b_row, s.b_column}, panels.data());
+    require_finished(naive_matmul(s, a.data(), b.data()), s.n, [&](TestType* c, cpu::Finish finish) {
+      cpu::matmul<TestType, known>(s, a.data(), panels.data(), c, finish);
+    });
+  }
+}
+
 TEMPLATE_TEST_CASE("matmul takes strides that are large powers of two", "[matmul]", float, double) {
   const ThreadCount threads(GENERATE(1, 2));
   Random random(4);

@@ -25,7 +25,7 @@ struct Launch {
   template <template <class> class Geometry>
   [[nodiscard]] Geometry<Index> geometry() const {
     Geometry<Index> fields;
-    __builtin_memcpy(&fields, sizes, sizeof fields);
+    __builtin_memcpy(static_cast<void*>(&fields), sizes, sizeof fields);
     return fields;
   }
 

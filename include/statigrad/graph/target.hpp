@@ -6,6 +6,8 @@
 
 namespace statigrad::detail::ir {
 
+class Loop;
+
 /// How a step may add to an element that several of its positions reach, as the gradients of overlapping windows do.
 enum class Scatter : std::uint8_t {
   in_order,   ///< In one step, because a row's positions run one after another.
@@ -13,6 +15,7 @@ enum class Scatter : std::uint8_t {
 };
 
 constexpr bool has_every_kernel(const Node& /*node*/) { return true; }
+constexpr void prepare_nothing(Lowering& /*lowering*/, const Node& /*kernel*/, const Loop& /*loop*/) {}
 
 /// What the passes must know of the back end for which they make a plan.
 struct Target {
@@ -24,6 +27,8 @@ struct Target {
       false;  ///< Whether the kernels of windows take images as [N, ..., C] and not as [N, C, ...].
   Scatter scatter = Scatter::in_passes;
   bool has_chains = false;  ///< Whether it runs steps on parts of their rows: see backend/chain_finder.hpp.
+  /// May emit steps just before a loop, which do once what a kernel inside it would do in every iteration.
+  void (*prepare_kernel)(Lowering&, const Node& kernel, const Loop&) = prepare_nothing;
 };
 
 }  // namespace statigrad::detail::ir

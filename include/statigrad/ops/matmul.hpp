@@ -47,9 +47,13 @@ struct MatMul {
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const Dims& c = *node.dims;
-    const Places operands{lowering.place(node.inputs[0]), lowering.place(node.inputs[1])};
+    Places operands{lowering.place(node.inputs[0]), lowering.place(node.inputs[1])};
     const Dims a = broadcast_strides(*node.inputs[0]->dims, operands[0].strides, 4);
     const Dims b = broadcast_strides(*node.inputs[1]->dims, operands[1].strides, 4);
+    // One row, or rows that lie side by side, have better kernels than that for panels.
+    const Place panels =
+        node.scope != 0 && !is_one(c[-2]) && !is_one(a[2]) ? lowering.prepared(node.inputs[1]) : Place{};
+    if (panels.buffer >= 0) operands[1] = panels;
     const MatmulGeometry<Extent> geometry{.outer = c.size > 3 ? c[-4] : 1,
                                           .inner = c.size > 2 ? c[-3] : 1,
                                           .m = c[-2],
@@ -62,7 +66,8 @@ struct MatMul {
                                           .b_outer = b[0],
                                           .b_inner = b[1],
                                           .b_row = b[2],
-                                          .b_column = b[3]};
+                                          .b_column = b[3],
+                                          .b_is_packed = panels.buffer >= 0 ? 1 : 0};
     lowering.emit<MatMul>(node.dtype, operands, {lowering.allocate(node)}, flattened(geometry), c[-1]);
     divide(lowering, geometry);
   }

@@ -13,11 +13,15 @@ struct MatmulGeometry {
   N outer, inner, m, n, k;
   N a_outer, a_inner, a_row, a_column;
   N b_outer, b_inner, b_row, b_column;
+  N b_is_packed{};  ///< Whether `b` comes from a PackPanels step, so that its strides mean nothing.
 
   [[nodiscard]] constexpr N matrices() const { return outer * inner; }
   [[nodiscard]] constexpr N a_offset(N matrix) const { return matrix / inner * a_outer + matrix % inner * a_inner; }
   [[nodiscard]] constexpr N b_offset(N matrix) const { return matrix / inner * b_outer + matrix % inner * b_inner; }
 };
+
+inline constexpr Index longest_product = Index{1} << 14;  ///< The most terms that a product adds in one run.
+inline constexpr Index tiny_side = 8;                     ///< A matrix with no longer side fits the registers.
 
 /// Position `p` of the output reads the input at `p * stride + tap * dilation - padding_before`.
 template <class N>

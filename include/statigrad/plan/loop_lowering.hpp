@@ -275,7 +275,8 @@ class LoopLowering {
          scope = scopes[scope].parent) {
       outermost = scope;
     }
-    if (outermost != 0) wishes_.push({outermost, copy.node, order_of(*copy.node->dims, copy.place.strides)});
+    if (outermost != 0 && !copy.is_prepared)
+      wishes_.push({outermost, copy.node, order_of(*copy.node->dims, copy.place.strides)});
   }
 
   constexpr void add_row(PlanStep& end, const MovingRow& row) {

@@ -94,7 +94,8 @@ class Lowering {
     const Place own = place(node);
     if (is_packed(*node->dims, own.strides, order)) return own;
     for (const Copy& known : copies_) {
-      if (known.node == node && is_packed(*node->dims, known.place.strides, order)) return known.place;
+      if (known.node == node && !known.is_prepared && is_packed(*node->dims, known.place.strides, order))
+        return known.place;
     }
     const Place target = new_buffer(node->dtype, *node->dims, order);
     copy(node->dtype, node->dims, own, target);
@@ -102,6 +103,15 @@ class Lowering {
     return target;
   }
   constexpr Place packed(const Node* node) { return packed(node, c_order(node->dims->size)); }
+
+  /// The copy of a node that `Target::prepare_kernel` has made, or a Place without a buffer.
+  [[nodiscard]] constexpr Place prepared(const Node* node) const {
+    for (const Copy& known : copies_) {
+      if (known.node == node && known.is_prepared) return known.place;
+    }
+    return {};
+  }
+  constexpr void set_prepared(const Node* node, const Place& where) { copies_.push({node, where, true}); }
 
   /// Emits a step for the back end's kernel of the op, whose operands are the inputs and then the outputs. If that can
   /// report finished rows of its only output, `row` is their length.
@@ -228,6 +238,7 @@ class Lowering {
   struct Copy {
     const Node* node = nullptr;
     Place place;
+    bool is_prepared = false;  ///< In a layout that strides cannot describe.
   };
 
   /// Copies made inside a loop are gone after it: `forget_copies` takes the count from before the loop.

@@ -104,7 +104,18 @@ class Scheduler {
     return copy;
   }
 
+  /// Leaves out the kernels of branches, which may never run.
+  constexpr void prepare_kernels(const Loop& loop) {
+    if (loop.is_guard()) return;
+    for (const Node* node : loop.body()) {
+      if (node->kind->form == Form::kernel && uses_[node->id] > 0 &&
+          graph_.scopes[node->scope].guard == loop.scope().guard)
+        graph_.target.prepare_kernel(lowering_, *node, loop);
+    }
+  }
+
   constexpr void lower_loop(const Loop& loop) {
+    prepare_kernels(loop);
     LoopLowering steps(loop, lowering_, plan_, uses_, wishes_);
     lower_scope(loop.id());
     steps.finish(results_);

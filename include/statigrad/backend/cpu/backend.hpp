@@ -18,7 +18,8 @@ struct Cpu {
       .has_epilogues = true,
       .has_channels_last = true,
       .scatter = ir::Scatter::in_order,
-      .has_chains = true};
+      .has_chains = true,
+      .prepare_kernel = ir::pack_invariant_operand};
 
   using Code = KernelTable;
   using Memory = Scratch<std::byte>;

@@ -18,6 +18,7 @@
 #include <statigrad/ops/cross_entropy.hpp>
 #include <statigrad/ops/cumsum.hpp>
 #include <statigrad/ops/indexing.hpp>
+#include <statigrad/ops/matmul_panels.hpp>
 #include <statigrad/ops/max_pool.hpp>
 #include <statigrad/ops/product.hpp>
 #include <statigrad/ops/random.hpp>
@@ -48,6 +49,15 @@ struct KernelOf<ir::MatMul> {
       if (shape.k > longest_product) return multiply_long<T>(run<T, Known...>, launch, finish);
     }
     matmul<T, known>(shape, launch.operand<T>(0), launch.operand<T>(1), launch.operand<T>(2), finish);
+  }
+};
+
+template <>
+struct KernelOf<ir::PackPanels> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    const Index* sizes = launch.sizes;
+    pack_panels<T>({launch.operand<T>(0), sizes[0], sizes[1], sizes[2], sizes[3]}, launch.operand<T>(1));
   }
 };
 

@@ -16,7 +16,7 @@
 // shapes share this code.
 namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
-inline constexpr Index longest_product = Index{1} << 14;
+using ir::longest_product;
 
 using PieceKernel = void (*)(const Launch&, Finish);
 

@@ -5,6 +5,7 @@
 #include <statigrad/backend/cpu/matmul/dot_products.hpp>
 #include <statigrad/backend/cpu/matmul/large_product.hpp>
 #include <statigrad/backend/cpu/matmul/matvec.hpp>
+#include <statigrad/backend/cpu/matmul/panels.hpp>
 #include <statigrad/backend/cpu/matmul/product.hpp>
 #include <statigrad/backend/cpu/matmul/small_product.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
@@ -123,6 +124,37 @@ template <class T>
   const Scratch<T> rooms(shares.count() * room_size);
   for_each_part(shape, shares, a, b, finish, [&](const MatmulPart<T>& part) {
     DotProducts<T>(rooms.data() + part.share * room_size, shape.n).compute(part.a, part.b, c, part.first, part.finish);
+  });
+}
+
+/// One product whose `b` comes from `pack_panels`.
+template <class T>
+[[gnu::noinline]] void multiply_by_panels(const MatmulShape& shape, const T* a, const T* panels, T* c, Finish finish) {
+  constexpr Index most_block_rows = 96;
+  const Scratch<Index> a_depths(shape.k);
+  Index a_rows[most_block_rows];
+  Index c_rows[most_block_rows];
+  fill_offsets(a_rows, lesser(shape.m, most_block_rows), 0, shape.a_row);
+  fill_offsets(c_rows, lesser(shape.m, most_block_rows), 0, shape.n);
+  fill_offsets(a_depths.data(), shape.k, 0, shape.a_column);
+
+  // A share starts at a whole panel, so this stride finds it.
+  MatmulShape packed = shape;
+  packed.b_column = shape.k;
+  for_each_part(packed, share_out(shape, finish), a, panels, finish, [&](const MatmulPart<T>& part) {
+    for (Index row = 0; row < part.a.rows;) {
+      const MatrixView<T> block = part.a.block(row, 0, even_block(part.a.rows - row, most_block_rows), shape.k);
+      const Index first = part.first + row * shape.n;
+      Index column = 0;
+      for (; block.rows <= 2 && column + panel_width<T> <= part.b.columns; column += panel_width<T>) {
+        multiply_thin(block, part.b.data + column * shape.k, c + first + column, shape.n);
+      }
+      multiply_panels<T>({block.rows, part.b.columns - column, shape.k, block.data, a_rows, a_depths.data(),
+                          part.b.data + column * shape.k, 0, 0, c + first + column, c_rows, false},
+                         shape.k);
+      part.finish(first, first + block.rows * shape.n);
+      row += block.rows;
+    }
   });
 }
 
@@ -246,7 +278,9 @@ template <class T, MatmulShape Known>
 [[gnu::always_inline]] inline void matmul(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finish = {}) {
   // The columns of such an `a` can be read as vectors.
   constexpr bool combines_columns = Known.n == 1 && Known.a_row == 1;
-  if constexpr (combines_columns && is_small_product(transposed(Known))) {
+  if constexpr (Known.b_is_packed == 1) {
+    multiply_by_panels(shape, a, b, c, finish);
+  } else if constexpr (combines_columns && is_small_product(transposed(Known))) {
     SmallProducts<T, transposed(Known)>::compute(transposed(shape), b, a, c, finish);
   } else if constexpr (is_small_product(Known)) {
     SmallProducts<T, Known>::compute(shape, a, b, c, finish);

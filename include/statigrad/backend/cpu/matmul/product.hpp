@@ -76,7 +76,8 @@ bool wants_packing(const Product<T>& panel) {
   constexpr Index rows_that_repay_a_copy = 24;
   const Index reach = panel.depth * greater(panel.b_row, -panel.b_row);
   return panel.b_column != 1 || panel.columns % lanes<T> != 0 ||
-         (panel.rows > rows_that_repay_a_copy && reach > cache_elements);
+         (panel.rows > rows_that_repay_a_copy && reach > cache_elements) ||
+         (panel.rows > 3 * rows_that_repay_a_copy && reach > cache_elements / 2 && panel.b_row > panel.columns);
 }
 
 /// Copies the panel's right operand into rows of whole vectors, and points the panel at the copy.

@@ -20,8 +20,7 @@ namespace statigrad::detail::cpu::STATIGRAD_ISA {
 using MatmulShape = ir::MatmulGeometry<Index>;
 
 constexpr bool has_tiny_b(const MatmulShape& known) {
-  constexpr Index tiny = 8;
-  return known.n >= 1 && known.n <= tiny && known.k >= 1 && known.k <= tiny;
+  return known.n >= 1 && known.n <= ir::tiny_side && known.k >= 1 && known.k <= ir::tiny_side;
 }
 
 /// Whether SmallProducts takes a product of which this is known.
