@@ -63,7 +63,7 @@ using Loss = decltype(sg::sum(sg::tanh(sg::linear(Input(), sg::Weight<float, 5, 
 
 // Forward: matmul, add, tanh, sum. Backward: 1 - y * y, the bias's sum, the weight's matmul, and no matmul for the
 // input.
-static_assert(has_ops<Loss>({"matmul", "add", "tanh", "sum", "multiply", "subtract", "sum", "matmul"}));
+static_assert(has_ops<Loss>({"matmul", "add", "tanh", "sum", "tanh_slope", "sum", "matmul"}));
 static_assert(plan<Loss>.results.size == 3, "the loss and two gradients: nobody asked for that of leaf 0, the input");
 static_assert(is_gradient(plan<Loss>, 1, 1, {5, 3}));
 static_assert(is_gradient(plan<Loss>, 2, 2, {5}));

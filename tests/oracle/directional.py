@@ -8,14 +8,14 @@ import torch
 from configuration import Configuration, Draw, Input
 
 
-def sometimes_jvp(generate: Callable[..., Configuration]) -> Callable[..., Configuration]:
+def sometimes_jvp(generate: Callable[..., Configuration], chance: float = 0.25) -> Callable[..., Configuration]:
     """The direction is for the first input. The gradients that are then compared are second derivatives."""
 
     @functools.wraps(generate)
     def wrapped(draw: Draw, **variant: str) -> Configuration:
         plain = generate(draw, **variant)
         (name, first), *others = plain.inputs.items()
-        if not (isinstance(first, Input) and first.differentiable and draw.chance(0.25)):
+        if not (isinstance(first, Input) and first.differentiable and draw.chance(chance)) or "direction" in plain.inputs:
             return plain
 
         def function(x, direction, *rest):
@@ -27,6 +27,7 @@ def sometimes_jvp(generate: Callable[..., Configuration]) -> Callable[..., Confi
         parameters = ", ".join(f"const auto& {operand}" for operand in plain.inputs)
         definition = f"static constexpr auto function = []({parameters}) {{ return {plain.cpp}; }};"
         cpp = f"std::get<1>(sg::jvp(function, {', '.join(inputs)}))"
-        return Configuration(cpp, function, inputs, plain.training, second_order=False, definitions=[definition])
+        definitions = [*plain.definitions, definition]
+        return Configuration(cpp, function, inputs, plain.training, second_order=False, definitions=definitions)
 
     return wrapped

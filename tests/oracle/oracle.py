@@ -7,6 +7,7 @@ emulator for what it builds.
 """
 
 import argparse
+import dataclasses
 import importlib
 import itertools
 import os
@@ -23,6 +24,7 @@ from compositions import trial_of
 from compositions.program import Program
 from compositions.registry import OPS
 from configuration import GENERATORS, Generator
+from directional import sometimes_jvp
 from trial import Trial, draw_trial, functions_of
 from workshop import HERE, ROOT, Workshop
 
@@ -116,6 +118,7 @@ def argument_parser() -> argparse.ArgumentParser:
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the programs there")
     group = parser.add_argument_group("configurations")
     group.add_argument("--rounds", type=int, default=4, help="draws of each generator, times its weight")
+    group.add_argument("--jvp", action="store_true", help="compare each derivative along a direction instead")
     group.add_argument("--samples", action="store_true", help="rewrite the families' committed samples instead")
     group = parser.add_argument_group("compositions")
     group.add_argument("--count", type=int, default=32, help="how many programs")
@@ -143,6 +146,8 @@ def main() -> int:
             write_sample(family)
         return 0
     results = []
+    if options.jvp:
+        chosen = [dataclasses.replace(each, function=sometimes_jvp(each.function, chance=1)) for each in chosen]
     if chosen:
         trials = draw_configurations(chosen, options)
         results.append(compare("configurations", trials, options, batch_size=20, flags=CONFIGURATION_FLAGS))

@@ -114,6 +114,9 @@ class Graph {
   Node* example = nullptr;  ///< Under a vmap, an int64 that counts as different for each example.
   int draws = 0;            ///< How often that call has drawn random numbers.
   int variables = 0;        ///< How many values have been singled out for an inner derivative.
+  /// Inner derivatives bring their own pass, which no other program then compiles.
+  bool has_simplifier = false;
+  void (*simplifier)(Graph&, Values& outputs) = nullptr;
 
   /// A scan brings the passes of transforms/loop_passes.hpp, which no other program then compiles.
   void (*optimize_loops)(Graph&, List<Node*>& results) = keep_as_it_is;

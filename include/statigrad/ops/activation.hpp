@@ -2,6 +2,7 @@
 
 #include <numbers>
 #include <string_view>
+#include <type_traits>
 
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/compare.hpp>
@@ -19,17 +20,29 @@ struct Relu {
   static constexpr Value partial(const Derivation& d, int /*input*/) { return where(d.output <= 0, 0, d.gradient); }
 };
 
+/// The slope of tanh or of the sigmoid where that has the value y. As one cheap op it is never stored beside y.
+template <bool OfTanh>
+struct SlopeAtValue : Cheap {
+  static constexpr const char* name = OfTanh ? "tanh_slope" : "sigmoid_slope";
+  static auto apply(auto /*math*/, auto y) { return OfTanh ? 1 - y * y : y * (1 - y); }
+  static constexpr Value partial(const Derivation& d, int /*input*/) {
+    return d.gradient * (OfTanh ? d.input[0] * -2 : 1 - 2 * d.input[0]);
+  }
+};
+
 struct Tanh {
   static constexpr const char* name = "tanh";
   static auto apply(auto math, auto x) { return math.tanh(x); }
-  static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * (1 - d.output * d.output); }
+  static constexpr Value partial(const Derivation& d, int /*input*/) {
+    return d.gradient * unary<SlopeAtValue<true>>(d.output);
+  }
 };
 
 struct Sigmoid {
   static constexpr const char* name = "sigmoid";
   static auto apply(auto math, auto x) { return math.sigmoid(x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
-    return d.gradient * (d.output * (1 - d.output));
+    return d.gradient * unary<SlopeAtValue<false>>(d.output);
   }
 };
 
@@ -37,45 +50,92 @@ constexpr Value relu(Value x) { return unary<Relu>(x); }
 constexpr Value tanh(Value x) { return unary<Tanh>(x); }
 constexpr Value sigmoid(Value x) { return unary<Sigmoid>(x); }
 
-/// x times the normal distribution function. As one op it stores nothing but its input for the derivative.
+/// x times the normal distribution function, or a derivative of that. As one op it stores nothing but its input. The
+/// derivatives share one exponential: the normal density, which is their second input.
+template <int Order>
 struct Gelu {
-  static constexpr const char* name = "gelu";
-  static constexpr double slope = 1 / std::numbers::sqrt2;
+  static constexpr const char* name = Order == 0 ? "gelu" : Order == 1 ? "gelu_slope" : "gelu_curvature";
+  static constexpr double scale = 1 / std::numbers::sqrt2;
 
-  static auto apply(auto math, auto x) { return x * math.polynomial(math.erf(x * math.constant(x, slope)), 0.5, 0.5); }
-  static constexpr Value partial(const Derivation& d, int /*input*/) {
+  static auto distribution(auto math, auto x) {
+    return math.polynomial(math.erf(x * math.constant(x, scale)), 0.5, 0.5);
+  }
+  static auto apply(auto math, auto x) { return x * distribution(math, x); }
+  static auto apply(auto math, auto x, auto density) {
+    if constexpr (Order == 1) {
+      return distribution(math, x) + x * density;
+    } else {
+      return 2 * density - x * (x * density);
+    }
+  }
+  static constexpr Value partial(const Derivation& d, int input) {
+    if (input == 1) return {};
     const Value x = d.input[0];
-    const Value density = exp(x * x * -0.5) * (slope * std::numbers::inv_sqrtpi);
-    return d.gradient * (0.5 + 0.5 * erf(x * slope) + x * density);
+    const Value density = Order > 0 ? d.input[1] : exp(x * x * -0.5) * (scale * std::numbers::inv_sqrtpi);
+    if constexpr (Order < 2) {
+      return d.gradient * pointwise<Gelu<Order + 1>>(x.dtype(), {x.node, density.node});
+    } else {
+      return d.gradient * (x * (-2 * density - d.output));
+    }
   }
 };
 
-/// The same, with tanh(linear * x + cubic * x^3) for the error function.
+/// The same, with tanh(linear * x + cubic * x^3) for the error function. That is the second input of the slope. Far
+/// from 0 the slope is 0 or 1, and the powers of x could overflow.
+template <int Order>
 struct GeluTanh {
-  static constexpr const char* name = "gelu_tanh";
+  static constexpr const char* name = Order == 0 ? "gelu_tanh" : "gelu_tanh_slope";
   static constexpr double linear = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   static constexpr double cubic = 0.044715 * linear;
 
   static auto apply(auto math, auto x) {
     return x * math.polynomial(math.tanh(x * math.polynomial(x * x, linear, cubic)), 0.5, 0.5);
   }
-  static constexpr Value partial(const Derivation& d, int /*input*/) {
+  static auto apply(auto math, auto x, auto t) {
+    const auto bend = x * (1 - t) * math.polynomial(x * x, linear, 3 * cubic);
+    return math.polynomial(t, 0.5, 0.5) * (1 + math.select(x * x > 256, math.constant(x, 0), bend));
+  }
+  static constexpr Value partial(const Derivation& d, int input) {
+    if (input == 1) return {};
     const Value x = d.input[0];
-    const Value t = tanh(x * (linear + cubic * (x * x)));
-    // Far from 0 the slope is 0 or 1, and the powers of x could overflow.
-    const Value bend = where(x * x > 256, 0, x * (1 - t) * (linear + 3 * cubic * (x * x)));
-    return d.gradient * (0.5 * (1 + t) * (1 + bend));
+    if constexpr (Order == 0) {
+      return d.gradient *
+             pointwise<GeluTanh<Order + 1>>(x.dtype(), {x.node, tanh(x * (linear + cubic * (x * x))).node});
+    } else {
+      const Value t = d.input[1];
+      const Value near = where(x * x > 256, 0, x);
+      const Value rate = linear + 3 * cubic * (near * near);
+      return d.gradient * ((1 - t * t) * (2 * rate - linear - near * t * (rate * rate)));
+    }
   }
 };
 
-/// x times its sigmoid, which is the second input. The rule for products would multiply the gradient by x first, and
-/// could overflow where the slope is 0 or 1.
+/// x times its sigmoid, which is the second input, or a derivative of that. The rule for products would multiply the
+/// gradient by x first, and could overflow where the slope is 0 or 1. As single ops, the first two derivatives keep a
+/// loss on forces from storing their parts.
+template <int Order>
 struct Silu {
-  static constexpr const char* name = "silu";
-  static auto apply(auto /*math*/, auto x, auto share) { return x * share; }
+  static constexpr const char* name = Order == 0 ? "silu" : Order == 1 ? "silu_slope" : "silu_curvature";
+
+  static auto apply(auto /*math*/, auto x, auto share) {
+    if constexpr (Order == 0) {
+      return x * share;
+    } else if constexpr (Order == 1) {
+      return share * (1 + x * (1 - share));
+    } else {
+      return share * (1 - share) * (2 + x * (1 - 2 * share));
+    }
+  }
   static constexpr Value partial(const Derivation& d, int input) {
+    const Value x = d.input[0];
     const Value share = d.input[1];
-    return input == 0 ? d.gradient * (share * (1 + d.input[0] * (1 - share))) : Value{};
+    if (input == 1) return {};
+    if constexpr (Order < 2) {
+      return d.gradient * pointwise<Silu<Order + 1>>(x.dtype(), {x.node, share.node});
+    } else {
+      const Value bell = share * (1 - share);
+      return d.gradient * (bell * (3 * (1 - 2 * share) + x * (1 - 6 * bell)));
+    }
   }
 };
 
@@ -86,8 +146,11 @@ struct Softplus {
   static constexpr Value partial(const Derivation& d, int /*input*/) { return d.gradient * sigmoid(d.input[0]); }
 };
 
-constexpr Value gelu(Value x, bool by_tanh) { return by_tanh ? unary<GeluTanh>(x) : unary<Gelu>(x); }
-constexpr Value silu(Value x) { return binary<Silu>(x, sigmoid(x), floating_type); }
+template <class Unused = void>
+constexpr Value silu(Value x) {
+  return binary<Deferred<Silu<0>, Unused>>(x, sigmoid(x), floating_type);
+}
+
 constexpr Value leaky_relu(Value x, Value slope) { return where(x > 0, x, x * slope); }
 constexpr Value elu(Value x, Value alpha) { return where(x > 0, x, unary<Expm1>(where(x > 0, 0, x)) * alpha); }
 
@@ -155,13 +218,14 @@ template <detail::Text Approximate = "none", detail::Array X>
 constexpr auto gelu(X&& x) {
   constexpr bool by_tanh = std::string_view(Approximate.data()) == "tanh";
   static_assert(by_tanh || std::string_view(Approximate.data()) == "none", "gelu: the approximation is none or tanh");
-  return detail::apply<detail::Op<"gelu", detail::ir::gelu, by_tanh>>(std::forward<X>(x));
+  using Rule = std::conditional_t<by_tanh, detail::ir::GeluTanh<0>, detail::ir::Gelu<0>>;
+  return detail::apply<detail::UnaryOp<"gelu", Rule>>(std::forward<X>(x));
 }
 
 /// x * sigmoid(x).
 template <detail::Array X>
 constexpr auto silu(X&& x) {
-  return detail::apply<detail::Op<"silu", detail::ir::silu>>(std::forward<X>(x));
+  return detail::apply<detail::Op<"silu", detail::ir::silu<detail::Deferred<void, X>>>>(std::forward<X>(x));
 }
 
 /// x above 0, and otherwise x * negative_slope.

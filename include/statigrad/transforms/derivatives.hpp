@@ -6,6 +6,8 @@
 #include <statigrad/graph/derivative.hpp>
 #include <statigrad/ops/compare.hpp>
 #include <statigrad/ops/iota.hpp>
+#include <statigrad/transforms/pushforward.hpp>
+#include <statigrad/transforms/simplification.hpp>
 #include <statigrad/transforms/structure.hpp>
 
 // Derivatives as expressions, which can stand in a loss and be differentiated again. Each takes a function or a layer,
@@ -34,14 +36,6 @@ constexpr Values gradient_of_sum(const Values& outputs, const Values& variables)
   return pull_back(outputs, ones, variables);
 }
 
-/// A pullback is linear in its seeds, so pulling back through it transposes it, and no op needs a forward-mode rule.
-/// The result does not depend on the seeds, and the first pullback is dropped as dead.
-constexpr Values push_forward(const Values& outputs, const Values& variables, const Values& tangents) {
-  Values seeds;
-  for (const Value output : outputs) seeds.push(variable(full_like(output, 0)));
-  return pull_back(pull_back(outputs, seeds, variables), tangents, seeds);
-}
-
 constexpr Value shape_of_jacobian(Value y, Value x) {
   if (!y.graph().require(y.rank() + x.rank() <= max_rank && x.rank() < max_rank,
                          "the result would have more than 8 axes"))
@@ -49,15 +43,40 @@ constexpr Value shape_of_jacobian(Value y, Value x) {
   return constant(y.graph(), x.dtype(), 0, join(y.dims(), x.dims()));
 }
 
-/// One pullback for each element of `y`, in a loop.
+/// Whether `x` has fewer elements than `y`, and no op between them brings a derivative that might not be transposable.
+constexpr bool prefers_columns(Value y, Value x) {
+  const Extent rows = product(y.dims());
+  const Extent columns = product(x.dims());
+  const bool is_taller = columns.is_static() && (!rows.is_static() || rows.factor > columns.factor);
+  for (int id = x.node->id; is_taller && id < y.node->id + 1; ++id) {
+    const Node* node = x.graph().nodes.items[id];
+    if (node->kind->form == Form::alias && node->inputs.size > 1) return false;
+  }
+  return is_taller && y.dtype() == x.dtype();
+}
+
+/// A loop with one pullback for each element of `y`, or one forward sweep for each of `x`.
+template <class Unused = void>
 constexpr Value jacobian(Value y, Value x) {
   Graph& graph = y.graph();
-  const Extent rows = product(y.dims());
-  const Value numbers = reshape(positions(graph, DType::int64, rows, 0, 1), y.dims());
-  const Loop loop = Loop::open(value_of(graph, DType::int64, rows), rows);
-  const Value row = pull_back({y}, {cast(equal(numbers, loop.counter()), y.dtype())}, {x})[0];
+  const int home = graph.scope;
+  const bool by_columns = prefers_columns(y, x);
+  const Value seeded = by_columns ? x : y;
+  const Extent count = product(seeded.dims());
+  const Value numbers = reshape(positions(graph, DType::int64, count, 0, 1), seeded.dims());
+  const Loop loop = Loop::open(value_of(graph, DType::int64, count), count);
+  const Value unit = cast(equal(numbers, loop.counter()), y.dtype());
+  Values outputs{y};
+  Value line;
+  if (by_columns) {
+    line = push_forward<Unused>(outputs, {x}, {unit}, home)[0];
+  } else {
+    line = pull_back({y}, {unit}, {x})[0];
+  }
   loop.close();
-  return reshape(loop.stacked(row), join(y.dims(), x.dims()));
+  Value all = loop.stacked(line);
+  if (by_columns) all = transpose(reshape(all, {count, product(y.dims())}), 0, 1);
+  return reshape(all, join(y.dims(), x.dims()));
 }
 
 }  // namespace ir
@@ -98,6 +117,8 @@ constexpr auto as_variables(ir::Graph& graph, const X& x) {
 /// vector...)`.
 template <Text Name, class Rule>
 constexpr auto with_variables(ir::Graph& graph, const auto& x, const auto& evaluate, const auto&... vector) {
+  graph.has_simplifier = true;
+  graph.simplifier = ir::simplify_derivatives<Deferred<void, Rule>>;
   const auto varied = as_variables<Name>(graph, x);
   const auto& variables = varied.second;
   if constexpr (all_valid<decltype(variables)>) {
@@ -147,7 +168,8 @@ struct JacobianRule {
     constexpr bool are_arrays = Array<decltype(x)> && Array<decltype(y)>;
     static_assert(are_arrays, "jacobian: the function must take one real array and return one");
     if constexpr (are_arrays) {
-      return retarget(apply<Op<"jacobian", ir::shape_of_jacobian>>(y, x), ir::jacobian({y.node}, {x.node}));
+      return retarget(apply<Op<"jacobian", ir::shape_of_jacobian>>(y, x),
+                      ir::jacobian<Deferred<void, decltype(x)>>({y.node}, {x.node}));
     } else {
       return Invalid{};
     }
@@ -167,8 +189,10 @@ struct JvpRule {
   static constexpr auto derive(ir::Graph& graph, const auto& x, const auto& y, const auto& vector) {
     const auto checked = alike<"jvp", "the vector must have the shape and element type of the input">(graph, x, vector);
     if constexpr (all_valid<decltype(checked)>) {
-      return AsTuple::make(y,
-                           unflatten(graph, y, ir::push_forward(flat(graph, y), flat(graph, x), flat(graph, vector))));
+      ir::Values outputs = flat(graph, y);
+      const ir::Values tangents =
+          ir::push_forward<Deferred<void, decltype(x)>>(outputs, flat(graph, x), flat(graph, vector), graph.scope);
+      return AsTuple::make(unflatten(graph, y, outputs), unflatten(graph, y, tangents));
     } else {
       return std::tuple<Invalid, Invalid>();
     }

@@ -74,7 +74,7 @@ struct While {
 }  // namespace detail
 
 /// Replaces the carry by `body(carry, operands...)` for as long as `condition(carry, operands...)` holds, and returns
-/// the last one. A derivative needs `MaxSteps`, and a loop that would take more steps than that throws.
+/// the last one. A gradient needs `MaxSteps`, and a loop that would take more steps than that throws.
 template <Index MaxSteps = detail::ir::unbounded, class Condition, class Body, Differentiable Carry, class... X>
 constexpr auto while_loop(Condition&& condition, Body&& body, Carry&& first_carry, X&&... operands) {
   static_assert(MaxSteps > 0 || MaxSteps == detail::ir::unbounded, "while_loop: the bound must be positive");
