@@ -28,6 +28,16 @@ constexpr int steps_in_loops(const auto& program, std::string_view name) {
   return count;
 }
 
+constexpr int maps_in_loops(const auto& program) {
+  int count = 0;
+  for (int i = 0, depth = 0; i < program.steps.size; ++i) {
+    const ir::StepForm form = program.steps[i].form;
+    depth += int{form == ir::StepForm::loop_begin} - int{form == ir::StepForm::loop_end};
+    count += int{depth > 0 && form == ir::StepForm::map};
+  }
+  return count;
+}
+
 /// How many rows the first loop writes to stacks.
 constexpr int stacked_rows(const auto& program) {
   int last = 0;
@@ -163,6 +173,60 @@ TEST_CASE("sums and multiples of what is stacked are computed again") {
   const auto last = std::get<0>(sg::scan<4>(body, first, std::tuple{}, rate));
   CHECK(stacked_rows(plan<decltype(last)>) == 2);  // the state and the maximum
   check_gradients(last, first, rate);
+}
+
+TEST_CASE("the gates of a cell are one fused loop each way") {
+  const sg::Tensor<float, time, batch, 8> x(2, 2);
+  const sg::LSTM<8, 128> lstm;
+  const sg::GRU<8, 128> gru;
+  CHECK(maps_in_loops(plan<decltype(std::get<0>(lstm(x)))>) == 2);
+  CHECK(maps_in_loops(plan<decltype(std::get<0>(gru(x)))>) == 3);  // the state's gradient has two terms
+}
+
+TEST_CASE("a value that is read in slices is computed, and stacked, in slices") {
+  sg::Tensor<double, 2, 2> first;
+  sg::Tensor<double, 3, 2, 1> columns;
+  sg::Tensor<double, 6, 2> weight;
+  sg::Tensor<double, 6> bias;
+  randomize(8, first, columns, weight, bias);
+  const auto cell = [](auto h, auto column, auto w, auto b) {
+    auto gates = 2 * sg::linear(h, w, b) * column - 1;
+    auto a = sg::slice<1, 0, 4, 2>(gates);
+    auto c = sg::flip(sg::slice<1, 4, 6>(gates));
+    return std::tuple{sg::tanh(a) + 0.1 * c * h, std::tuple{}};
+  };
+  const auto last = std::get<0>(sg::scan(cell, first, columns, weight, bias));
+  auto h = first;
+  for (int t = 0; t < 3; ++t) h = sg::predict(std::get<0>(cell(h, sg::at(columns, t), weight, bias)));
+  check_close(sg::predict(last), h);
+  CHECK(maps_in_loops(plan<decltype(last), sg::detail::Prediction>) == 1);
+  check_gradients(last, first, columns, weight, bias);
+  const auto rollout = [](auto start, auto inputs, auto w, auto b) {
+    return std::get<0>(sg::scan(decltype(cell){}, start, inputs, w, b));
+  };
+  check_gradients(sg::grad_of(rollout)(first, columns, weight, bias), first, weight);
+}
+
+TEST_CASE("of a product that is read through one slice, only that is computed") {
+  sg::Tensor<double, 3, 3> first;
+  sg::Tensor<double, 3, 7> weight;
+  sg::Tensor<double, 4, 1, 3> inputs;
+  randomize(9, first, weight, inputs);
+  const auto cell = [](auto h, auto x, auto w) {
+    auto product = sg::matmul(sg::concat<0>(x, h), w);
+    return std::tuple{sg::tanh(sg::flip<0>(sg::slice<0, 0, 3>(sg::slice<1, 1, 7, 2>(product)))), std::tuple{}};
+  };
+  const auto last = std::get<0>(sg::scan(cell, first, inputs, weight));
+  auto h = first;
+  for (int t = 0; t < 4; ++t) h = sg::predict(std::get<0>(cell(h, sg::at(inputs, t), weight)));
+  check_close(sg::predict(last), h);
+  check_gradients(last, first, weight);
+  constexpr const auto& program = plan<decltype(last), sg::detail::Prediction>;
+  for (int i = 0; i < program.steps.size; ++i) {
+    const ir::PlanStep& step = program.steps[i];
+    if (step.name != std::string_view("matmul")) continue;
+    CHECK(program.sizes[step.sizes.first + 2] * program.sizes[step.sizes.first + 3] == 9);  // its m and n
+  }
 }
 
 TEST_CASE("a carry keeps its channels last, and an image that does not change is converted once") {

@@ -145,26 +145,34 @@ struct EmbedSum {
   }
 };
 
-/// Turns each addition that is the only reader of an Embed or an EmbedSum into an EmbedSum, which takes over its terms.
+/// Turns an addition into an EmbedSum, which takes over the terms of an Embed that only additions read, or of an
+/// EmbedSum that nothing else reads.
 template <class Embed>
 constexpr void merge_embeds(Graph& graph, const List<Node*>& results) {
   using Merged = EmbedSum<Embed>;
   if (graph.observer != nullptr && graph.observer->keeps_ops_apart) return;
   const List<int> uses = count_uses(graph, results);
+  List<Node*> additions;
+  List<int> added(uses.size);
   for (Node* node : graph.nodes) {
     if (uses.items[node->id] == 0 || !(is<GradientSum>(node) || is<Pointwise<Add>>(node))) continue;
     if (node->inputs.items[0]->dims != node->dims || node->inputs.items[1]->dims != node->dims) continue;
+    additions.push(node);
+    for (const Node* input : node->inputs) added.items[input->id] += int{input->scope == node->scope};
+  }
+  for (Node* node : additions) {
     Inputs terms;
     typename Merged::Attributes attributes;
     bool has_merged = false;
     for (int i = 0; i < 2; ++i) {
       Node* input = node->inputs.items[i];
-      const bool is_free = uses.items[input->id] == 1 && input->scope == node->scope;
+      const bool is_free = uses.items[input->id] == added.items[input->id];
       if (is_free && is<Embed>(input) && attributes_of<Embed>(*input).overlapping() == 0) {
         terms.push(input->inputs[0]);
         attributes.embeds.push(input->id);
         has_merged = true;
-      } else if (is_free && is<Merged>(input) && terms.size + input->inputs.size + (1 - i) <= max_inputs) {
+      } else if (is_free && uses.items[input->id] == 1 && is<Merged>(input) &&
+                 terms.size + input->inputs.size + (1 - i) <= max_inputs) {
         for (Node* term : input->inputs) terms.push(term);
         for (const int embed : attributes_of<Merged>(*input).embeds) attributes.embeds.push(embed);
         has_merged = true;

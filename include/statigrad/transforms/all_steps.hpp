@@ -93,6 +93,30 @@ class AllSteps {
     return is_derived ? compute(node) : set_array(node, loop.stacked({node}));
   }
 
+  /// One for each use of the node, or none if it is a result or a carry's next value, or has been rewired since.
+  [[nodiscard]] constexpr List<Node*> readers_of(const Node* node) const {
+    List<Node*> readers;
+    if (node->id >= uses.size) return readers;
+    for (int id = node->id + 1; id < uses.size && readers.size < uses.items[node->id]; ++id) {
+      if (uses.items[id] == 0) continue;
+      Node* other = graph.nodes.items[id];
+      for (int i = 0; i < other->inputs.size; ++i) {
+        if (other->inputs.items[i]->id == node->id) readers.push(other);
+      }
+    }
+    if (readers.size < uses[node->id]) readers.size = 0;
+    return readers;
+  }
+
+  /// Those who read the stack, if all are Rows.
+  [[nodiscard]] constexpr List<Node*> only_rows_of(const Node* stack) const {
+    List<Node*> rows = readers_of(stack);
+    bool are_rows = true;
+    for (const Node* row : rows) are_rows = are_rows && is<Row>(row);
+    if (!are_rows) rows.size = 0;
+    return rows;
+  }
+
   /// Whether `compute` takes the node. A product must have one matrix for all iterations.
   [[nodiscard]] constexpr bool can_compute(const Node* node) const {
     for (const Node* input : node->inputs) {

@@ -13,7 +13,7 @@ class LeanStacks {
   constexpr void run() {
     for (Node* node : steps_.body) {
       if (!steps_.has_array(node) || !(is_addition(node) || is<Pointwise<Multiply>>(node)) || is_next(node)) continue;
-      const List<Node*> rows = only_rows_of(steps_.array_of(node).node);
+      const List<Node*> rows = steps_.only_rows_of(steps_.array_of(node).node);
       Budget budget{*node};
       bool is_cheap = rows.size > 0;
       for (Node* input : node->inputs) is_cheap = is_cheap && is_within(input, budget);
@@ -43,20 +43,6 @@ class LeanStacks {
       if (is<Carry>(node) && node->inputs[2]->id == value->id) return true;
     }
     return false;
-  }
-
-  /// Those who read the stack, if all are Rows.
-  [[nodiscard]] constexpr List<Node*> only_rows_of(const Node* stack) const {
-    List<Node*> rows;
-    if (stack->id >= steps_.uses.size) return rows;
-    for (int id = stack->id; id < steps_.uses.size && rows.size < steps_.uses.items[stack->id]; ++id) {
-      Node* node = steps_.graph.nodes.items[id];
-      if (steps_.uses.items[id] > 0 && node->kind->form == Form::loop && is<Row>(node) &&
-          node->inputs[0]->id == stack->id)
-        rows.push(node);
-    }
-    if (rows.size < steps_.uses[stack->id]) rows.size = 0;
-    return rows;
   }
 
   constexpr bool is_within(Node* node, Budget& budget) const {

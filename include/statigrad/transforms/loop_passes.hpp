@@ -2,6 +2,7 @@
 
 #include <statigrad/transforms/lean_stacks.hpp>
 #include <statigrad/transforms/loop_motion.hpp>
+#include <statigrad/transforms/loop_slices.hpp>
 #include <statigrad/transforms/loop_sums.hpp>
 
 namespace statigrad::detail::ir {
@@ -32,6 +33,7 @@ constexpr void optimize_loops(Graph& graph, List<Node*>& results) {
   for_each_loop([&](auto& steps) { steps.has_known_length() ? LoopSums<Tag>(steps).run(may_stack) : void(); });
   if (may_stack) for_each_loop([](auto& steps) { steps.has_known_length() ? sink_products(steps) : void(); });
   for_each_loop([](auto& steps) { LeanStacks<Tag>(steps).run(); });
+  for_each_loop([](auto& steps) { LoopSlices<Tag>(steps).run(); });
   graph.scope = 0;
 }
 
