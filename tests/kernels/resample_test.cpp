@@ -36,22 +36,23 @@ TEMPLATE_TEST_CASE("resampling keeps each channel's constant, and spreading is i
     const auto method = static_cast<cpu::Resampling>(trial % 6);
     const bool is_volume = trial % 5 < 2;
     const auto axis = [&] { return random_axis(random, method, is_volume ? 9 : 30); };
+    const Index channels = random.among({0, 1, 3, 16, 17, 40, 70});
     const cpu::ResampleShape shape{
-        random.between(0, 3), random.among({0, 1, 3, 16, 17, 40}), is_volume ? axis() : flat, axis(), axis(), method};
+        random.between(0, 3), channels, is_volume ? axis() : flat, axis(), axis(), method, channels, channels};
     INFO(describe(shape));
-    const cpu::Resampler<TestType, unknown> resampler(shape);
+    const cpu::Resampler<TestType, unknown> resampler(shape, false);
     auto x = random.numbers<TestType>(shape.batch * shape.deep.in * shape.down.in * shape.across.in * shape.channels);
     const auto dy =
         random.numbers<TestType>(shape.batch * shape.deep.out * shape.down.out * shape.across.out * shape.channels);
     Buffer<TestType> y(dy.size());
     Buffer<TestType> dx(x.size());
-    resampler.resample(x.data(), y.data());
-    resampler.spread(dy.data(), dx.data());
+    resampler.run(x.data(), y.data());
+    cpu::Resampler<TestType, unknown>(shape, true).run(dy.data(), dx.data());
     REQUIRE_THAT(dot(y, dy), WithinAbs(dot(x, dx), 1e-3));
 
     if (method == cpu::Resampling::window) continue;  // It averages in the padding's zeros.
     for (Index i = 0; i < x.size(); ++i) x[i] = static_cast<TestType>(i % shape.channels);
-    resampler.resample(x.data(), y.data());
+    resampler.run(x.data(), y.data());
     double worst = 0;
     for (Index i = 0; i < y.size(); ++i)
       worst = std::max(worst, std::abs(y[i] - static_cast<double>(i % shape.channels)));

@@ -114,3 +114,15 @@ TEST_CASE("a product's epilogue writes its part of a concat") {
     }
   }
 }
+
+TEST_CASE("resampling writes its channels of a concat, and its gradient reads them, where they lie") {
+  sg::Tensor<double, batch, 11, 2, 3> coarse(2);
+  sg::Tensor<double, batch, 2, 4, 6> skip(2);
+  sg::Tensor<double, batch, 3, 8, 12> fine(2);
+  randomize(6, coarse, skip, fine);
+  const auto larger = sg::upsample<{.scale_factor = 2, .mode = sg::Interpolation::bilinear}>(coarse);
+  const auto joined = sg::concat<1>(larger, skip, sg::avg_pool2d<{.kernel = 2}>(fine));
+  // One copy for each input, and one for the result, which are all channels-first.
+  static_assert(view_steps<std::remove_const_t<decltype(joined)>, sg::detail::Prediction>("copy") == 4);
+  require_agreement(reference::Interpreter(), sg::sin(joined), coarse, skip, fine);
+}

@@ -28,17 +28,41 @@ struct Concat {
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
-    const int axis = attributes_of<Concat>(node).axis;
-    Place target = lowering.allocate(node, order_following(lowering, node));
-    Extent start = 0;
-    for (const Node* input : node.inputs) {
-      target.offset = target.strides[axis] * start;
-      lowering.store(input, target);
-      start = lowering.symbols().add(start, (*input->dims)[axis]);
+    if (!lowering.has_own_place(node)) lowering.allocate(node, order_following(lowering, node));
+    for (int i = 0; i < node.inputs.size; ++i) {
+      const Node* input = node.inputs[i];
+      const bool is_there =
+          input->kind->form == Form::kernel && lowering.place(input).buffer == lowering.place(&node).buffer;
+      if (!is_there) lowering.store(input, part_of(lowering, node, i));
     }
   }
 
+  /// The concat along axis 1 that is all that reads a kernel's result, if there is one and it can lie in this order.
+  static constexpr const Node* along_channels(Lowering& lowering, const Node& part, const AxisOrder& order) {
+    const Node* whole = lowering.only_reader(part);
+    if (whole == nullptr || !is<Concat>(whole) || attributes_of<Concat>(*whole).axis != 1) return nullptr;
+    if (!lowering.has_own_place(*whole)) lowering.allocate(*whole, order);
+    return is_packed(*whole->dims, lowering.place(whole).strides, order) ? whole : nullptr;
+  }
+
+  /// Lets the kernel write its part of that concat.
+  static constexpr Place place_part(Lowering& lowering, const Node& whole, const Node& part) {
+    int input = 0;
+    while (whole.inputs[input]->id != part.id) ++input;
+    lowering.set_place(part, part_of(lowering, whole, input));
+    return lowering.place(&part);
+  }
+
  private:
+  static constexpr Place part_of(Lowering& lowering, const Node& whole, int input) {
+    const int axis = attributes_of<Concat>(whole).axis;
+    Extent start = 0;
+    for (int i = 0; i < input; ++i) start = lowering.symbols().add(start, (*whole.inputs[i]->dims)[axis]);
+    Place place = lowering.place(&whole);
+    place.offset = place.strides[axis] * start;
+    return place;
+  }
+
   /// As in a pointwise loop, any layout of a full part beats C order, so that channels stay last.
   static constexpr AxisOrder order_following(Lowering& lowering, const Node& node) {
     const AxisOrder plain = order_of(*node.dims, packed_strides(*node.dims, c_order(node.dims->size)));

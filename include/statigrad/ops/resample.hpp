@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <statigrad/ops/concat.hpp>
 #include <statigrad/ops/resample_weights.hpp>
 #include <statigrad/support/deferred.hpp>
 
@@ -111,17 +112,36 @@ struct Resample {
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
     const AxisOrder order = image_order(lowering, node.dims->size);
-    const Places operands{lowering.packed(node.inputs[0], order)};
-    lowering.emit<Resample>(node.dtype, operands, {lowering.allocate(node, order)}, flattened(geometry_of(node)));
-    lowering.divide_batch(node);
+    const Node* input = node.inputs[0];
+    const bool takes_gaps = lowering.target().has_channels_last;
+    ResampleGeometry<Extent> geometry = geometry_of(node);
+    Place source = lowering.place(input);
+    if (takes_gaps && is_part_of_wider(*input->dims, source.strides, order)) {
+      geometry.source_pitch = source.strides[-1];
+    } else {
+      source = lowering.packed(input, order);
+    }
+    const Node* whole = takes_gaps ? Concat::along_channels(lowering, node, order) : nullptr;
+    if (whole != nullptr) geometry.result_pitch = (*whole->dims)[1];
+    const Place result = whole != nullptr ? Concat::place_part(lowering, *whole, node) : lowering.allocate(node, order);
+    lowering.emit<Resample>(node.dtype, {source}, {result}, flattened(geometry));
+    lowering.divide(0, {source.strides[0], result.strides[0]});
   }
 
  private:
+  /// Whether images with these strides are some of the channels of packed ones.
+  static constexpr bool is_part_of_wider(Dims dims, const Dims& strides, const AxisOrder& order) {
+    const Extent pitch = strides[-1];
+    if (!pitch.is_static() || !dims[1].is_static() || pitch.factor <= dims[1].factor) return false;
+    dims[1] = pitch;
+    return is_packed(dims, strides, order);
+  }
+
   static constexpr ResampleGeometry<Extent> geometry_of(const Node& node) {
     const auto& [method, pool] = attributes_of<Resample>(node);
     const Dims& given = *node.inputs[0]->dims;
     return {pool.window.geometry(IsTransposed ? *node.dims : given, IsTransposed ? given : *node.dims, pool.kernel),
-            static_cast<Index>(method)};
+            static_cast<Index>(method), given[1], given[1]};
   }
 };
 

@@ -49,6 +49,8 @@ template <class N>
 struct ResampleGeometry {
   WindowGeometry<N> window;  ///< Only the first two methods have a kernel, a stride and padding.
   N method;                  ///< A Resampling.
+  /// The elements from one pixel to the next, where channels are last: the images may be some channels of wider ones.
+  N source_pitch, result_pitch;
 };
 
 /// The strides of a batch of matrices whose rows have no gaps.

@@ -185,10 +185,24 @@ class Lowering {
     return where;
   }
 
+  [[nodiscard]] constexpr bool has_own_place(const Node& node) const { return states_.items[node.id].owns_place; }
+
+  /// The node of the same scope that is the only use of this one, if there is one and ops may be merged.
+  [[nodiscard]] constexpr const Node* only_reader(const Node& node) const {
+    if (uses_.items[node.id] != 1 || (graph_.observer != nullptr && graph_.observer->keeps_ops_apart)) return nullptr;
+    for (int id = node.id + 1; id < uses_.size; ++id) {
+      const Node* reader = graph_.nodes.items[id];
+      for (int i = 0; uses_.items[id] > 0 && i < reader->inputs.size; ++i) {
+        if (reader->inputs.items[i]->id == node.id) return reader->scope == node.scope ? reader : nullptr;
+      }
+    }
+    return nullptr;
+  }
+
   /// Whether a kernel may change its input where that lies.
   [[nodiscard]] constexpr bool may_overwrite(const Node* input, const Node& kernel) const {
     return input->kind->form == Form::kernel && uses_.items[input->id] == 1 && input->scope == kernel.scope &&
-           states_.items[input->id].owns_place;
+           has_own_place(*input);
   }
 
   /// Sets a whole buffer to zero.

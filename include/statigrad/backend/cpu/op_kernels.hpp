@@ -100,14 +100,12 @@ template <bool IsTransposed>
 struct KernelOf<ir::Resample<IsTransposed>> {
   template <class T, Index... Known>
   static void run(const Launch& launch, Finish /*finish*/) {
-    const auto [window, method] = launch.geometry<ir::ResampleGeometry>();
+    const auto [window, method, source_pitch, result_pitch] = launch.geometry<ir::ResampleGeometry>();
     const Resampler<T, known_geometry<ir::ResampleGeometry, Known...>().window.in_channels> resampler(
-        {window.batch, window.in_channels, window.depth, window.height, window.width, static_cast<Resampling>(method)});
-    if constexpr (IsTransposed) {
-      resampler.spread(launch.operand<T>(0), launch.operand<T>(1));
-    } else {
-      resampler.resample(launch.operand<T>(0), launch.operand<T>(1));
-    }
+        {window.batch, window.in_channels, window.depth, window.height, window.width, static_cast<Resampling>(method),
+         source_pitch, result_pitch},
+        IsTransposed);
+    resampler.run(launch.operand<T>(0), launch.operand<T>(1));
   }
 };
 

@@ -1,9 +1,9 @@
 // Average pooling and upsampling of channels-last images and volumes: each output pixel is a weighted sum over a box of
-// the input, with weights that are a slice's times a row's times a column's. So a row of the output first blends whole
-// rows of the input into one, and then takes its columns from that.
+// the input, with weights that are a slice's times a row's times a column's. The transposed map is of the same kind. So
+// a row of either's result first blends whole rows of its source into one, and then takes its columns from that.
 #ifndef STATIGRAD_ISA
 
-#include <initializer_list>
+#include <cstddef>
 
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
@@ -26,6 +26,7 @@ struct ResampleShape {
   Index batch, channels;
   ResampleAxis deep, down, across;
   Resampling method;
+  Index source_pitch, result_pitch;  ///< The elements from one pixel to the next.
 };
 
 /// The input positions that one output position reads. All but the first have the same weight.
@@ -76,112 +77,157 @@ struct Taps {
   }
 };
 
+/// For each position of the result along one axis, the positions of the source that it reads.
+template <class T>
+class TapTable {
+ public:
+  struct Tap {
+    Index offset;
+    T weight;
+  };
+  struct Range {
+    const Tap* first;
+    const Tap* last;
+  };
+
+  /// The source's positions lie `stride` apart.
+  TapTable(Resampling method, const ResampleAxis& axis, bool is_transposed, Index stride)
+      : size(is_transposed ? axis.in : axis.out), starts_(size + 2) {
+    const Scratch<Taps<T>> boxes(axis.out);
+    Index* const starts = starts_.data();
+    clear(starts, size + 2);
+    for (Index output = 0; output < axis.out; ++output) {
+      const Taps<T> box = boxes.data()[output] = Taps<T>::of(method, axis, output);
+      for (Index input = box.begin; input < box.end; ++input) ++starts[2 + (is_transposed ? input : output)];
+    }
+    for (Index i = 2; i < size + 2; ++i) {
+      longest = greater(longest, starts[i]);
+      starts[i] += starts[i - 1];
+    }
+    taps_ = Scratch<Tap>(starts[size + 1]);
+    for (Index output = 0; output < axis.out; ++output) {
+      const Taps<T> box = boxes.data()[output];
+      for (Index input = box.begin; input < box.end; ++input) {
+        const Index at = starts[1 + (is_transposed ? input : output)]++;
+        taps_.data()[at] = {(is_transposed ? output : input) * stride, box.weight(input)};
+      }
+    }
+  }
+
+  Range operator[](Index position) const {
+    return {taps_.data() + starts_.data()[position], taps_.data() + starts_.data()[position + 1]};
+  }
+
+  Index size;
+  Index longest = 0;
+
+ private:
+  Scratch<Index> starts_;
+  Scratch<Tap> taps_;
+};
+
 /// `Channels` is their number if that is a constant.
 template <class T, Index Channels>
 class Resampler {
  public:
-  explicit Resampler(const ResampleShape& shape)
+  Resampler(const ResampleShape& shape, bool is_transposed)
       : shape_(shape),
-        row_size_(shape.across.in * shape.channels),
-        threads_(threads_for(8 * shape.batch * (image_size(&ResampleAxis::in) + image_size(&ResampleAxis::out)))),
-        taps_(shape.across.out + shape.down.out + shape.deep.out),
-        blends_(threads_ * round_up(row_size_, line_elements<T>)) {
-    Taps<T>* next = taps_.data();
-    for (const ResampleAxis* axis : {&shape.across, &shape.down, &shape.deep}) {
-      for (Index output = 0; output < axis->out; ++output) *next++ = Taps<T>::of(shape.method, *axis, output);
-    }
+        side_(is_transposed ? &ResampleAxis::out : &ResampleAxis::in),
+        columns_(shape.method, shape.across, is_transposed, shape.channels),
+        rows_(shape.method, shape.down, is_transposed, shape.across.*side_ * shape.source_pitch),
+        slices_(shape.method, shape.deep, is_transposed, shape.down.*side_ * shape.across.*side_ * shape.source_pitch) {
   }
 
-  void resample(const T* x, T* y) const {
-    parallel_for(shape_.batch * image_rows(), threads_, [&](Index begin, Index end, int thread) {
-      T* const blend = blend_of(thread);
+  [[gnu::noinline]] void run(const T* source, T* result) const {
+    const Index image_rows = slices_.size * rows_.size;
+    const Index width = shape_.across.*side_;
+    const Index source_pixels = shape_.deep.*side_ * shape_.down.*side_ * width;
+    const int threads = threads_for(8 * shape_.batch * (source_pixels + image_rows * columns_.size) * shape_.channels);
+    const Index blend_size = round_up(width * shape_.channels, line_elements<T>);
+    const Index most_taps = round_up(slices_.longest * rows_.longest, 4);
+    const Scratch<T> blends(threads * blend_size);
+    const Scratch<Tap> row_taps(threads * most_taps);
+    parallel_for(shape_.batch * image_rows, threads, [&](Index begin, Index end, int thread) {
+      T* const blend = blends.data() + thread * blend_size;
       for (Index row = begin; row < end; ++row) {
-        clear(blend, row_size_);
-        for_each_input_row(row, [&](Index input, T weight) { add_row(x + input, weight, blend); });
-        for_each_vector(row, [blend, y](Index output, Index count, const auto& for_each_tap) {
-          Vector<T> sum{};
-          for_each_tap([&](Index input, T weight) { sum += weight * read(blend + input, count); });
-          write(y + output, sum, count);
-        });
-      }
-    });
-  }
-
-  /// The transposed map. Boxes overlap, so a thread takes whole images.
-  void spread(const T* y, T* x) const {
-    const Index size = image_size(&ResampleAxis::in);
-    parallel_for(shape_.batch, threads_, [&](Index begin, Index end, int thread) {
-      T* const blend = blend_of(thread);
-      for (Index row = begin * image_rows(); row < end * image_rows(); ++row) {
-        if (row % image_rows() == 0) clear(x + row / image_rows() * size, size);
-        clear(blend, row_size_);
-        for_each_vector(row, [blend, y](Index output, Index count, const auto& for_each_tap) {
-          const Vector<T> value = read(y + output, count);
-          for_each_tap(
-              [&](Index input, T weight) { write(blend + input, read(blend + input, count) + weight * value, count); });
-        });
-        for_each_input_row(row, [&](Index input, T weight) { add_row(blend, weight, x + input); });
+        const Range taps = taps_of_row(row % image_rows, row_taps.data() + thread * most_taps);
+        blend_rows(source + row / image_rows * source_pixels * shape_.source_pitch, taps, width, blend);
+        take_columns(blend, result + row * columns_.size * shape_.result_pitch);
       }
     });
   }
 
  private:
-  static constexpr bool has_tail = Channels == unknown || Channels % lanes<T> != 0;
+  using Tap = typename TapTable<T>::Tap;
+  using Range = typename TapTable<T>::Range;
 
-  static Vector<T> read(const T* source, Index count) {
-    return has_tail && count < lanes<T> ? load_first(source, count) : load(source);
-  }
-  static void write(T* target, Vector<T> value, Index count) {
-    has_tail&& count < lanes<T> ? store_first(target, value, count) : store(target, value);
-  }
-
-  [[nodiscard]] Index image_size(Index ResampleAxis::* side) const {
-    return shape_.deep.*side * shape_.down.*side * shape_.across.*side * shape_.channels;
-  }
-  [[nodiscard]] Index image_rows() const { return shape_.deep.out * shape_.down.out; }
-  [[nodiscard]] T* blend_of(int thread) const {
-    return blends_.data() + thread * round_up(row_size_, line_elements<T>);
+  Range taps_of_row(Index row, Tap* room) const {
+    const Range slices = slices_[row / rows_.size];
+    const Range rows = rows_[row % rows_.size];
+    Tap* next = room;
+    for (const Tap* slice = slices.first; slice != slices.last; ++slice) {
+      for (const Tap* tap = rows.first; tap != rows.last; ++tap)
+        *next++ = {slice->offset + tap->offset, slice->weight * tap->weight};
+    }
+    return {room, next};
   }
 
-  void add_row(const T* source, T weight, T* target) const {
-    for (Index i = 0, size = row_size_; i < size; i += lanes<T>) {
-      write(target + i, read(target + i, size - i) + weight * read(source + i, size - i), size - i);
+  void blend_rows(const T* image, Range taps, Index width, T* blend) const {
+    const Index channels = shape_.channels;
+    const Index pitch = shape_.source_pitch;
+    if (pitch == channels) return weigh<unknown>(image, taps, width * channels, blend);
+    for (Index column = 0; column < width; ++column)
+      weigh<Channels>(image + column * pitch, taps, channels, blend + column * channels);
+  }
+
+  void take_columns(const T* blend, T* row) const {
+    const Index channels = shape_.channels;
+    const Index pitch = shape_.result_pitch;
+    Range taps{nullptr, columns_[0].first};
+    for (Index column = 0, width = columns_.size; column < width; ++column) {
+      taps = {taps.last, columns_[column].last};
+      weigh<Channels>(blend, taps, channels, row + column * pitch);
     }
   }
 
-  /// Calls `visit(offset, weight)` for each row that an output row reads. Rows count through the batch.
-  void for_each_input_row(Index row, const auto& visit) const {
-    const Taps<T>* const row_taps = taps_.data() + shape_.across.out;
-    const Taps<T> rows = row_taps[row % shape_.down.out];
-    const Taps<T> slices = row_taps[shape_.down.out + row / shape_.down.out % shape_.deep.out];
-    const Index front = row / image_rows() * shape_.deep.in;
-    for (Index k = slices.begin; k < slices.end; ++k) {
-      for (Index i = rows.begin; i < rows.end; ++i) {
-        visit(((front + k) * shape_.down.in + i) * row_size_, slices.weight(k) * rows.weight(i));
-      }
+  /// The weighted sum of the runs of `length` numbers at the taps. `Length` is that if it is a constant.
+  template <Index Length>
+  [[gnu::always_inline]] static void weigh(const T* source, Range taps, Index length, T* target) {
+    constexpr Index block = 4 * lanes<T>;
+    length = known_or<Length>(length);
+    Index i = 0;
+#pragma GCC unroll 1
+    for (; i + block <= length; i += block) weigh_vectors<4>(source + i, taps, lanes<T>, target + i);
+    if constexpr (Length == unknown) {
+#pragma GCC unroll 1
+      for (; i < length; i += lanes<T>) weigh_vectors<1>(source + i, taps, lesser(lanes<T>, length - i), target + i);
+    } else if constexpr (Length % block != 0) {
+      weigh_vectors<divide_up(Length % block, lanes<T>)>(source + i, taps, (Length - 1) % lanes<T> + 1, target + i);
     }
   }
 
-  /// Calls `visit(offset, channel count, for_each_tap)` for each vector of an output row. The taps lie in its blend.
-  [[gnu::flatten]] void for_each_vector(Index row, const auto& visit) const {
-    const Index channels = known_or<Channels>(shape_.channels);
-    const Index width = shape_.across.out;
-    const Taps<T>* const column_taps = taps_.data();
-    for (Index column = 0; column < width; ++column) {
-      const Taps<T> columns = column_taps[column];
-      for (Index channel = 0; channel < channels; channel += lanes<T>) {
-        visit((row * width + column) * channels + channel, channels - channel, [&](const auto& visit_tap) {
-          for (Index j = columns.begin; j < columns.end; ++j) visit_tap(j * channels + channel, columns.weight(j));
-        });
+  /// The last vector has `rest` numbers.
+  template <Index Count>
+  [[gnu::always_inline]] static void weigh_vectors(const T* source, Range taps, Index rest, T* target) {
+    Vector<T> sums[std::size_t{Count}]{};
+#pragma GCC unroll 1
+    for (const Tap* tap = taps.first; tap != taps.last; ++tap) {
+#pragma GCC unroll 4
+      for (Index k = 0; k < Count; ++k) {
+        const T* from = source + tap->offset + k * lanes<T>;
+        sums[k] += tap->weight * (k + 1 < Count || rest == lanes<T> ? load(from) : load_first(from, rest));
       }
+    }
+#pragma GCC unroll 4
+    for (Index k = 0; k < Count; ++k) {
+      T* const to = target + k * lanes<T>;
+      k + 1 < Count || rest == lanes<T> ? store(to, sums[k]) : store_first(to, sums[k], rest);
     }
   }
 
   ResampleShape shape_;
-  Index row_size_;  ///< Of the input.
-  int threads_;
-  Scratch<Taps<T>> taps_;
-  Scratch<T> blends_;
+  Index ResampleAxis::* side_;  ///< The source's extent.
+  TapTable<T> columns_, rows_, slices_;
 };
 
 }  // namespace statigrad::detail::cpu::STATIGRAD_ISA
