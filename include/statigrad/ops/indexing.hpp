@@ -18,6 +18,13 @@ struct LookupAttributes {
   [[nodiscard]] constexpr Numbers numbers() const { return {axis, Index{is_per_element}}; }
 };
 
+/// Checks indices, and turns them into the offsets of their rows.
+template <class Op>
+struct CheckedOffsets {
+  static constexpr const char* name = Op::name;
+  static constexpr Form form = Form::kernel;
+};
+
 /// Joins a table `[outer, length, inner]` with picks `[outer, count, inner]`. It takes the picks from the table, or
 /// adds them to a table of zeros, and each is the other's derivative. There is an index for each of the `count` rows,
 /// or for each element. Inputs: the source, the indices.
@@ -25,6 +32,7 @@ template <Text Name, bool Takes>
 struct Lookup {
   static constexpr const char* name = Name.letters;
   static constexpr Form form = Form::kernel;
+  static constexpr bool fuses_inputs = !Takes;
   using Attributes = LookupAttributes;
 
   static constexpr Value derive(const Derivation& d, int /*input*/) {
@@ -52,6 +60,10 @@ struct Lookup {
     const auto [axis, is_per_element] = attributes_of<Lookup>(node);
     const Dims& table = Takes ? *node.inputs[0]->dims : *node.dims;
     const Dims& picks = Takes ? *node.dims : *node.inputs[0]->dims;
+    if (lowering.target().has_indexed_maps && !is_per_element && has_long_rows(picks, axis) &&
+        (Takes ? lowering.is_read_only_by_loops(node) : lowering.is_at_hand(node.inputs[0]))) {
+      return lower_into_loops(lowering, node, table, axis);
+    }
     const Places operands{lowering.packed(node.inputs[0]), lowering.packed(node.inputs[1])};
     const LookupGeometry<Extent> geometry{product(table, 0, axis), table[axis], picks[axis], product(table, axis + 1),
                                           Index{is_per_element}};
@@ -66,6 +78,28 @@ struct Lookup {
 
   [[noreturn]] static void refuse(Index index, Index position, Index length) {
     fail(name, ": index ", index, " at position ", position, " is out of range for an extent of ", length);
+  }
+
+ private:
+  /// A loop takes indexed rows one at a time, so short ones would leave most of each vector empty.
+  static constexpr bool has_long_rows(const Dims& picks, int axis) {
+    const Extent inner = product(picks, axis + 1);
+    return !is_one(picks[axis]) && (!inner.is_static() || inner.factor >= 8);
+  }
+
+  static constexpr void lower_into_loops(Lowering& lowering, const Node& node, const Dims& table, int axis) {
+    const Extent pitch = product(table, axis + 1);
+    Place offsets{lowering.offsets_of<CheckedOffsets<Lookup>>(node.inputs[1], table[axis], pitch), 0, {}};
+    while (offsets.strides.size < table.size) offsets.strides.push(Index{offsets.strides.size == axis});
+    Place rows = Takes ? lowering.packed(node.inputs[0]) : lowering.new_buffer(node.dtype, table, c_order(table.size));
+    const Place whole = rows;
+    rows.strides[axis] = 0;
+    if constexpr (Takes) {
+      lowering.place_at(node, rows, offsets);
+    } else {
+      lowering.sum_at(node.inputs[0], rows, offsets);
+      lowering.own(node, whole);
+    }
   }
 };
 

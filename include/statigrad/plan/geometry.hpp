@@ -108,6 +108,12 @@ struct LookupGeometry {
   }
 };
 
+/// Indices into `length` rows that lie `pitch` elements apart.
+template <class N>
+struct OffsetGeometry {
+  N count, length, pitch;
+};
+
 /// Each of the `rows` has `count` packed values, and a sorted sequence of `length`. The sequences lie `stride` apart.
 template <class N>
 struct SearchGeometry {

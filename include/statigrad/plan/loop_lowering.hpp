@@ -275,7 +275,7 @@ class LoopLowering {
          scope = scopes[scope].parent) {
       outermost = scope;
     }
-    if (outermost != 0 && !copy.is_prepared)
+    if (outermost != 0 && copy.content == copy.elements)
       wishes_.push({outermost, copy.node, order_of(*copy.node->dims, copy.place.strides)});
   }
 

@@ -91,10 +91,10 @@ class Lowering {
 
   /// The node's elements without gaps, in this order of axes. It is copied only if it must be, and then only once.
   constexpr Place packed(const Node* node, const AxisOrder& order) {
-    const Place own = place(node);
+    const Place own = has_place(node) ? place(node) : in_memory(node);
     if (is_packed(*node->dims, own.strides, order)) return own;
     for (const Copy& known : copies_) {
-      if (known.node == node && !known.is_prepared && is_packed(*node->dims, known.place.strides, order))
+      if (known.node == node && known.content == Copy::elements && is_packed(*node->dims, known.place.strides, order))
         return known.place;
     }
     const Place target = new_buffer(node->dtype, *node->dims, order);
@@ -107,11 +107,11 @@ class Lowering {
   /// The copy of a node that `Target::prepare_kernel` has made, or a Place without a buffer.
   [[nodiscard]] constexpr Place prepared(const Node* node) const {
     for (const Copy& known : copies_) {
-      if (known.node == node && known.is_prepared) return known.place;
+      if (known.node == node && known.content == Copy::prepared) return known.place;
     }
     return {};
   }
-  constexpr void set_prepared(const Node* node, const Place& where) { copies_.push({node, where, true}); }
+  constexpr void set_prepared(const Node* node, const Place& where) { copies_.push({node, where, Copy::prepared}); }
 
   /// Emits a step for the back end's kernel of the op, whose operands are the inputs and then the outputs. If that can
   /// report finished rows of its only output, `row` is their length.
@@ -165,8 +165,35 @@ class Lowering {
 
   /// Writes a node to any place, which it must not read, from the loop that computes it. That loop stays open, so call
   /// `close_map` between two writes that reach one element from different positions.
-  constexpr void store(const Node* node, const Place& to) { write(kind_of<Store>(), node, to); }
-  constexpr void accumulate(const Node* node, const Place& to) { write(kind_of<Accumulate>(), node, to); }
+  constexpr void store(const Node* node, const Place& to) { write(kind_of<Store>(), node, to, to.strides); }
+  constexpr void accumulate(const Node* node, const Place& to) { write(kind_of<Accumulate>(), node, to, to.strides); }
+
+  /// Each index times `pitch`, from a step that refuses indices outside `length`. Loops share it, and check nothing.
+  template <class Check>
+  constexpr int offsets_of(const Node* indices, Extent length, Extent pitch) {
+    for (const Copy& known : copies_) {
+      if (known.node == indices && known.content == Copy::offsets && known.length == length && known.pitch == pitch)
+        return known.place.buffer;
+    }
+    const Place from = packed(indices);
+    const Place to = new_buffer(DType::int64, *indices->dims, c_order(indices->dims->size));
+    emit<Check>(DType::int64, {from}, {to}, flattened(OffsetGeometry<Extent>{product(*indices->dims), length, pitch}));
+    divide(0, {1, 1});
+    copies_.push({indices, to, Copy::offsets, length, pitch});
+    return to.buffer;
+  }
+
+  /// Leaves a node in a table, where its readers find it by offsets. They must all be loops.
+  constexpr void place_at(const Node& node, const Place& table, const Place& offsets) {
+    set_places(node, {table, offsets});
+    states_[node.id].has_offsets = true;
+  }
+
+  /// Makes a table the sum of a node's elements at these offsets, from the loop that computes them. It is in C order.
+  constexpr void sum_at(const Node* node, const Place& table, const Place& offsets) {
+    write(kind_of<SumAt>(), node, table, packed_strides(*node->dims, c_order(node->dims->size)));
+    writes_[writes_.size - 1].offsets = offsets;
+  }
 
   /// The order in which a node lies, or in which a loop would compute it. It is empty if any order is as good.
   constexpr AxisOrder natural_order(const Node* node) {
@@ -178,7 +205,7 @@ class Lowering {
 
   /// Where a node lies, after storing it if it has been fused into its reader.
   constexpr Place in_memory(const Node* node) {
-    if (is_loaded(node)) return place(node);
+    if (is_loaded(node) && has_place(node)) return place(node);
     const AxisOrder order = natural_order(node);
     const Place where = new_buffer(node->dtype, *node->dims, order.size > 0 ? order : c_order(node->dims->size));
     store(node, where);
@@ -189,7 +216,7 @@ class Lowering {
 
   /// The node of the same scope that is the only use of this one, if there is one and ops may be merged.
   [[nodiscard]] constexpr const Node* only_reader(const Node& node) const {
-    if (uses_.items[node.id] != 1 || (graph_.observer != nullptr && graph_.observer->keeps_ops_apart)) return nullptr;
+    if (uses_.items[node.id] != 1 || !merges_ops()) return nullptr;
     for (int id = node.id + 1; id < uses_.size; ++id) {
       const Node* reader = graph_.nodes.items[id];
       for (int i = 0; uses_.items[id] > 0 && i < reader->inputs.size; ++i) {
@@ -197,6 +224,24 @@ class Lowering {
       }
     }
     return nullptr;
+  }
+
+  /// Whether all that read the node are loops of its own scope.
+  [[nodiscard]] constexpr bool is_read_only_by_loops(const Node& node) const {
+    int left = uses_.items[node.id];
+    for (int id = node.id + 1; left > 0 && id < uses_.size; ++id) {
+      const Node* reader = graph_.nodes.items[id];
+      const Form form = reader->kind->form;
+      const bool is_loop = form == Form::pointwise || form == Form::reduction || reader->kind->fuses_inputs;
+      if (uses_.items[id] == 0 || reader->scope != node.scope || !is_loop) continue;
+      for (int i = 0; i < reader->inputs.size; ++i) left -= int{reader->inputs.items[i]->id == node.id};
+    }
+    return left == 0 && merges_ops();
+  }
+
+  /// Whether a loop that writes the node now would have it in a register.
+  [[nodiscard]] constexpr bool is_at_hand(const Node* node) const {
+    return !has_place(node) || states_.items[node->id].map == map_number_;
   }
 
   /// Whether a kernel may change its input where that lies.
@@ -242,7 +287,13 @@ class Lowering {
       if (state.unread > 0) map_.write(kind_of<Store>(), node->dtype, state.slot, *node->dims, place(node));
     }
     // All stores follow all loads, so that an output may take the space of an input.
-    for (const Write& last : writes_) map_.write(last.how, last.node->dtype, last.slot, *last.node->dims, last.to);
+    for (const Write& last : writes_) {
+      if (last.offsets.buffer >= 0) {
+        map_.sum_at(last.node->dtype, last.slot, *last.node->dims, last.to, last.offsets);
+      } else {
+        map_.write(last.how, last.node->dtype, last.slot, *last.node->dims, last.to);
+      }
+    }
     members_.size = writes_.size = 0;
     ++map_number_;
     map_.finish();
@@ -252,7 +303,9 @@ class Lowering {
   struct Copy {
     const Node* node = nullptr;
     Place place;
-    bool is_prepared = false;  ///< In a layout that strides cannot describe.
+    /// Prepared elements are in a layout that strides cannot describe.
+    enum Content : std::uint8_t { elements, prepared, offsets } content = elements;
+    Extent length{}, pitch{};  ///< Of the table that offsets point into.
   };
 
   /// Copies made inside a loop are gone after it: `forget_copies` takes the count from before the loop.
@@ -267,12 +320,14 @@ class Lowering {
     int map;  // the loop in which `slot` is its register
     int slot;
     bool owns_place;
+    bool has_offsets;  // in the place after its own
   };
   struct Write {
     const Kind* how = nullptr;
     const Node* node = nullptr;
     int slot = 0;
     Place to;
+    Place offsets;
   };
   struct Survey {
     bool needs_finished_map = false;
@@ -282,6 +337,13 @@ class Lowering {
 
   /// Whoever watches a program sees each step's results whole.
   [[nodiscard]] constexpr bool divides_steps() const { return graph_.target.has_chains && graph_.observer == nullptr; }
+  [[nodiscard]] constexpr bool merges_ops() const {
+    return graph_.observer == nullptr || !graph_.observer->keeps_ops_apart;
+  }
+
+  [[nodiscard]] constexpr bool has_place(const Node* node) const {
+    return fusion_.items[node->id] == Fusion::stored && !states_.items[node->id].has_offsets;
+  }
 
   [[nodiscard]] constexpr bool is_loaded(const Node* node) const {
     return fusion_.items[node->id] == Fusion::stored && node->kind->form != Form::constant;
@@ -326,14 +388,15 @@ class Lowering {
     first_map_buffer_ = plan_.buffers.size;
   }
 
-  constexpr void write(const Kind* how, const Node* node, const Place& to) {
+  /// The loop takes the axes in the order of `strides`.
+  constexpr void write(const Kind* how, const Node* node, const Place& to, const Dims& strides) {
     Survey survey;
     ++walk_;
     examine(node, *node->dims, survey);
     survey.has_order = true;
-    survey.order = order_of(*node->dims, to.strides);
+    survey.order = order_of(*node->dims, strides);
     join_map(node->dims, survey, is_loaded(node) ? "copy" : node->kind->name);
-    writes_.push({how, node, read(node, true), to});
+    writes_.push({how, node, read(node, true), to, {}});
   }
 
   /// The register that holds the node. A reader that other loops compute too does not use the node up.
@@ -341,7 +404,9 @@ class Lowering {
     State& state = states_.items[node->id];
     if (state.map != map_number_) {
       if (!is_loaded(node)) return compute(node);
-      state.slot = map_.load(node->dtype, *node->dims, places_.items[state.place]);
+      const Place* place = places_.items + state.place;
+      state.slot = state.has_offsets ? map_.load_at(node->dtype, *node->dims, place[0], place[1])
+                                     : map_.load(node->dtype, *node->dims, place[0]);
       state.map = map_number_;
     }
     if (uses_up && is_member(node)) --state.unread;

@@ -18,8 +18,8 @@ class MapBuilder {
     order_ = order;
     step_ = {StepForm::map, name, {plan_.operands.size, 0}, {}};
     spec_ = {nullptr, DType::float32, {plan_.instructions.size, 0}};
-    strides_.size = 0;
     overwritten_.size = 0;
+    strides_.size = table_sizes_.size = 0;
   }
 
   [[nodiscard]] constexpr const Dims* domain() const { return domain_; }
@@ -44,6 +44,22 @@ class MapBuilder {
   constexpr void write(const Kind* kind, DType dtype, int value, const Dims& dims, const Place& place) {
     if (!kind->is_sum || !is_floating(dtype)) overwritten_.push(step_.operands.count);
     add({kind, dtype, operand(dims, place, true), 1, {value}});
+  }
+
+  /// `place` has them for each position of a value of this shape.
+  constexpr void offsets(const Dims& dims, const Place& place) {
+    add({kind_of<Offsets>(), DType::int64, operand(dims, place, false)});
+  }
+
+  constexpr int load_at(DType dtype, const Dims& dims, const Place& table, const Place& at) {
+    offsets(dims, at);
+    return add({kind_of<LoadAt>(), dtype, operand(dims, table, false)});
+  }
+
+  constexpr void sum_at(DType dtype, int value, const Dims& dims, const Place& table, const Place& at) {
+    offsets(dims, at);
+    write(kind_of<SumAt>(), dtype, value, dims, table);
+    table_sizes_.push(plan_.buffers[table.buffer].size);
   }
 
   /// Adds the step. `clashing` has a bit for each axis along which two positions may write one element.
@@ -71,7 +87,7 @@ class MapBuilder {
     const bool is_scalar = extents.size == 0;
     if (is_scalar) extents.push(1);
     spec_.rank = extents.size;
-    step_.sizes = {plan_.add_sizes(extents).first, extents.size * (1 + strides_.size)};
+    step_.sizes = {plan_.add_sizes(extents).first, extents.size * (1 + strides_.size) + table_sizes_.size};
     for (const Dims& strides : strides_) {
       if (is_scalar) plan_.sizes.push(1);
       for (int i = 0; i < inner_axes.size; ++i) plan_.sizes.push(strides.items[inner_axes.items[i]]);
@@ -80,6 +96,7 @@ class MapBuilder {
     for (int i = 0; divides && i < overwritten_.size; ++i)
       divides = strides_.items[overwritten_.items[i]].items[inner_axes.items[0]].factor != 0;
     if (divides) step_.division = {step_.sizes.first, step_.sizes.first + spec_.rank, spec_.rank};
+    if (table_sizes_.size > 0) plan_.add_sizes(table_sizes_);
     plan_.steps.push(step_);
     plan_.specs.push(spec_);
     domain_ = nullptr;
@@ -103,6 +120,7 @@ class MapBuilder {
   KernelSpec spec_;
   List<Dims> strides_;
   List<int> overwritten_;  // the operands that are written, and are no sums
+  List<Extent> table_sizes_;
 };
 
 }  // namespace statigrad::detail::ir

@@ -39,7 +39,8 @@ struct BufferRef {
 
 enum class StepForm : std::uint8_t {
   kernel,
-  map,         ///< A fused loop. Sizes: the extents, outermost first, and then each operand's strides.
+  /// A fused loop. Sizes: the extents, outermost first, each operand's strides, and the size of each SumAt's table.
+  map,
   loop_begin,  ///< Operands: the count, the counter.
   /// Operands: the same two, and for each of the loop's rows where it lies at counter 0 and the row itself. Sizes: the
   /// bytes by which each row moves.
@@ -181,6 +182,26 @@ struct Store {
 struct Accumulate {
   static constexpr const char* name = "accumulate";
   static constexpr Form form = Form::input;
+};
+/// Has no result. Its operand says by how many elements the next instruction's address moves at each position.
+struct Offsets {
+  static constexpr const char* name = "offsets";
+  static constexpr Form form = Form::input;
+};
+/// A Load that follows Offsets.
+struct LoadAt {
+  static constexpr const char* name = "load_at";
+  static constexpr Form form = Form::input;
+};
+/// A sum that follows Offsets, into a table that is packed in the order of the loop's axes.
+struct SumAt {
+  static constexpr const char* name = "sum_at";
+  static constexpr Form form = Form::reduction;
+  static constexpr bool is_sum = true;
+  template <class T>
+  static constexpr T identity = 0;
+
+  static auto apply(auto /*math*/, auto a, auto b) { return a + b; }
 };
 
 }  // namespace statigrad::detail::ir

@@ -19,6 +19,7 @@ struct Cpu {
       .has_channels_last = true,
       .scatter = ir::Scatter::in_order,
       .has_chains = true,
+      .has_indexed_maps = true,
       .prepare_kernel = ir::pack_invariant_operand};
 
   using Code = KernelTable;

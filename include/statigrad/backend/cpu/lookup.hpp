@@ -10,6 +10,15 @@
 
 namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
+/// Returns the position of the first index that is out of range, or else their count.
+template <class T>
+Index find_offsets(const ir::OffsetGeometry<Index> geometry, const T* indices, T* offsets) {
+  Index i = 0;
+  for (; i < geometry.count && indices[i] >= 0 && indices[i] < geometry.length; ++i)
+    offsets[i] = indices[i] * geometry.pitch;
+  return i;
+}
+
 /// Takes picks from a table, or adds them to a table of zeros. The indices are in range. `Inner` and `PerElement`
 /// repeat those fields of the geometry if they are constants.
 template <bool Takes, Index Inner, bool PerElement, class T>

@@ -28,9 +28,12 @@ struct Instruction {
   static constexpr Index payload = Payload;
   static constexpr bool reduces = Op::form == ir::Form::reduction;
   static constexpr bool sums = std::is_same_v<Op, ir::Sum> && std::is_floating_point_v<T>;
+  static constexpr bool is_indexed = std::is_same_v<Op, ir::LoadAt> || std::is_same_v<Op, ir::SumAt>;
+  static constexpr bool is_wide = sizeof(T) == 8 && !std::is_same_v<Op, ir::Offsets>;
   static constexpr bool has_operand = reduces || Op::form == ir::Form::input;
 
   static constexpr bool joins_rows(Index length, Index row_stride, Index stride) {
+    if (is_indexed) return false;
     if (!has_operand || (stride == 1 && row_stride == length)) return true;
     return (reduces || std::is_same_v<Op, ir::Load>) && row_stride == 0 && (stride == 0 || stride == 1);
   }
@@ -93,9 +96,30 @@ V on_host(Index count, V x, More... more) {
   return x;
 }
 
+/// A LoadAt, or with a term a SumAt, whose offset is the same along the row unless the rows lie across the table's.
+template <class L, Index Stride>
+[[gnu::always_inline]] inline typename L::Register at_offsets(Cursor offsets, Cursor table, Index column, Index count,
+                                                              const auto&... term) {
+  const Index stride = known_or<Stride>(table.stride);
+  const Index* offset = static_cast<const Index*>(offsets.row) + column * offsets.stride;
+  auto* first = static_cast<typename L::Stored*>(table.row) + column * stride;
+  if (offsets.stride == 0) {
+    const auto value = (L::template read<Stride>(first + *offset, stride, count) + ... + term);
+    if constexpr (sizeof...(term) > 0) L::template write<Stride>(first + *offset, stride, count, value);
+    return value;
+  }
+  typename L::Memory lanes{};
+  for (int lane = 0; lane < count; ++lane) {
+    auto& element = first[lane * stride + offset[lane * offsets.stride]];
+    if constexpr (sizeof...(term) > 0) element = static_cast<typename L::Stored>((element + ... + term[lane]));
+    lanes[lane] = element;
+  }
+  return L::from_memory(lanes);
+}
+
 /// Runs one instruction on the `count` elements from `column` on. `Stride` is its operand's, if that is a constant.
 template <int Number, int Count, Index Stride, class Op, class T, Index Payload, bool IsShared, int... Inputs>
-[[gnu::always_inline]] inline void execute(Instruction<Op, T, Payload, IsShared, Inputs...> /*instruction*/,
+[[gnu::always_inline]] inline void execute(Instruction<Op, T, Payload, IsShared, Inputs...> instruction,
                                            auto& registers, const Cursor* cursors, Index column, Index count) {
   using L = InRegister<T, Count>;
   auto& own = value_of<Number>(registers);
@@ -107,6 +131,10 @@ template <int Number, int Count, Index Stride, class Op, class T, Index Payload,
     own = __builtin_convertvector(formula<Op>(value_of<Inputs>(registers)...), typename L::Register);
     // With -ffast-math the compiler would also regroup the ops of a loop, so there each result is rounded.
     if constexpr (std::is_floating_point_v<T> && (IsShared || is_math_relaxed)) own = opaque(own);
+  } else if constexpr (std::is_same_v<Op, ir::Offsets>) {
+    // The next instruction reads them.
+  } else if constexpr (decltype(instruction)::is_indexed) {
+    own = at_offsets<L, Stride>(cursors[Payload - 1], cursors[Payload], column, count, value_of<Inputs>(registers)...);
   } else if constexpr (Op::form == ir::Form::reduction && Stride == 0) {
     own = formula<Op>(own, L::first(value_of<Inputs>(registers)..., count, splat<T, Count>(Op::template identity<T>)));
   } else {
@@ -126,10 +154,10 @@ template <int Number, int Count, Index Stride, class Op, class T, Index Payload,
 // These are not members of Map, whose many template arguments would make each of them slow to compile.
 
 template <class I>
-constexpr void note_reduction(Reduced*& next) {
+constexpr void note_reduction(Reduced*& next, int& table_size) {
   if constexpr (I::reduces) {
     using R = Reducer<typename I::Op, typename I::Element>;
-    *next++ = {I::payload, I::sums, R::reset, R::merge};
+    *next++ = {I::payload, I::sums, R::reset, R::merge, I::is_indexed ? table_size++ : 0};
   }
 }
 
@@ -145,11 +173,11 @@ template <class I, int Rank>
 // A reduction along the row keeps its running value in its register.
 template <class I, int Count, Index Stride, class T = typename I::Element>
 [[gnu::always_inline]] inline void start_row([[maybe_unused]] auto& running) {
-  if constexpr (I::reduces && Stride == 0) running = splat<T, Count>(I::Op::template identity<T>);
+  if constexpr (I::reduces && Stride == 0 && !I::is_indexed) running = splat<T, Count>(I::Op::template identity<T>);
 }
 template <class I, int Count, Index Stride, class T = typename I::Element>
 [[gnu::always_inline]] inline void end_row([[maybe_unused]] auto& running, [[maybe_unused]] const Cursor* cursors) {
-  if constexpr (I::reduces && Stride == 0) {
+  if constexpr (I::reduces && Stride == 0 && !I::is_indexed) {
     T& total = *static_cast<T*>(cursors[I::payload].row);
     const auto row = InRegister<T, Count>::template fold<typename I::Op>(running);
     total = formula<typename I::Op>(splat<T, Count>(total), row)[0];
@@ -210,8 +238,8 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
 
  private:
   static constexpr Index known[sizeof...(Known)] = {Known...};
-  static constexpr int operand_count = sizeof...(Known) / Rank - 1;
-  static constexpr int width = lanes<std::conditional_t<((sizeof(typename Code::Element) == 8) || ...), double, float>>;
+  static constexpr int operand_count = (int{Code::has_operand} + ...);
+  static constexpr int width = lanes<std::conditional_t<(Code::is_wide || ...), double, float>>;
 
   static constexpr bool may_transpose =
       std::is_same_v<boost::mp11::mp_list<typename Code::Op...>, boost::mp11::mp_list<ir::Load, ir::Store>> &&
@@ -241,7 +269,8 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
     Reduced items[std::size_t{reduced_count} + 1];
     constexpr Reductions() {
       [[maybe_unused]] Reduced* next = items;
-      if constexpr (reduced_count > 0) (note_reduction<Code>(next), ...);
+      [[maybe_unused]] int table_size = Rank * (1 + operand_count);
+      if constexpr (reduced_count > 0) (note_reduction<Code>(next, table_size), ...);
     }
   };
   static constexpr Reductions reductions{};
@@ -262,7 +291,7 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
   /// The driver cuts a long sum along any axis, so those extents come with each call.
   static constexpr int cut_axes = !(Code::sums || ...) ? 0 : has_segments ? Rank : Rank - 1;
 
-  static constexpr MapLoop loop{rows,    Rank,   operand_count,       sizeof...(Code),  IsSerial,
+  static constexpr MapLoop loop{rows,    Rank,   operand_count,       sizeof...(Known), sizeof...(Code), IsSerial,
                                 segment, joined, element_sizes.items, reductions.items, reduced_count};
 
   template <int... I>

@@ -16,6 +16,7 @@ struct Reduced {
   bool rounds = false;  ///< Whether its error grows with the number of terms that it takes in a row.
   void (*reset)(void* values, Index count) = nullptr;
   void (*merge)(void* into, const void* from, Index count) = nullptr;
+  int table_size = 0;  ///< Where the sizes have that of an ir::SumAt's table. It is 0 for any other reduction.
 };
 
 /// How many rows of this length a loop runs as one, if its operands allow. They then fill whole vectors, and a
@@ -29,10 +30,13 @@ constexpr Index rows_to_join(Index length, Index width, bool reduces_columns) {
   return rows;
 }
 
+inline constexpr int across_threads = -1;
+
 struct MapLoop {
   Rows rows;
   int rank;
   int operands;
+  int size_count;
   int instructions;
   bool is_serial;
   Index segment;      ///< How many elements of a row reach a sum in memory as one term.
@@ -47,15 +51,22 @@ struct MapLoop {
 
   /// How many elements of an output the axes from `first` on reach.
   [[nodiscard]] Index count_of(const Reduced& output, const Index* sizes, int first = 0) const {
+    if (output.table_size > 0) {
+      const Index pitch = stride(sizes, output.operand, 0);
+      return pitch != 0 ? sizes[0] * pitch : sizes[output.table_size];
+    }
     Index count = 1;
-    for (int axis = first; axis < rank; ++axis) count *= stride(sizes, output.operand, axis) != 0 ? sizes[axis] : 1;
+    for (int axis = first > 0 ? first : 0; axis < rank; ++axis)
+      count *= stride(sizes, output.operand, axis) != 0 ? sizes[axis] : 1;
     return count;
   }
 
-  /// Calls `visit(output)` for each output to which all positions along the axis add.
+  /// Calls `visit(output)` for each output to which all positions along the axis add. `across_threads` stands for the
+  /// first axis, and alone includes the tables, whose copies cost more than the accuracy that they would give.
   void for_each_along(int axis, const Index* sizes, const auto& visit) const {
     for (int i = 0; i < reduced_count; ++i) {
-      if (stride(sizes, reduced[i].operand, axis) == 0) visit(reduced[i]);
+      if (stride(sizes, reduced[i].operand, axis == across_threads ? 0 : axis) != 0) continue;
+      if (axis == across_threads || reduced[i].table_size == 0) visit(reduced[i]);
     }
   }
 };

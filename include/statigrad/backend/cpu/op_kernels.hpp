@@ -196,6 +196,17 @@ struct KernelOf<ir::Lookup<Name, Takes>> {
   }
 };
 
+template <class Op>
+struct KernelOf<ir::CheckedOffsets<Op>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    const auto geometry = launch.geometry<ir::OffsetGeometry>();
+    const T* indices = launch.operand<T>(0);
+    const Index bad = find_offsets(geometry, indices, launch.operand<T>(1));
+    if (bad < geometry.count) Op::refuse(indices[bad], launch.first_row + bad, geometry.length);
+  }
+};
+
 template <>
 struct KernelOf<ir::Count> {
   template <class T, Index... Known>

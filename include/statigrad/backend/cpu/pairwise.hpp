@@ -52,8 +52,8 @@ class Pairwise {
     auto** const table = reinterpret_cast<void**>(spare);
     spare += table_bytes();
     for (int i = 0; i < loop_.operands; ++i) {
-      table[i] =
-          static_cast<std::byte*>(operands[i]) + position * loop_.stride(sizes, i, axis) * loop_.element_sizes[i];
+      table[i] = static_cast<std::byte*>(operands[i]) +
+                 position * loop_.stride(sizes, i, axis > 0 ? axis : 0) * loop_.element_sizes[i];
     }
     loop_.for_each_along(axis, sizes, [&](const Reduced& output) {
       const Index count = loop_.count_of(output, sizes, axis);

@@ -69,7 +69,6 @@ struct InRegister {
     return value;
   }
 
- private:
   [[gnu::always_inline]] static Register from_memory(Memory value) {
     if constexpr (is_mask) {
       return __builtin_convertvector(value, Mask) != 0;
@@ -77,6 +76,8 @@ struct InRegister {
       return value;
     }
   }
+
+ private:
   [[gnu::always_inline]] static Memory to_memory(Register value) {
     if constexpr (is_mask) {
       return __builtin_convertvector(-(value != 0), Memory);
