@@ -6,6 +6,9 @@
 #include <statigrad/backend/cpu/map.hpp>
 #include <statigrad/backend/cpu/op_kernels.hpp>
 #include <statigrad/plan/plan.hpp>
+#if STATIGRAD_DISPATCHES
+#include <statigrad/backend/cpu/fallback.hpp>
+#endif
 
 // From a plan, which is a value, to kernels, which are templates instantiated from it.
 namespace statigrad::detail::cpu {
@@ -51,11 +54,16 @@ struct Kernels {
     constexpr int rank = P.specs.items[S].rank;
     constexpr int sizes = P.steps.items[S].sizes.first;
     constexpr int code = P.specs.items[S].instructions.first;
+#if STATIGRAD_IN_FALLBACK
+    // Loops are one if they differ only in extents and in strides other than 0 and 1 along the row.
+    using Sizes =
+        std::integer_sequence<Index, (I >= rank && I % rank == rank - 1 ? if_unit(known(sizes + I)) : unknown)...>;
+#else
     // The outermost extent comes with each call, so loops that differ only in it are one.
-    using Loop =
-        Map<rank, P.specs.items[S].is_serial, std::integer_sequence<Index, (I == 0 ? unknown : known(sizes + I))...>,
-            std::integer_sequence<int, N...>,
-            decltype(instruction<code + N>(Upto<P.instructions.items[code + N].arity>{}))...>;
+    using Sizes = std::integer_sequence<Index, (I == 0 ? unknown : known(sizes + I))...>;
+#endif
+    using Loop = Map<rank, P.specs.items[S].is_serial, Sizes, std::integer_sequence<int, N...>,
+                     decltype(instruction<code + N>(Upto<P.instructions.items[code + N].arity>{}))...>;
     return {Loop::run, Loop::rows, rank};
   }
 
@@ -64,10 +72,15 @@ struct Kernels {
     if constexpr (P.steps.items[S].form == ir::StepForm::map) {
       return map<S>(sizes, Upto<P.specs.items[S].instructions.count>{});
     } else if constexpr (P.steps.items[S].form == ir::StepForm::kernel) {
-      return {KernelOf<ir::OpOf<P.specs.items[S].kind>>::template run<
-          TypeOf<P.specs.items[S].dtype>, (P.steps.items[S].sizes.first + I == P.steps.items[S].division.rows
-                                               ? unknown
-                                               : known(P.steps.items[S].sizes.first + I))...>};
+#if STATIGRAD_IN_FALLBACK
+      using Code = FallbackOf<ir::OpOf<P.specs.items[S].kind>>;
+#else
+      using Code = KernelOf<ir::OpOf<P.specs.items[S].kind>>;
+#endif
+      return {Code::template run<TypeOf<P.specs.items[S].dtype>,
+                                 (P.steps.items[S].sizes.first + I == P.steps.items[S].division.rows
+                                      ? unknown
+                                      : known(P.steps.items[S].sizes.first + I))...>};
     } else {
       return {};
     }

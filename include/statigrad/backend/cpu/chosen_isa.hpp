@@ -57,10 +57,10 @@ T chosen(T sse2, T avx2, T avx512) {
 }  // namespace statigrad::detail::cpu
 
 // A function among the kernels, as it is compiled for the chosen set.
-#define STATIGRAD_CHOSEN(...)                                                   \
-  ::statigrad::detail::cpu::chosen(::statigrad::detail::cpu::own::__VA_ARGS__,  \
-                                   ::statigrad::detail::cpu::avx2::__VA_ARGS__, \
-                                   ::statigrad::detail::cpu::avx512::__VA_ARGS__)
+#define STATIGRAD_CHOSEN(...)                                                                 \
+  ::statigrad::detail::cpu::chosen(::statigrad::detail::cpu::own::__VA_ARGS__,                \
+                                   ::statigrad::detail::cpu::STATIGRAD_AVX2_ISA::__VA_ARGS__, \
+                                   ::statigrad::detail::cpu::STATIGRAD_AVX512_ISA::__VA_ARGS__)
 #else
 #define STATIGRAD_CHOSEN(...) ::statigrad::detail::cpu::own::__VA_ARGS__
 #endif

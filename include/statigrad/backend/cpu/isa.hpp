@@ -12,6 +12,9 @@
 #define STATIGRAD_OWN_PREFIX isa_
 #endif
 
+// Whether the kernels that are being compiled are those that such a program keeps for processors without AVX2.
+#define STATIGRAD_IN_FALLBACK (STATIGRAD_DISPATCHES && STATIGRAD_ADDED_BITS == 0)
+
 // Whether the kernels that are being compiled may use an extension. The compiler's own macros tell only of the command
 // line. STATIGRAD_ADDED_BITS is the width of the set that each_isa.hpp has added to it, if any.
 #define STATIGRAD_HAS_AVX (STATIGRAD_ADDED_BITS >= 256 || STATIGRAD_BIT(__AVX__))
@@ -23,17 +26,20 @@
 
 // The functions that are defined between these two may use the extensions that STATIGRAD_EXTENSIONS names. GCC leaves
 // out the static twin of a lambda that captures nothing, and warns of that twin's vectors even if nothing calls it.
+// Clang warns if there is no function.
 #define STATIGRAD_PRAGMA(text) STATIGRAD_PRAGMA_OF(text)
 #define STATIGRAD_PRAGMA_OF(text) _Pragma(#text)
 #if defined(__clang__)
-#define STATIGRAD_BEGIN_EXTENSIONS \
-  STATIGRAD_PRAGMA(clang attribute push(__attribute__((target(STATIGRAD_EXTENSIONS))), apply_to = function))
-#define STATIGRAD_END_EXTENSIONS STATIGRAD_PRAGMA(clang attribute pop)
+#define STATIGRAD_BEGIN_EXTENSIONS                                      \
+  STATIGRAD_PRAGMA(clang diagnostic push)                               \
+  STATIGRAD_PRAGMA(clang diagnostic ignored "-Wpragma-clang-attribute") \
+      STATIGRAD_PRAGMA(clang attribute push(__attribute__((target(STATIGRAD_EXTENSIONS))), apply_to = function))
+#define STATIGRAD_END_EXTENSIONS STATIGRAD_PRAGMA(clang attribute pop) STATIGRAD_PRAGMA(clang diagnostic pop)
 #else
-#define STATIGRAD_BEGIN_EXTENSIONS                                                         \
-  STATIGRAD_PRAGMA(GCC push_options)                                                       \
-  STATIGRAD_PRAGMA(GCC target(STATIGRAD_EXTENSIONS)) STATIGRAD_PRAGMA(GCC diagnostic push) \
-      STATIGRAD_PRAGMA(GCC diagnostic ignored "-Wpsabi")
+#define STATIGRAD_BEGIN_EXTENSIONS                   \
+  STATIGRAD_PRAGMA(GCC push_options)                 \
+  STATIGRAD_PRAGMA(GCC target(STATIGRAD_EXTENSIONS)) \
+  STATIGRAD_PRAGMA(GCC diagnostic push) STATIGRAD_PRAGMA(GCC diagnostic ignored "-Wpsabi")
 #define STATIGRAD_END_EXTENSIONS STATIGRAD_PRAGMA(GCC diagnostic pop) STATIGRAD_PRAGMA(GCC pop_options)
 #endif
 
@@ -61,6 +67,15 @@
       STATIGRAD_BITS(__AVX512FP16__, __AVX10_2__, __ARM_FEATURE_SVE, __ARM_FEATURE_SVE2, __ARM_FEATURE_SHA3,    \
                      __FAST_MATH__))
 
+// Those of the two added sets.
+#if defined(__FAST_MATH__)
+#define STATIGRAD_AVX2_ISA avx2_relaxed
+#define STATIGRAD_AVX512_ISA avx512_relaxed
+#else
+#define STATIGRAD_AVX2_ISA avx2
+#define STATIGRAD_AVX512_ISA avx512
+#endif
+
 namespace statigrad::detail::cpu {
 
 // Inside the kernels' namespace, `cpu::exp` is that of the same instruction set.
@@ -73,11 +88,11 @@ using namespace STATIGRAD_OWN_ISA;
 namespace own = STATIGRAD_OWN_ISA;
 
 #if STATIGRAD_DISPATCHES
-namespace avx2 {
-namespace cpu = avx2;
+namespace STATIGRAD_AVX2_ISA {
+namespace cpu = STATIGRAD_AVX2_ISA;
 }
-namespace avx512 {
-namespace cpu = avx512;
+namespace STATIGRAD_AVX512_ISA {
+namespace cpu = STATIGRAD_AVX512_ISA;
 }
 #endif
 
