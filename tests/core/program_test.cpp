@@ -61,8 +61,7 @@ constexpr int own_buffers(const auto& program) {
 using Input = sg::Tensor<float, batch, 3>;
 using Loss = decltype(sg::sum(sg::tanh(sg::linear(Input(), sg::Weight<float, 5, 3>(), sg::Weight<float, 5>()))));
 
-// Forward: matmul, add, tanh, sum. Backward: 1 - y * y, the bias's sum, the weight's matmul, and no matmul for the
-// input.
+// Forward: matmul, add, tanh, sum. Backward: the slope, the bias's sum, the weight's matmul, and none for the input.
 static_assert(has_ops<Loss>({"matmul", "add", "tanh", "sum", "tanh_slope", "sum", "matmul"}));
 static_assert(plan<Loss>.results.size == 3, "the loss and two gradients: nobody asked for that of leaf 0, the input");
 static_assert(is_gradient(plan<Loss>, 1, 1, {5, 3}));
@@ -94,13 +93,14 @@ constexpr const auto& folded = plan<decltype(Normalized()(sg::Tensor<float, batc
 static_assert(folded.steps[folded.steps.size - 2].has_epilogue && steps_named(folded, "conv2d") == 1 &&
               std::string_view(folded.steps[folded.steps.size - 1].name) == "relu");
 
-// The value and the gradient of a function share its forward pass.
+// The value and the gradient of a function share its forward pass. The sum of the last layer's outputs needs no product
+// of its own: it is the sum of that layer's inputs times their gradients.
 constexpr auto energy = [](auto x, const auto& model) { return sg::sum(model(x)); };
 constexpr auto energy_and_force = [](auto x, const auto& model) {
   return std::tuple{energy(x, model), sg::grad_of(energy)(x, model)};
 };
 using Both = decltype(detail::call(detail::hold(energy_and_force), sg::Tensor<float, batch, 6>(), Mlp()));
-static_assert(steps_named(plan<detail::OperandOf<Both>, detail::Prediction>, "matmul") == 4);
+static_assert(steps_named(plan<detail::OperandOf<Both>, detail::Prediction>, "matmul") == 3);
 
 // Attention is one kernel each way, and stores no scores.
 using Heads = sg::Weight<float, 2, 100, 3>;
