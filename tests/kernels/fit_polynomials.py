@@ -30,6 +30,7 @@ FITS = {
     "coth_excess": Fit(
         lambda z: (mp.sqrt(z) * mp.coth(mp.sqrt(z) / 2) - 2) / z, lambda z: z / 2, (0, HALF_LOG2**2), (2, 5)
     ),
+    "tabulated_tanh": Fit(lambda z: (mp.sqrt(z) * mp.coth(mp.sqrt(z)) - 1) / z, lambda z: z, (0, 0.297**2), (2, 0)),
     "log": Fit(atanh_excess, lambda z: z / 2, (0, LOG_END), (3, 7)),
     "precise_log": Fit(lambda z: (atanh_excess(z) - mp.mpf(2) / 3) / z, lambda z: z * z / 2, (0, LOG_END), (3, 8)),
     "sine": Fit(lambda z: (mp.sinc(mp.sqrt(z)) - 1) / z, lambda z: z, (0, EIGHTH_TURN**2), (3, 6)),

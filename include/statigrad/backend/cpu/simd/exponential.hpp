@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include <statigrad/backend/cpu/simd/arithmetic.hpp>
+#include <statigrad/backend/cpu/simd/tabulated.hpp>
 
 #define STATIGRAD_KERNELS "simd/exponential.hpp"
 #include <statigrad/backend/cpu/each_isa.hpp>
@@ -58,7 +58,7 @@ template <class V>
 }
 
 template <class V>
-inline V exp(V x) {
+inline V computed_exp(V x) {
   const ExpArgument<V> parts(x, 0);
   const V one = splat_like(x, 1);
   const V power = fused(fused(exp_excess(parts.r), parts.r, one), parts.r, one);
@@ -67,6 +67,16 @@ inline V exp(V x) {
   const V lowest = splat_like(x, is_float_vector<V> ? -87.33654022216797 : -708.3964185322641);
   const V highest = splat_like(x, is_float_vector<V> ? 88.72283172607422 : 709.782712893384);
   return in_order(x < lowest) ? V{} : in_order(x <= highest) ? y : x + splat_like(x, infinity<double>);
+}
+
+/// Half a register takes the same way as a whole one, so that all loops agree to the last bit.
+template <class V>
+[[gnu::always_inline]] inline V exp(V x) {
+  if constexpr (has_register_tables) {
+    return resized<V>(tabulated_exp(resized<Vector<LaneOf<V>>>(x)));
+  } else {
+    return computed_exp(x);
+  }
 }
 
 /// It is twice its half, because 2^n overflows before the result does.
@@ -92,7 +102,7 @@ inline V sigmoid(V x) {
 
 /// e / (e + 2) for e = expm1(2 |x|), with both sides times (c - r) / 2.
 template <class V>
-inline V tanh(V x) {
+inline V computed_tanh(V x) {
   const V size = at_most(magnitude(x), 20);
   const ExpArgument<V> parts(size + size, exponent_bias<V>);
   // The error of log 2 in one part grows with n, but the slope falls faster.
@@ -102,6 +112,15 @@ inline V tanh(V x) {
   const V below = in_order(fused(coth_excess(square), square, -r) + 2);
   const V above = fused(polynomial(scale, -0.5, 0.5), below, opaque(scale * r));
   return copysign(divide(above, in_order(above + below)), x);
+}
+
+template <class V>
+[[gnu::always_inline]] inline V tanh(V x) {
+  if constexpr (has_register_tables && is_float_vector<V>) {
+    return resized<V>(tabulated_tanh(resized<Vector<LaneOf<V>>>(x)));
+  } else {
+    return computed_tanh(x);
+  }
 }
 
 /// -expm1(log(erfc(x))), up to where that rounds to 1. The polynomials are log(erfc(x)) / x + 1.
