@@ -62,11 +62,13 @@ bool compare_with_eigen(const Model& model) {
                          "compiled.predict(x)",
                          "predict_into(y, model(x))",
                          "predict(model(x))",
-                         "the same with a named batch extent"};
+                         "the same with a named batch extent, at most 1.2x"};
   for (std::size_t i = 0; i < names.size(); ++i) {
     std::printf("tiny at batch 1, %s: %.0f ns, %.2fx\n", names[i], seconds[i] * 1e6, seconds[i] / seconds[0]);
   }
-  return sg::as_eigen(y).transpose().isApprox(eigen_y) && seconds[1] <= 1.2 * seconds[0];
+  const auto agrees = [&](const auto& result) { return sg::as_eigen(result).transpose().isApprox(eigen_y); };
+  return agrees(y) && agrees(sg::predict(model(named))) && seconds[1] <= 1.2 * seconds[0] &&
+         seconds[5] <= 1.2 * seconds[0];
 }
 
 bool scale_over_cells(const Model& model) {

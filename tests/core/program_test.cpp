@@ -108,11 +108,11 @@ constexpr const auto& attention = plan<decltype(sg::scaled_dot_product_attention
 static_assert(steps_named(attention, "attention") == 1 && steps_named(attention, "attention_backward") == 1 &&
               steps_named(attention, "matmul") == 0);
 
-// Only a few steps on small, constant extents are run without a binding.
+// Only a few steps on small extents are run without a binding. A named extent must then turn out to be 1.
 template <class... X>
 constexpr bool is_short = detail::HasShortPrediction<decltype(Mlp()(X()...))>;
-static_assert(is_short<sg::Tensor<float, 1, 6>>);
-static_assert(!is_short<sg::Tensor<float, batch, 6>> && !is_short<sg::Tensor<float, 1000, 6>>);
+static_assert(is_short<sg::Tensor<float, 1, 6>> && is_short<sg::Tensor<float, batch, 6>>);
+static_assert(!is_short<sg::Tensor<float, 1000, 6>>);
 
 }  // namespace
 
@@ -125,6 +125,22 @@ TEST_CASE("a short program gives what the general executor gives, and leaves a s
   const auto general = values(sg::predict(model(sg::Tensor<float, batch, 6>(packed))));
   CHECK(values(sg::predict(model(packed))) == general);
   CHECK(values(sg::predict(model(strided))) == general);
+}
+
+TEST_CASE("a named extent of 1 gives what any other gives, and is checked alike") {
+  using Rows = sg::Tensor<float, batch, 6>;
+  const Mlp model;
+  const Rows two = Rows::ones(2);
+  const Rows one = Rows::ones(1);
+  const auto general = sg::predict(model(two));
+  const auto row = sg::predict(model(one));
+  REQUIRE(row.extent(0) == 1);
+  REQUIRE(2 * row.size() == general.size());
+  for (sg::Index i = 0; i < row.size(); ++i) CHECK(std::abs(row.data()[i] - general.data()[i]) < 1e-5F);
+  CHECK(sg::predict(model(Rows::ones(0))).size() == 0);
+  CHECK_THROWS_AS(sg::predict(one + two), sg::Error);
+  CHECK_THROWS_AS(sg::predict(two + one), sg::Error);
+  CHECK_THROWS_AS(sg::predict(sg::reshape<2, 6>(one)), sg::Error);
 }
 
 TEST_CASE("buffers that live at the same time never overlap, and others share space") {

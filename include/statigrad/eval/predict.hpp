@@ -129,7 +129,8 @@ concept HasShortPrediction = same_leaves<E, Guess::all_nodes> == same_leaves<E, 
 template <class E, class End>
 typename End::Result predict_with(Arguments<E>& arguments, const End& end, Handle* kept = nullptr) {
   if constexpr (HasShortPrediction<E>) {
-    if (arguments.are_packed()) return end.from(cpu::ShortRun<plan_of<E, Prediction, Guess::none>>(arguments.data()));
+    using Short = cpu::ShortRun<plan_of<E, Prediction, Guess::none>>;
+    if (arguments.are_packed() && Short::fits(arguments.data())) return end.from(Short(arguments.data()));
   }
   Evaluation<> evaluation({}, choose_binding<E, Prediction>(arguments.data()), arguments.data(), kept);
   return end.through(evaluation);

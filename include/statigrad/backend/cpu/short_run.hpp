@@ -8,10 +8,10 @@
 #include <statigrad/backend/cpu/threads.hpp>
 
 // A small network at batch 1 takes a few hundred nanoseconds, and a Run's bookkeeping would add half as much again.
-// Where all extents are constants, the compiler can do that bookkeeping.
+// The compiler can do that bookkeeping for constant extents, and for the case that each of the others is 1.
 namespace statigrad::detail::cpu {
 
-/// What a Binding works out, for a plan without run-time extents.
+/// What a Binding works out if every symbol is 1, so that each extent is its factor.
 template <std::size_t Sizes, std::size_t Buffers>
 struct ConstantBinding {
   Index sizes[Sizes + 1]{};
@@ -30,10 +30,22 @@ struct ConstantBinding {
 template <const auto& P>
 inline constexpr ConstantBinding<P.sizes.size, P.buffers.size> constant_binding_of(P);
 
-/// Whether the plan is a few steps in a row, on constant extents, that change no layer's state.
-constexpr bool is_few_constant_steps(const auto& plan) {
+/// Whether every symbol is an extent of a leaf, and no rule is broken if all are 1.
+constexpr bool allows_unit_symbols(const auto& plan) {
+  for (int i = 0; i < plan.symbols.size; ++i) {
+    if (plan.symbols[i].formula != ir::Formula::leaf_axis) return false;
+  }
+  for (int i = 0; i < plan.checks.size; ++i) {
+    const Index excess = plan.checks[i].left.factor - plan.checks[i].right.factor;
+    if (excess < 0 || (excess > 0 && !plan.checks[i].allows_greater)) return false;
+  }
+  return true;
+}
+
+/// Whether the plan is a few steps in a row that change no layer's state.
+constexpr bool is_few_steps(const auto& plan) {
   constexpr int most_steps = 32;
-  if (plan.failed || plan.steps.size > most_steps || plan.symbols.size > 0) return false;
+  if (plan.failed || plan.steps.size > most_steps) return false;
   for (int i = 0; i < plan.steps.size; ++i) {
     if (plan.steps[i].form != ir::StepForm::kernel && plan.steps[i].form != ir::StepForm::map) return false;
   }
@@ -46,12 +58,21 @@ constexpr bool is_few_constant_steps(const auto& plan) {
 inline constexpr Index short_workspace_bytes = 4096;
 
 template <const auto& P>
-concept ShortPlan = is_few_constant_steps(P) && (constant_binding_of<P>.workspace_bytes <= short_workspace_bytes);
+concept ShortPlan = is_few_steps(P) && allows_unit_symbols(P) && (constant_binding_of<P>.workspace_bytes <= short_workspace_bytes);
 
 /// Runs a ShortPlan on packed leaves, as direct calls of its kernels, and is itself the workspace.
 template <const auto& P>
 class ShortRun {
  public:
+  /// Whether the leaves have the extents that the run was worked out for.
+  [[gnu::always_inline]] static bool fits(const Argument* arguments) {
+    for (int i = 0; i < tables.leaf_axes.size; ++i) {
+      const ir::LeafAxis& axis = tables.leaf_axes[i];
+      if (arguments[axis.leaf].block->extents[axis.axis] != axis.extent.factor) return false;
+    }
+    return true;
+  }
+
   [[gnu::always_inline]] explicit ShortRun(Argument* arguments) {
     const KernelMode mode;
     perform_all(arguments, Upto<P.steps.size>{});
