@@ -30,6 +30,7 @@ function(statigrad_find_dependencies)
   if(NOT TARGET ZLIB::ZLIB)
     find_package(ZLIB QUIET)
   endif()
+  # No header needs it, but the tests and an example do, and the target of release 0.1 brought it.
   if(NOT TARGET nlohmann_json::nlohmann_json)
     find_package(nlohmann_json 3.9 CONFIG QUIET)
   endif()

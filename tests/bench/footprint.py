@@ -16,6 +16,7 @@ COMPILER = [
 ]  # fmt: skip
 BATCH = {"Tiny": 32, "Cnn": 64, "Resnet": 32, "Gpt": 16}
 UNITS = {"Tiny": 4, "Cnn": 8, "Resnet": 16, "Gpt": 16}
+RESEARCH = ("Pinn", "Forces", "Fluid", "Lstm", "Mobile", "Unet")
 # A child's peak memory starts at its parent's, which is why this script does not import torch itself.
 ONE_THREAD = {**os.environ, "OMP_NUM_THREADS": "1"}
 missed: list[str] = []
@@ -69,21 +70,22 @@ def compare_with_release(folder: Path) -> None:
     unpack = 'source tests/compatibility/release.sh && cp -r "$release" "$0"'
     subprocess.run(["bash", "-c", unpack, old], cwd=ROOT, check=True)
     (old / "tests/bench/bare.cpp").write_text("#include <statigrad/statigrad.hpp>\nint main() {}\n")
+    shutil.copy(HERE / "save_and_load.cpp", old / "tests/bench")
     shutil.copytree(old / "tests/bench", new / "tests/bench")
     (new / "include").symlink_to(ROOT / "include")
     # It includes inner headers, which have moved.
     shutil.copy(HERE / "timing.hpp", new / "tests/bench")
 
     def seconds(tree: Path, name: str) -> float:
-        source = tree / "tests/bench" / ("trainer.cpp" if name in BATCH else "bare.cpp")
+        source = tree / "tests/bench" / ("trainer.cpp" if name in BATCH else f"{name}.cpp")
         flags = ["-O3", f"-I{tree}/include", f"-DWORKLOAD={name}"]
         return usage_of([*COMPILER, *flags, "-c", source, "-o", os.devnull])[0]
 
-    for name in ("Bare", *BATCH):
+    for name in ("bare", "save_and_load", *BATCH):
         rounds = [(seconds(old, name), seconds(new, name)) for _ in range(5)]
         before, now = map(min, zip(*rounds, strict=True))
         report(f"{name}: compile time under release 0.1, seconds", before)
-        report(f"{name}: compile time, times that under release 0.1", now / before, 1.1)
+        report(f"{name}: compile time, times that under release 0.1", now / before, 0.5 if name == "save_and_load" else 1.1)
 
 
 def main() -> None:
@@ -94,6 +96,8 @@ def main() -> None:
         report("one unit, an empty program that includes <Eigen/Core>, seconds", unit)
         for workload in BATCH:
             measure_workload(workload, program, unit)
+        for workload in RESEARCH:
+            report(f"{workload}: compile time, units", build(workload, program, "-O3")[0] / unit, 8)
         shallow, deep = (build(f"Stack<{blocks}>", program, "-O3")[0] for blocks in (16, 128))
         report("compile time of 128 blocks, times that of 16", deep / shallow, 8)
         compare_with_release(Path(folder))

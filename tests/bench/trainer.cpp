@@ -4,8 +4,10 @@
 
 #include <sys/resource.h>
 
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "timing.hpp"
 #include "workloads.hpp"
@@ -25,6 +27,14 @@ struct Stack : Regression {
   using Y = X;
 };
 
+/// Every run-time extent is `size`.
+template <class T>
+T ones(int size) {
+  return [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
+    return T::ones((static_cast<void>(Axis), size)...);
+  }(std::make_index_sequence<T::Shape::dynamic_rank>{});
+}
+
 }  // namespace workloads
 
 #ifndef WORKLOAD
@@ -38,7 +48,7 @@ int main(int argc, char** argv) {
   const Workload::Model model;
   auto optimizer = sg::adam();
   const auto step_at = [&](int size) {
-    return [&, x = Workload::X::ones(size), y = Workload::Y::ones(size)] {
+    return [&, x = workloads::ones<Workload::X>(size), y = workloads::ones<Workload::Y>(size)] {
       sg::train(Workload::loss(model(x), y), optimizer);
     };
   };

@@ -1,4 +1,4 @@
-// Uses one model in two translation units, and the file formats that need zlib and the JSON library.
+// Uses one model in two translation units, and the file formats that need zlib.
 
 #include <cmath>
 #include <cstdlib>

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <nlohmann/json.hpp>
+
 #include <statigrad/io/model.hpp>
 #include <statigrad/io/named_tensors.hpp>
 #include <statigrad/support/eigen.hpp>
@@ -85,8 +87,10 @@ TEST_CASE("safetensors: names the file and its fault") {
 TEST_CASE("safetensors: metadata stays text") {
   const ScratchFolder folder;
   const io::Metadata metadata{{"a\"b", "\"},\"x\":{\\\n\0é"s}, {"", ""}};
-  io::write_safetensors({{}, metadata}, "x.safetensors");
-  CHECK(io::parse_safetensors(contents_of("x.safetensors")).metadata == metadata);
+  io::write_safetensors({}, metadata, "x.safetensors");
+  const io::Metadata read = io::parse_safetensors(contents_of("x.safetensors")).metadata;
+  REQUIRE(read.size == 2);
+  for (int i = 0; i < 2; ++i) CHECK((read[i].key == metadata[i].key && read[i].text == metadata[i].text));
 }
 
 TEST_CASE("npz: reads plain and compressed archives") {
@@ -180,10 +184,10 @@ TEST_CASE("a PyTorch state_dict loads, and is written back whole") {
   const std::string our_bytes = contents_of("x.safetensors");
   const auto theirs = io::parse_safetensors(their_bytes).tensors;
   const auto ours = io::parse_safetensors(our_bytes).tensors;
-  CHECK(ours.size() == theirs.size());
+  CHECK(ours.size == theirs.size);
   for (const auto& [name, array] : theirs) {
     const io::StoredArray written = io::find_named(ours, name).array;
-    CHECK((written.type == array.type && written.extents == array.extents && written.bytes == array.bytes));
+    CHECK((written.type == array.type && written.has_shape(array.shape()) && written.bytes == array.bytes));
   }
 }
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 INCLUDE = Path("include")
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
-SLOW_HEADERS = {"Eigen/Core": 40, "nlohmann/json.hpp": 25}  # the time to parse each, where any other takes 1
+SLOW_HEADERS = {"Eigen/Core": 40}  # the time to parse it, where any other takes 1
 COST_OF_PRECOMPILING = 3  # as a multiple of parsing
 
 

@@ -141,7 +141,7 @@ class Binding {
   [[gnu::cold, gnu::noinline]] void work_out(const Argument* arguments) {
     for (const ir::LeafAxis& axis : program.leaf_axes) {
       const Block* block = arguments[axis.leaf].block;
-      if (block != nullptr && settings_of(*block).lacks_sizes) refuse_missing_sizes(place_of(axis.leaf));
+      if (block != nullptr && settings_of(*block).lacks_sizes) refuse_missing_sizes(path_of(axis.leaf));
     }
     for (int i = 0; i < symbols_.size; ++i) {
       const ir::Symbol& symbol = program.symbols[i];
@@ -170,12 +170,12 @@ class Binding {
     is_current_ = true;
   }
 
-  /// " in blocks.1.cache" for a member of a layer, and nothing for another leaf.
-  [[nodiscard, gnu::cold, gnu::noinline]] std::string place_of(int leaf) const {
+  /// "blocks.1.cache" for a member of a layer, and nothing for another leaf.
+  [[nodiscard, gnu::cold, gnu::noinline]] const char* path_of(int leaf) const {
     for (const ir::LeafPath& member : program.leaf_paths) {
-      if (member.leaf == leaf) return std::string(" in ") + member.path.data();
+      if (member.leaf == leaf) return member.path.data();
     }
-    return {};
+    return "";
   }
 
   void check_names(const Argument* arguments) const {
@@ -184,9 +184,11 @@ class Binding {
       if (evaluate(axis.extent) == extents_[i]) continue;
       const ir::Symbol* first = program.symbols.begin();
       while (axis.extent.symbols % first->prime != 0) ++first;
+      const char* first_path = path_of(first->leaf);
+      const char* path = path_of(axis.leaf);
       fail("the extent \"", first->name.data(), "\" must be the same in every operand; got ",
-           arguments[first->leaf].block->shape(), " (axis ", first->axis, ")", place_of(first->leaf), " and ",
-           arguments[axis.leaf].block->shape(), " (axis ", axis.axis, ")", place_of(axis.leaf));
+           arguments[first->leaf].block->shape(), " (axis ", first->axis, *first_path != 0 ? ") in " : ")", first_path,
+           " and ", arguments[axis.leaf].block->shape(), " (axis ", axis.axis, *path != 0 ? ") in " : ")", path);
     }
   }
 

@@ -26,14 +26,22 @@ inline void append_little_endian(std::string& bytes, std::uint64_t value, int wi
   for (int i = 0; i < width; ++i, value >>= 8U) bytes += static_cast<char>(value);
 }
 
+/// An error's text takes only signed integers.
+[[gnu::cold]] inline std::string unsigned_text(std::uint64_t number) {
+  std::string text;
+  if (number >= 10) append_to(text, static_cast<Index>(number / 10));
+  append_to(text, static_cast<Index>(number % 10));
+  return text;
+}
+
 /// Takes bytes from the front of a file, and never more than it holds. `what` names them in the error.
 class ByteReader {
  public:
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
 
-  std::string_view take(std::uint64_t count, const char* what) {
+  [[gnu::cold]] std::string_view take(std::uint64_t count, const char* what) {
     if (count > rest_.size()) {
-      fail("the file is cut short: ", what, " takes ", std::to_string(count), " bytes, but ", std::ssize(rest_),
+      fail("the file is cut short: ", what, " takes ", unsigned_text(count), " bytes, but ", std::ssize(rest_),
            " are left");
     }
     const std::string_view taken = rest_.substr(0, count);

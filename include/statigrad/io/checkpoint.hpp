@@ -13,14 +13,27 @@
 #include <statigrad/data/loader.hpp>
 #include <statigrad/expr/layer.hpp>  // STATIGRAD_STRUCT, for a program that includes only this
 #include <statigrad/io/model.hpp>
-#include <statigrad/optim/lbfgs.hpp>
 #include <statigrad/optim/optimizer.hpp>
+#include <statigrad/support/deferred.hpp>
 #include <statigrad/support/type_name.hpp>
 
 namespace statigrad {
+
+// optim/lbfgs.hpp defines these, and would bring Eigen with it.
+template <class Real>
+class Lbfgs;
+namespace detail {
+template <class Real>
+struct LbfgsState;
+template <class Real>
+class Curvature;
+}  // namespace detail
+
 namespace detail::io {
 
-/// Everything that goes into a checkpoint, as named arrays. docs/files.md describes the names.
+/// Everything that goes into a checkpoint, as named arrays. docs/files.md describes the names. `Tag` is void, and
+/// spares a program without checkpoints from instantiating the containers.
+template <class Tag>
 class Checkpoint {
  public:
   template <class... Parts>
@@ -29,7 +42,7 @@ class Checkpoint {
   }
 
   [[gnu::cold]] void save(const Path& path) {
-    concerning(path.string(), [&] {
+    concerning(path, [&] {
       for (const auto& [name, state] : optimizers_) add_state(name, *state);
     });
     for (const auto& [name, sampler] : loaders_) add_position(name, *sampler);
@@ -42,56 +55,62 @@ class Checkpoint {
     check_metadata(file.metadata);
     const Offered offered = offered_by(file);
     Sizing sizing(state_, offered);
-    std::vector<OptimizerState> states;
+    Vector<OptimizerState> states;
     states.reserve(optimizers_.size());
     for (const auto& [name, state] : optimizers_) {
       add_state(name, states.emplace_back(state_like(name, *state, offered)));
     }
-    std::vector<Handle> positions;
+    Vector<Handle> positions;
     positions.reserve(loaders_.size());
     for (const auto& [name, sampler] : loaders_) positions.push_back(add_position(name, *sampler));
 
     const StateLoader loader(state_, offered, true);
     for (const StateEntry& counter : counters_) {
-      const auto is_count = [](Index count) { return count >= 0 && count < Index{1} << 56U; };
-      if (!std::ranges::all_of(integers(loader.staged(*counter.handle)), is_count)) {
-        fail(tensor_called(counter.name), " holds no count");
+      for (const Index count : integers(loader.staged(*counter.handle))) {
+        if (count < 0 || count >= Index{1} << 56U) fail(tensor_called(counter.name), " holds no count");
       }
     }
     for (std::size_t i = 0; i < loaders_.size(); ++i) check_position(*positions[i], loader.staged(*positions[i]));
-    std::vector<std::function<void()>> restorations;
+    Vector<Action> restorations;
     restorations.reserve(histories_.size());
     for (const History& history : histories_) {
       restorations.push_back(history.read(loader.staged(*state_[history.entry].handle), states[history.optimizer]));
     }
 
     sizing.commit();
-    (void)loader.commit();
+    loader.commit();
     for (const auto& restore : restorations) restore();
     for (std::size_t i = 0; i < optimizers_.size(); ++i) {
       std::ranges::sort(states[i].weights(), {}, [&](const WeightState& entry) { return ranks_.at(&*entry.steps); });
       const_cast<OptimizerState&>(*optimizers_[i].second) = std::move(states[i]);
     }
     for (std::size_t i = 0; i < loaders_.size(); ++i) {
-      const std::span<const Index> position = integers(*positions[i]);
+      const Integers position = integers(*positions[i]);
       const_cast<Sampler&>(*loaders_[i].second).resume(position[0], static_cast<std::uint64_t>(position[1]));
     }
   }
 
  private:
+  template <class T>
+  using Vector = std::vector<Deferred<T, Tag>>;
+  template <class Key, class T>
+  using Map = std::map<Key, Deferred<T, Tag>>;
+  using Integers = std::span<const Deferred<Index, Tag>>;
+  using Action = std::function<Deferred<void, Tag>()>;
+
   /// That of an Lbfgs, as a matrix whose shape only the file knows.
   struct History {
-    std::size_t entry;
+    int entry;
     std::size_t optimizer;
-    std::function<Handle()> rows;
+    std::function<Deferred<Handle, Tag>()> rows;
     /// Checks the rows against the optimizer's weights, and gives the action that restores them.
-    std::function<std::function<void()>(const Block& rows, const OptimizerState& weights)> read;
+    std::function<Action(const Block& rows, const OptimizerState& weights)> read;
   };
 
   static constexpr const char* version_key = "statigrad.checkpoint";
   static constexpr const char* version = "1";
 
-  static std::span<const Index> integers(const Block& block) {
+  static Integers integers(const Block& block) {
     return {static_cast<const Index*>(block.data), static_cast<std::size_t>(block.size)};
   }
 
@@ -101,7 +120,12 @@ class Checkpoint {
   /// An array that lies in the part itself, so that loading it writes there.
   [[gnu::cold]] Handle add_view(const std::string& name, DType dtype, const void* data, Extents shape = {},
                                 const Index* strides = nullptr) {
-    return state_.emplace_back(StateEntry{name, Handle::view(dtype, data, shape, strides, {})}).handle;
+    return add_array(name, Handle::view(dtype, data, shape, strides, {}));
+  }
+
+  [[gnu::cold]] Handle add_array(const std::string& name, const Handle& array) {
+    state_.push({name, array});
+    return array;
   }
 
   template <class T>
@@ -130,9 +154,10 @@ class Checkpoint {
   }
 
   void add(const Model auto& model) {
-    const std::size_t first = state_.size();
+    const int first = state_.size;
     io::add_leaves(state_, model, next_name("model"));
-    for (const StateEntry& entry : std::span(state_).subspan(first)) {
+    for (int i = first; i < state_.size; ++i) {
+      const StateEntry& entry = state_[i];
       if (is_floating(entry.handle->dtype)) weight_names_.emplace(&*entry.handle, entry.name);
     }
   }
@@ -150,7 +175,7 @@ class Checkpoint {
   void add(const Lbfgs<Real>& optimizer) {
     const std::string name = next_name("optimizer");
     const LbfgsState<Real>& state = Access::handle(optimizer);
-    const auto read = [&state](const Block& rows, const OptimizerState& weights) -> std::function<void()> {
+    const auto read = [&state](const Block& rows, const OptimizerState& weights) -> Action {
       return [&state, curvature = Curvature<Real>::from_rows(rows, weights.element_count())]() mutable {
         const_cast<Curvature<Real>&>(state.curvature) = std::move(curvature);
       };
@@ -160,10 +185,10 @@ class Checkpoint {
       const bool is_stale = std::ranges::any_of(state.weights.weights(), &WeightState::is_orphan);
       return is_stale ? Curvature<Real>().to_rows() : state.curvature.to_rows();
     };
-    histories_.push_back({state_.size(), optimizers_.size(), rows, read});
+    histories_.push_back({state_.size, optimizers_.size(), rows, read});
     io::add_leaves(state_, Tensor<Real, dynamic, dynamic>(), name + ".history");
     optimizers_.emplace_back(name, &state.weights);
-    metadata_[name] = "Lbfgs";
+    metadata_.push({name, "Lbfgs"});
     add_number(name + ".learning_rate", optimizer.options.learning_rate);
     add_counters(name + ".iterations", {&state.iterations, 1});
     add_counters(name + ".evaluations", {&state.evaluations, 1});
@@ -171,7 +196,8 @@ class Checkpoint {
 
   template <class P>
   void add_plugin(const std::string& optimizer, std::size_t position, const P& plugin) {
-    append_to_list(metadata_[optimizer], std::string(plain_name<P>()));
+    if (position == 0) metadata_.push({optimizer, {}});
+    append_to_list(metadata_[metadata_.size - 1].text, std::string(plain_name<P>()));
     const auto keep = [&](const char* name, const auto& number) {
       add_number(optimizer + '.' + std::to_string(position) + '.' + name, number);
     };
@@ -183,10 +209,10 @@ class Checkpoint {
     loaders_.emplace_back(next_name("loader"), &Access::handle(loader));
   }
 
-  [[gnu::cold]] void add_counters(const std::string& name, std::span<const Index> counts) {
+  [[gnu::cold]] void add_counters(const std::string& name, Integers counts) {
     const Index size = std::ssize(counts);
     const Index stride = 1;
-    counters_.push_back({name, add_view(name, DType::int64, counts.data(), {&size, 1}, &stride)});
+    counters_.push({name, add_view(name, DType::int64, counts.data(), {&size, 1}, &stride)});
   }
 
   [[gnu::cold]] void add_state(const std::string& optimizer, const OptimizerState& state) {
@@ -213,16 +239,17 @@ class Checkpoint {
     for (const auto& [weight, name] : weight_names_) {
       // A weight to which the file gives no sizes is reported with the other faults.
       if (settings_of(*weight).lacks_sizes) continue;
-      if (offered.contains((optimizer + '.').append(name).append(".steps"))) state.state_of(*weight);
+      if (offered.find((optimizer + '.').append(name).append(".steps")) != nullptr) state.state_of(*weight);
     }
     return state;
   }
 
   [[gnu::cold]] Handle add_position(const std::string& name, const Sampler& sampler) {
     const DataLoaderOptions& options = sampler.options();
-    const Tensor<Index, 6> position{sampler.position(), static_cast<Index>(options.seed), sampler.samples(),
-                                    options.batch_size, Index{options.shuffle},           Index{options.drop_last}};
-    return state_.emplace_back(StateEntry{name, Access::handle(position)}).handle;
+    const Tensor<Deferred<Index, Tag>, 6> position{sampler.position(),     static_cast<Index>(options.seed),
+                                                   sampler.samples(),      options.batch_size,
+                                                   Index{options.shuffle}, Index{options.drop_last}};
+    return add_array(name, Access::handle(position));
   }
 
   [[gnu::cold]] static void check_position(const Block& own, const Block& saved) {
@@ -234,14 +261,16 @@ class Checkpoint {
   }
 
   [[gnu::cold]] void check_metadata(const Metadata& saved) const {
-    if (!saved.contains(version_key)) fail("it is not a checkpoint; if it holds a model, read it with load");
-    if (saved.at(version_key) != version) {
-      fail("it is a checkpoint of version ", excerpt(saved.at(version_key)), ", but this library reads only ", version);
+    const std::string* its_version = find_note(saved, version_key);
+    if (its_version == nullptr) fail("it is not a checkpoint; if it holds a model, read it with load");
+    if (*its_version != version) {
+      fail("it is a checkpoint of version ", excerpt(*its_version), ", but this library reads only ", version);
     }
     for (const auto& [key, own] : metadata_) {
-      if (!saved.contains(key)) fail("it does not hold ", key);
-      if (saved.at(key) != own) {
-        fail(key, " has the plugins ", excerpt(saved.at(key)), " in the file and ", excerpt(own), " in the program");
+      const std::string* plugins = find_note(saved, key);
+      if (plugins == nullptr) fail("it does not hold ", key);
+      if (*plugins != own) {
+        fail(key, " has the plugins ", excerpt(*plugins), " in the file and ", excerpt(own), " in the program");
       }
     }
   }
@@ -249,12 +278,12 @@ class Checkpoint {
   State state_;
   State counters_;
   Metadata metadata_{{version_key, version}};
-  std::map<std::string, int> parts_;
-  std::map<Block*, std::string> weight_names_;
-  std::map<const Block*, Index> ranks_;
-  std::vector<std::pair<std::string, const OptimizerState*>> optimizers_;
-  std::vector<std::pair<std::string, const Sampler*>> loaders_;
-  std::vector<History> histories_;
+  Map<std::string, int> parts_;
+  Map<Block*, std::string> weight_names_;
+  Map<const Block*, Index> ranks_;
+  Vector<std::pair<std::string, const OptimizerState*>> optimizers_;
+  Vector<std::pair<std::string, const Sampler*>> loaders_;
+  Vector<History> histories_;
 };
 
 }  // namespace detail::io
@@ -263,7 +292,7 @@ class Checkpoint {
 /// plain numbers.
 template <class... Parts>
 void save_checkpoint(const std::filesystem::path& path, const Parts&... parts) {
-  detail::io::Checkpoint(parts...).save(path);
+  detail::io::Checkpoint<detail::Deferred<void, Parts...>>(parts...).save(path.native());
 }
 
 /// Restores the same parts, so that training goes on bit for bit as if it had never stopped. After an error, none of
@@ -272,8 +301,9 @@ template <class... Parts>
 void load_checkpoint(const std::filesystem::path& path, Parts&... parts) {
   static_assert((!std::is_const_v<Parts> && ...), "load_checkpoint: a part is const");
   using namespace detail::io;
-  parse_file(path, {Format::safetensors},
-             [&](std::string_view bytes) { Checkpoint(parts...).load(parse_safetensors(bytes)); });
+  parse_file(path.native(), {Format::safetensors}, [&](std::string_view bytes) {
+    Checkpoint<detail::Deferred<void, Parts...>>(parts...).load(parse_safetensors(bytes));
+  });
 }
 
 }  // namespace statigrad

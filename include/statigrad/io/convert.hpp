@@ -89,7 +89,7 @@ inline bool convert_element(std::uint64_t bits, StoredType type, DType dtype, vo
 /// A new block, packed in C order, with the array's elements as `dtype`.
 [[gnu::noinline]] inline Handle convert(const StoredArray& array, DType dtype) {
   if (array.type.kind == StoredType::Kind::unsupported) fail("its element type is not supported");
-  if (array.extents.size() > max_rank) fail("it has ", std::ssize(array.extents), " axes; the limit is ", max_rank);
+  if (array.extents.size > max_rank) fail("it has ", array.extents.size, " axes; the limit is ", max_rank);
   Handle handle = Handle::allocate(dtype, array.shape(), array.order);
   auto* out = static_cast<char*>(handle->data);
   // Booleans take the slow way, as a file may spell true with any byte but 0.

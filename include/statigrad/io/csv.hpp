@@ -29,8 +29,8 @@ template <class TensorType = Tensor<float, dynamic, dynamic>>
   static_assert(TensorType::rank == 2, "load_csv: a table has rank 2");
   std::vector<std::string> names;
   auto values = load_as<TensorType>([&](const Request& request) {
-    return parse_file(path, {Format::csv}, [&](std::string_view bytes) {
-      const csv::Table table = csv::read_table(bytes, options, request.dtype);
+    return parse_file(path.native(), {Format::csv}, [&](std::string_view bytes) {
+      const auto table = csv::read_table<detail::Deferred<void, TensorType>>(bytes, options, request.dtype);
       names = table.names;
       return request.fulfil(table.array());
     });

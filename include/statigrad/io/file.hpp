@@ -20,7 +20,7 @@ namespace statigrad::detail::io {
 /// A file's bytes. They are mapped where possible, so that one tensor of a large file costs only its own pages.
 class InputFile {
  public:
-  explicit InputFile(const Path& path) {
+  [[gnu::cold]] explicit InputFile(const Path& path) {
     const Descriptor file = open_existing(path, O_RDONLY);
     struct stat status{};
     if (!file.is_open() || ::fstat(file.number(), &status) != 0) fail_to("open");
@@ -38,7 +38,7 @@ class InputFile {
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
 
  private:
-  std::string_view read_stream(const Descriptor& file) {
+  [[gnu::cold]] std::string_view read_stream(const Descriptor& file) {
     char chunk[4096];
     while (const ssize_t count = ::read(file.number(), chunk, sizeof(chunk))) {
       if (count < 0) file.recover(POLLIN);
@@ -69,8 +69,8 @@ class DefaultFloatEnvironment {
 };
 
 /// Returns `parse(bytes of the file)`. Any Error names the file, and says so if that is of another format.
-auto parse_file(const Path& path, std::initializer_list<Format> readable, auto parse) {
-  return concerning(path.string(), [&] {
+[[gnu::cold]] auto parse_file(const Path& path, std::initializer_list<Format> readable, auto parse) {
+  return concerning(path, [&] {
     const InputFile file(path);
     const DefaultFloatEnvironment environment;
     try {

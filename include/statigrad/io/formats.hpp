@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -37,7 +36,7 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 [[gnu::cold]] inline Recognised recognise_text(std::string_view bytes) {
   constexpr std::string_view spaces = " \t\r\n";
   if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  bytes.remove_prefix(std::min(bytes.find_first_not_of(spaces), bytes.size()));
+  while (!bytes.empty() && spaces.find(bytes[0]) != std::string_view::npos) bytes.remove_prefix(1);
   if (bytes.starts_with("version https://git-lfs")) {
     return {Format::foreign, "a Git LFS pointer; fetch the file itself with git lfs pull"};
   }
@@ -89,18 +88,22 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 /// After a reader of these formats has failed: if the file is of another, that is the cause.
 [[gnu::cold]] inline void refuse_other_format(std::string_view bytes, std::initializer_list<Format> readable) {
   const auto [format, description] = recognise(bytes);
-  if (format != Format::unknown && std::ranges::count(readable, format) == 0) fail("it is ", description);
+  for (const Format wanted : readable) {
+    if (format == wanted) return;
+  }
+  if (format != Format::unknown) fail("it is ", description);
 }
 
 /// Refuses an extension by which other programs would take the file for something else. One that promises nothing,
 /// such as .bin or .ckpt, will do. So will .pt and .pth, which PyTorch's users give to any checkpoint out of habit.
-[[gnu::cold]] inline void check_extension(const std::string& extension, const char* own) {
+[[gnu::cold]] inline void check_extension(std::string_view extension, const char* own) {
   constexpr std::string_view taken[] = {
       ".csv",  ".gguf",    ".gz", ".h5",     ".hdf5", ".idx", ".json",        ".keras",  ".mat", ".npy",  ".npz",
       ".onnx", ".parquet", ".pb", ".pickle", ".pkl",  ".pt2", ".safetensors", ".tflite", ".tsv", ".xlsx", ".zip"};
   const std::string lower = lower_case(extension);
-  if (lower != own && std::ranges::count(taken, lower) > 0) {
-    fail("this function writes ", own, ", not ", extension, "; end the name in ", own);
+  for (const std::string_view other : taken) {
+    if (other != lower || other == own) continue;
+    fail("this function writes ", own, ", not ", std::string(extension), "; end the name in ", own);
   }
 }
 

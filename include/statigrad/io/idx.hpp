@@ -29,8 +29,9 @@ inline StoredType idx_type(std::uint64_t code) {
 inline StoredArray read_idx_header(ByteReader& reader) {
   if (reader.integer(2, "the header") != 0) fail("not an IDX file: it does not begin with two zero bytes");
   StoredArray array{idx_type(reader.integer(1, "the header")), {}, {}, std::endian::big};
-  array.extents.resize(reader.integer(1, "the header"));
-  for (Index& extent : array.extents) extent = static_cast<Index>(reader.integer(4, "an extent", std::endian::big));
+  for (std::uint64_t axes = reader.integer(1, "the header"); axes > 0; --axes) {
+    array.extents.push(static_cast<Index>(reader.integer(4, "an extent", std::endian::big)));
+  }
   return array;
 }
 
@@ -58,7 +59,7 @@ template <class TensorType>
 [[nodiscard]] TensorType load_idx(const std::filesystem::path& path) {
   using namespace detail::io;
   return load_as<TensorType>([&](const Request& request) {
-    return parse_file(path, {Format::idx, Format::gzip},
+    return parse_file(path.native(), {Format::idx, Format::gzip},
                       [&](std::string_view bytes) { return decode_idx(bytes, request); });
   });
 }

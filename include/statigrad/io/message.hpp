@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <charconv>
 #include <string>
 #include <string_view>
@@ -11,28 +10,33 @@
 // strings and maps into them, which would cost every program that reads a file seconds of compile time.
 namespace statigrad::detail::io {
 
-inline std::string hex_digits(char byte) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  return {digits[static_cast<unsigned char>(byte) / 16U], digits[static_cast<unsigned char>(byte) % 16U]};
-}
-
 inline bool is_control(char letter) { return static_cast<unsigned char>(letter) < ' ' || letter == '\x7f'; }
 
 /// The text with its control characters spelled out, so that a message that holds it stays one line.
 [[gnu::cold]] inline std::string printable(std::string_view text) {
+  constexpr const char* digits = "0123456789abcdef";
   std::string result;
-  for (const char letter : text) result += is_control(letter) ? "\\x" + hex_digits(letter) : std::string(1, letter);
+  for (const char letter : text) {
+    if (is_control(letter)) {
+      const char escape[] = {'\\', 'x', digits[letter / 16], digits[letter % 16], '\0'};
+      append_to(result, escape);
+    } else {
+      result += letter;
+    }
+  }
   return result;
 }
 
 /// Text from a file, in quotes and of bounded length.
 [[gnu::cold]] inline std::string excerpt(std::string_view text) {
   constexpr std::size_t limit = 120;
-  return '"' + printable(text.substr(0, limit)) + (text.size() > limit ? "...\"" : "\"");
+  std::string result;
+  append_all(result, {"\"", printable(text.substr(0, limit)), text.size() > limit ? "...\"" : "\""});
+  return result;
 }
 
 /// Of ASCII letters only, whatever the locale.
-inline std::string lower_case(std::string_view text) {
+[[gnu::cold]] inline std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
@@ -40,13 +44,15 @@ inline std::string lower_case(std::string_view text) {
   return lower;
 }
 
-inline std::string number_text(double value) {
-  std::array<char, 32> letters{};
-  return {letters.data(), std::to_chars(letters.data(), letters.data() + letters.size(), value).ptr};
+[[gnu::cold]] inline std::string number_text(double value) {
+  char letters[32]{};
+  std::to_chars(letters, letters + sizeof letters - 1, value);
+  return letters;
 }
 
 [[gnu::cold]] inline void append_to_list(std::string& list, const std::string& item) {
-  list.append(list.empty() ? "" : ", ") += item;
+  if (!list.empty()) append_to(list, ", ");
+  append_to(list, item);
 }
 
 /// Runs `action`, and puts `subject` (a file, or a tensor in it) before the message of any Error.

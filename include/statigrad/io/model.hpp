@@ -1,12 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <cstring>
 #include <functional>
-#include <map>
-#include <span>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <statigrad/io/convert.hpp>
@@ -32,61 +30,83 @@ struct LoadReport {
 namespace detail::io {
 
 [[gnu::cold]] inline void save_state(const State& state, const Path& path, const Metadata& metadata) {
-  for (const StateEntry& entry : state) require_sizes(*entry.handle, entry.name);
+  for (const StateEntry& entry : state) require_sizes(*entry.handle, entry.name.c_str());
   ArraysToWrite contents;
   for (const StateEntry& entry : state) contents.add(entry.name, entry.handle);
-  concerning(path.string(), [&] { write_safetensors({contents.arrays(), metadata}, path); });
+  concerning(path, [&] { write_safetensors(contents.arrays(), metadata, path); });
 }
 
 [[gnu::cold]] inline Offered offered_by(const Safetensors& file, const LoadOptions& options = {}) {
-  Offered offered;
-  for (const NamedArray& tensor : file.tensors) {
-    const std::string name = options.rename ? options.rename(tensor.name) : tensor.name;
-    if (options.rename && name.empty()) continue;
-    if (!offered.emplace(name, &tensor).second) fail("two tensors are renamed to ", excerpt(name));
+  Offered offered{file.tensors, List<std::string>(options.rename ? file.tensors.size : 0), {}};
+  for (int i = 0; i < file.tensors.size; ++i) {
+    const std::string& own = file.tensors[i].name;
+    const std::string& name = options.rename ? offered.renamed[i] = options.rename(own) : own;
+    if (!options.rename || !name.empty()) offered.index.entries.push({name, i});
   }
+  if (const NameIndex::Entry* twice = offered.index.sort()) fail("two tensors are renamed to ", excerpt(twice->name));
   return offered;
 }
 
 /// Matches a file's tensors with a model's. Nothing changes until every one has been checked and converted.
 class StateLoader {
  public:
-  [[gnu::cold]] StateLoader(const State& state, Offered offered, bool is_strict) {
+  [[gnu::cold]] StateLoader(const State& state, const Offered& offered, bool is_strict) {
+    const List<bool> is_taken(offered.tensors.size);
     for (const StateEntry& entry : state) {
-      if (const auto match = offered.extract(entry.name)) stage(entry, *match.mapped());
+      const int position = offered.index.find(entry.name);
+      if (position >= 0 && !std::exchange(is_taken[position], true)) stage(entry, offered.tensors[position]);
     }
     // A tied weight is loaded under any of its names: safetensors' save_model writes only one.
     for (const StateEntry& entry : state) {
-      if (!entry.is_optional && !staged_.contains(&*entry.handle)) report_.missing_keys.push_back(entry.name);
+      if (!entry.is_optional && find_staged(*entry.handle) == nullptr) missing_.push(&entry.name);
     }
-    for (const auto& [name, tensor] : offered) report_.unexpected_keys.push_back(tensor->name);
+    for (const NameIndex::Entry& entry : offered.index.entries) {
+      if (!is_taken[entry.position]) unexpected_.push(&offered.tensors[entry.position].name);
+    }
 
     // A load that matches nothing is a mistake even when it need not be complete.
-    if (is_strict || (staged_.empty() && !state.empty())) {
-      note_names("missing from the file: ", report_.missing_keys);
-      note_names("not in the model: ", report_.unexpected_keys);
+    if (is_strict || (staged_.size == 0 && state.size > 0)) {
+      note_names("missing from the file: ", missing_);
+      note_names("not in the model: ", unexpected_);
     }
     if (!faults_.empty()) fail("it does not fit the model", faults_);
   }
 
   /// What `commit` will write into a block.
-  [[nodiscard]] const Block& staged(Block& target) const { return *staged_.at(&target); }
+  [[nodiscard]] const Block& staged(const Block& target) const { return *find_staged(target)->values; }
 
-  [[nodiscard]] LoadReport commit() const {
+  [[gnu::cold]] void commit() const {
     for (const auto& [target, values] : staged_) copy_elements(*values, *target);
-    return report_;
   }
 
+  [[nodiscard, gnu::cold]] LoadReport report() const { return {copy_of(missing_), copy_of(unexpected_)}; }
+
  private:
-  void stage(const StateEntry& entry, const NamedArray& source) {
+  using Names = List<const std::string*>;
+
+  struct Staged {
+    Block* target;
+    Handle values;
+  };
+
+  [[nodiscard, gnu::cold]] Staged* find_staged(const Block& target) const {
+    for (Staged& staged : staged_) {
+      if (staged.target == &target) return &staged;
+    }
+    return nullptr;
+  }
+
+  [[gnu::cold]] void stage(const StateEntry& entry, const NamedArray& source) {
     Block& target = *entry.handle;
-    Handle& staged = staged_[&target];
+    if (find_staged(target) == nullptr) staged_.push({&target, {}});
+    Handle& staged = find_staged(target)->values;
     try {
       StoredArray array = source.array;
-      if (target.rank == 0 && array.extents == std::vector<Index>{1}) array.extents.clear();  // as PyTorch allows
+      if (target.rank == 0 && array.extents.size == 1 && array.extents[0] == 1)
+        array.extents.size = 0;  // as PyTorch allows
       if (awaits_sizes(entry))
         fail("its shape is ", array.shape(), " in the file and ", entry.declared.text, " in the model");
-      if (!std::ranges::equal(array.extents, std::span(target.extents, target.extents + target.rank))) {
+      if (!array.has_shape(target.shape())) {
         fail("its shape is ", array.shape(), " in the file and ", target.shape(), " in the model");
       }
       const Handle values = convert(array, target.dtype);
@@ -95,18 +115,25 @@ class StateLoader {
       }
       staged = values;
     } catch (const Error& error) {
-      faults_ += "; " + tensor_called(source.name) + ": " + error.what();
+      append_all(faults_, {"; ", tensor_called(source.name), ": ", error.what()});
     }
   }
 
-  [[gnu::cold]] void note_names(const char* heading, const std::vector<std::string>& names) {
+  [[gnu::cold]] void note_names(const char* heading, const Names& names) {
     std::string list;
-    for (const std::string& name : names) append_to_list(list, excerpt(name));
-    if (!list.empty()) faults_.append("; ").append(heading).append(list);
+    for (const std::string* name : names) append_to_list(list, excerpt(*name));
+    if (!list.empty()) append_all(faults_, {"; ", heading, list});
   }
 
-  std::map<Block*, Handle> staged_;
-  LoadReport report_;
+  [[gnu::cold]] static std::vector<std::string> copy_of(const Names& names) {
+    std::vector<std::string> copy(static_cast<std::size_t>(names.size));
+    for (int i = 0; i < names.size; ++i) copy.data()[i] = *names[i];
+    return copy;
+  }
+
+  List<Staged> staged_;
+  Names missing_;
+  Names unexpected_;
   std::string faults_;
 };
 
@@ -116,25 +143,27 @@ class StateLoader {
     const Offered offered = offered_by(file, options);
     Sizing sizing(state, offered);
     const StateLoader loader(state, offered, options.strict);
+    LoadReport report = loader.report();
     sizing.commit();
-    return loader.commit();
+    loader.commit();
+    return report;
   });
 }
 
 }  // namespace detail::io
 
 /// Writes a model's weights and tensors as safetensors, under PyTorch's names.
-void save(const auto& model, const std::filesystem::path& path) {
+[[gnu::cold]] void save(const auto& model, const std::filesystem::path& path) {
   // Hugging Face's loaders look for this entry.
-  detail::io::save_state(detail::io::state_of(model), path, {{"format", "pt"}});
+  detail::io::save_state(detail::io::state_of(model), path.native(), {{"format", "pt"}});
 }
 
 /// Reads a safetensors file into a model. Weights that have no sizes yet take the file's. One error lists all that does
 /// not fit, and the model stays as it was.
 template <class Model>
-LoadReport load(Model& model, const std::filesystem::path& path, const LoadOptions& options = {}) {
+[[gnu::cold]] LoadReport load(Model& model, const std::filesystem::path& path, const LoadOptions& options = {}) {
   static_assert(!std::is_const_v<Model>, "load: the model is const");
-  return detail::io::load_state(detail::io::state_of(model), path, options);
+  return detail::io::load_state(detail::io::state_of(model), path.native(), options);
 }
 
 }  // namespace statigrad

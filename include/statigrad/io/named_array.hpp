@@ -1,11 +1,10 @@
 #pragma once
 
-#include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <statigrad/io/message.hpp>
+#include <statigrad/io/name_index.hpp>
 #include <statigrad/io/stored_array.hpp>
 
 // What the formats that hold several tensors have in common.
@@ -20,24 +19,29 @@ struct NamedArray {
 class ArraysToWrite {
  public:
   [[gnu::cold]] void add(const std::string& name, const Handle& tensor) {
-    arrays_.push_back({name, stored_array(*owners_.emplace_back(in_c_order(tensor)))});
+    const Handle packed = in_c_order(tensor);
+    owners_.push(packed);
+    arrays_.push({name, stored_array(*packed)});
   }
 
-  [[nodiscard]] const std::vector<NamedArray>& arrays() const { return arrays_; }
+  [[nodiscard]] const List<NamedArray>& arrays() const { return arrays_; }
 
  private:
-  std::vector<Handle> owners_;
-  std::vector<NamedArray> arrays_;
+  List<Handle> owners_;
+  List<NamedArray> arrays_;
 };
 
-[[gnu::cold]] inline std::string tensor_called(std::string_view name) { return "tensor " + excerpt(name); }
+[[gnu::cold]] inline std::string tensor_called(std::string_view name) {
+  std::string text = "tensor ";
+  append_to(text, excerpt(name));
+  return text;
+}
 
-/// `entries` is a range of anything with a `name`.
+/// `entries` is a List of anything with a `name`.
 [[gnu::cold]] void check_distinct_names(const auto& entries) {
-  std::set<std::string_view> seen;
-  for (const auto& entry : entries) {
-    if (!seen.insert(entry.name).second) fail("two tensors are named ", excerpt(entry.name));
-  }
+  NameIndex names;
+  for (const auto& entry : entries) names.entries.push({entry.name});
+  if (const NameIndex::Entry* twice = names.sort()) fail("two tensors are named ", excerpt(twice->name));
 }
 
 /// The entry of that name, or an error that shows the first few names that there are.
@@ -49,7 +53,7 @@ const auto& find_named(const auto& entries, std::string_view name) {
     if (++count <= shown) append_to_list(names, excerpt(entry.name));
   }
   fail("there is no ", tensor_called(name), "; the file has ", names.empty() ? "none" : names,
-       std::ssize(entries) > shown ? ", ..." : "");
+       entries.size > shown ? ", ..." : "");
 }
 
 }  // namespace statigrad::detail::io

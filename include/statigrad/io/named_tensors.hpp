@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -31,7 +32,8 @@ struct SaveTensorsOptions {
 
 namespace detail::io {
 
-[[gnu::cold]] inline Handle decode_named(std::string_view bytes, std::string_view name, const Request& request) {
+template <class = void>
+[[gnu::cold]] Handle decode_named(std::string_view bytes, std::string_view name, const Request& request) {
   if (zip::is_archive(bytes)) return decode_npz(bytes, name, request);
   const Safetensors file = parse_safetensors(bytes);
   const StoredArray array = find_named(file.tensors, name).array;
@@ -45,24 +47,26 @@ template <class TensorType>
 [[nodiscard]] TensorType load_tensor(const std::filesystem::path& path, std::string_view name) {
   using namespace detail::io;
   return load_as<TensorType>([&](const Request& request) {
-    return parse_file(path, {Format::safetensors, Format::npz, Format::zip},
+    return parse_file(path.native(), {Format::safetensors, Format::npz, Format::zip},
                       [&](std::string_view bytes) { return decode_named(bytes, name, request); });
   });
 }
 
 /// Writes `{{"x", x}, {"y", y}}` in the format that the path's extension names: .safetensors or .npz.
-[[gnu::cold]] inline void save_tensors(const std::vector<NamedTensor>& tensors, const std::filesystem::path& path,
-                                       const SaveTensorsOptions& options = {}) {
+template <class Tensors = std::vector<NamedTensor>>
+[[gnu::cold]] void save_tensors(const std::type_identity_t<Tensors>& tensors, const std::filesystem::path& path,
+                                const SaveTensorsOptions& options = {}) {
   using namespace detail::io;
-  concerning(path.string(), [&] {
+  const Path& file = path.native();
+  concerning(file, [&] {
     ArraysToWrite contents;
     for (const NamedTensor& tensor : tensors)
       contents.add(detail::Access::name(tensor), detail::Access::handle(tensor));
-    if (path.extension() == ".npz") return write_npz(contents.arrays(), path, options.compress);
-    if (path.extension() != ".safetensors" && !is_stream(path))
+    if (extension_of(file) == ".npz") return write_npz(contents.arrays(), file, options.compress);
+    if (extension_of(file) != ".safetensors" && !is_stream(file))
       detail::fail("the name must end in .safetensors or .npz");
     if (options.compress) detail::fail("only .npz can be compressed");
-    write_safetensors({contents.arrays(), {}}, path);
+    write_safetensors(contents.arrays(), {}, file);
   });
 }
 

@@ -5,7 +5,6 @@
 #include <charconv>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <statigrad/io/bytes.hpp>
 #include <statigrad/io/file.hpp>
@@ -36,7 +35,7 @@ class NpyHeaderParser {
         array.order = boolean() ? Order::fortran : Order::c;
         has_order = true;
       } else if (key == "shape" && !has_shape) {
-        sequence("(", ")", [&] { array.extents.push_back(extent()); });
+        sequence("(", ")", [&] { array.extents.push(extent()); });
         has_shape = true;
       } else {
         fail("the header has the unexpected key ", excerpt(key));
@@ -145,7 +144,7 @@ class NpyHeaderParser {
   text += std::to_string(array.type.width) + "', 'fortran_order': False, 'shape': (";
   std::string extents;
   for (const Index extent : array.extents) append_to_list(extents, std::to_string(extent));
-  text += extents + (array.extents.size() == 1 ? ",), }" : "), }");
+  text += extents + (array.extents.size == 1 ? ",), }" : "), }");
 
   constexpr std::size_t alignment = 64;
   constexpr std::size_t preamble = npy_magic.size() + 4;
@@ -159,8 +158,8 @@ class NpyHeaderParser {
 [[gnu::cold]] inline void write_npy(const Handle& tensor, const Path& path) {
   const Handle elements = in_c_order(tensor);
   const StoredArray array = stored_array(*elements);
-  concerning(path.string(), [&] {
-    check_extension(path.extension().string(), ".npy");
+  concerning(path, [&] {
+    check_extension(extension_of(path), ".npy");
     write_file(path, {npy_header(array), array.bytes});
   });
 }
@@ -172,13 +171,14 @@ template <class TensorType>
 [[nodiscard]] TensorType load_npy(const std::filesystem::path& path) {
   using namespace detail::io;
   return load_as<TensorType>([&](const Request& request) {
-    return parse_file(path, {Format::npy}, [&](std::string_view bytes) { return request.fulfil(parse_npy(bytes)); });
+    return parse_file(path.native(), {Format::npy},
+                      [&](std::string_view bytes) { return request.fulfil(parse_npy(bytes)); });
   });
 }
 
 /// Writes a tensor or a weight as a .npy file.
 void save_npy(const detail::io::HasElements auto& tensor, const std::filesystem::path& path) {
-  detail::io::write_npy(detail::Access::handle(tensor), path);
+  detail::io::write_npy(detail::Access::handle(tensor), path.native());
 }
 
 }  // namespace statigrad

@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <statigrad/io/named_array.hpp>
 #include <statigrad/io/npy.hpp>
@@ -13,15 +12,16 @@ namespace statigrad::detail::io {
 
 inline constexpr std::string_view npy_suffix = ".npy";
 
-[[gnu::cold]] inline Handle decode_npz(std::string_view bytes, std::string_view name, const Request& request) {
+template <class = void>
+[[gnu::cold]] Handle decode_npz(std::string_view bytes, std::string_view name, const Request& request) {
   struct Entry {
     std::string_view name;
     zip::Member member;
   };
-  std::vector<Entry> entries;
+  List<Entry> entries;
   for (const zip::Member& member : zip::list(bytes)) {
     if (member.name.ends_with(npy_suffix)) {
-      entries.push_back({member.name.substr(0, member.name.size() - npy_suffix.size()), member});
+      entries.push({member.name.substr(0, member.name.size() - npy_suffix.size()), member});
     }
   }
   check_distinct_names(entries);
@@ -32,9 +32,10 @@ inline constexpr std::string_view npy_suffix = ".npy";
   });
 }
 
-[[gnu::cold]] inline void write_npz(const std::vector<NamedArray>& tensors, const Path& path, bool compress) {
+template <class Text = std::string>
+[[gnu::cold]] void write_npz(const List<NamedArray>& tensors, const Path& path, bool compress) {
   check_distinct_names(tensors);
-  zip::Writer writer;
+  zip::Writer<Text> writer;
   for (const auto& [name, array] : tensors) {
     writer.add(name + std::string(npy_suffix), npy_header(array), array.bytes, compress);
   }

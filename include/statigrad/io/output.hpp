@@ -7,26 +7,24 @@
 #include <sys/xattr.h>
 #endif
 
-#include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <statigrad/io/descriptor.hpp>
+#include <statigrad/support/list.hpp>
 
 // Writes whole files, so that a failure loses nothing.
 namespace statigrad::detail::io {
 
 /// A file's contents in parts, which spares joining a header and large tensors in memory.
-using Pieces = std::vector<std::string_view>;
+using Pieces = List<std::string_view>;
 
 /// Writes all but the first `skipped` bytes.
-inline void write_pieces(const Descriptor& file, const Pieces& pieces, std::size_t skipped = 0) {
+[[gnu::cold]] inline void write_pieces(const Descriptor& file, const Pieces& pieces, std::size_t skipped = 0) {
   for (std::string_view rest : pieces) {
-    const std::size_t passed = std::min(skipped, rest.size());
+    const std::size_t passed = skipped < rest.size() ? skipped : rest.size();
     rest.remove_prefix(passed);
     skipped -= passed;
     while (!rest.empty()) {
@@ -39,9 +37,10 @@ inline void write_pieces(const Descriptor& file, const Pieces& pieces, std::size
 
 /// Creates a hidden file in the target's folder, since renaming is atomic only within one file system.
 [[gnu::cold]] inline Descriptor create_beside(const Path& target, mode_t mode, Path& created) {
-  static std::atomic<unsigned> serial = 0;
+  static constinit Index serial = 0;
   while (true) {
-    created = target.parent_path() / (".statigrad-" + std::to_string(::getpid()) + '-' + std::to_string(serial++));
+    created = folder_of(target);
+    append_all(created, {".statigrad-", Index{::getpid()}, "-", __atomic_fetch_add(&serial, 1, __ATOMIC_RELAXED)});
     const int number = ::open(created.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (number >= 0) return Descriptor(number);
     if (errno != EEXIST) fail_to("create");
@@ -53,13 +52,15 @@ inline void write_pieces(const Descriptor& file, const Pieces& pieces, std::size
                                                    [[maybe_unused]] const Descriptor& to) {
 #if defined(__linux__)
   constexpr std::size_t longest = 65536;  // Linux's limit, for the list and for a value.
-  std::vector<char> names(longest);
-  std::vector<char> value(longest);
+  std::string buffer;
+  buffer.append(2 * longest, '\0');
+  char* const names = buffer.data();
+  char* const value = names + longest;
   ::fremovexattr(to.number(), "system.posix_acl_access");  // The folder may have handed one down.
-  const ssize_t end = ::listxattr(from.c_str(), names.data(), longest);
-  for (ssize_t at = 0; at < end; at += std::ssize(std::string_view(names.data() + at)) + 1) {
-    const ssize_t size = ::getxattr(from.c_str(), names.data() + at, value.data(), longest);
-    if (size >= 0) ::fsetxattr(to.number(), names.data() + at, value.data(), static_cast<std::size_t>(size), 0);
+  const ssize_t end = ::listxattr(from.c_str(), names, longest);
+  for (ssize_t at = 0; at < end; at += std::ssize(std::string_view(names + at)) + 1) {
+    const ssize_t size = ::getxattr(from.c_str(), names + at, value, longest);
+    if (size >= 0) ::fsetxattr(to.number(), names + at, value, static_cast<std::size_t>(size), 0);
   }
 #endif
 }
@@ -112,7 +113,8 @@ inline void write_pieces(const Descriptor& file, const Pieces& pieces, std::size
     if (!original.is_open()) fail_to("write");
     reserve(original, pieces);
     is_only_copy = true;
-    concerning("the new contents are in " + temporary.string(), [&] { overwrite(original, pieces); });
+    std::string rescue = "the new contents are in ";
+    concerning(rescue += temporary, [&] { overwrite(original, pieces); });
   } catch (...) {
     if (!is_only_copy) ::unlink(temporary.c_str());
     throw;
@@ -123,7 +125,7 @@ inline void write_pieces(const Descriptor& file, const Pieces& pieces, std::size
 /// Whether the path is a pipe, a device or a descriptor of this process, which are written to and not replaced.
 [[gnu::cold]] inline bool is_stream(const Path& path) {
   struct stat status{};
-  return link_target(path).descriptor || (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode));
+  return link_target(path).descriptor >= 0 || (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode));
 }
 
 [[gnu::cold]] inline void write_file(const Path& path, const Pieces& pieces) {

@@ -1,12 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
 
 #include <statigrad/io/bytes.hpp>
 #include <statigrad/io/file.hpp>
@@ -19,7 +15,12 @@ namespace statigrad::detail::io {
 
 inline constexpr std::uint64_t safetensors_header_limit = 100'000'000;
 
-inline constexpr std::pair<std::string_view, StoredType> safetensors_types[] = {
+struct SafetensorsType {
+  const char* name;
+  StoredType type;
+};
+
+inline constexpr SafetensorsType safetensors_types[] = {
     {"BOOL", {StoredType::Kind::boolean, 1}}, {"U8", {StoredType::Kind::natural, 1}},
     {"U16", {StoredType::Kind::natural, 2}},  {"U32", {StoredType::Kind::natural, 4}},
     {"U64", {StoredType::Kind::natural, 8}},  {"I8", {StoredType::Kind::integer, 1}},
@@ -30,36 +31,43 @@ inline constexpr std::pair<std::string_view, StoredType> safetensors_types[] = {
 
 /// A file's contents. The arrays point into memory that someone else holds.
 struct Safetensors {
-  std::vector<NamedArray> tensors;
+  List<NamedArray> tensors;
   Metadata metadata;
 };
 
 /// An unknown type is an error only once the tensor is read, so that the rest of such a file stays of use.
-[[gnu::cold]] inline StoredArray locate(const SafetensorsHeader::Entry& entry, std::string_view data) {
-  if (!entry.dtype || !entry.shape || !entry.offsets) fail("it lacks one of dtype, shape and data_offsets");
-  const std::vector<Index>& offsets = *entry.offsets;
-  if (offsets.size() != 2 || offsets[0] > offsets[1]) fail("its data_offsets are not a beginning and an end");
+[[gnu::cold]] inline StoredArray locate(const TensorDescription& entry, std::string_view data) {
+  const List<Index>& offsets = entry.offsets;
+  if (offsets.size != 2 || offsets[0] > offsets[1]) fail("its data_offsets are not a beginning and an end");
   if (offsets[1] > std::ssize(data)) {
     fail("the file is cut short: its data ends at offset ", offsets[1], ", but there are ", std::ssize(data), " bytes");
   }
-  StoredArray array{{}, *entry.shape, {data.data() + offsets[0], data.data() + offsets[1]}};
+  StoredArray array{{}, entry.shape, {data.data() + offsets[0], static_cast<std::size_t>(offsets[1] - offsets[0])}};
   for (const auto& [name, type] : safetensors_types) {
-    if (name == *entry.dtype) array.type = type;
+    if (std::string_view(name) == entry.dtype) array.type = type;
   }
   if (array.type.kind != StoredType::Kind::unsupported && array.byte_count() != array.bytes.size()) {
-    fail("its offsets span ", std::ssize(array.bytes), " bytes, but shape ", array.shape(), " of ", *entry.dtype,
-         " takes ", std::to_string(array.byte_count()));
+    fail("its offsets span ", std::ssize(array.bytes), " bytes, but shape ", array.shape(), " of ", entry.dtype,
+         " takes ", static_cast<Index>(array.byte_count()));
   }
   return array;
 }
 
-[[gnu::cold]] inline void check_tiling(const std::vector<NamedArray>& tensors, std::string_view data) {
-  std::multimap<const char*, const NamedArray*> by_offset;
+/// By where they begin, and then by their order in the header.
+inline int compare_offsets(const NamedArray* a, const NamedArray* b) {
+  const Index distance = a->array.bytes.data() - b->array.bytes.data();
+  return (distance != 0 ? distance : a - b) < 0 ? -1 : 1;
+}
+
+[[gnu::cold]] inline void check_tiling(const List<NamedArray>& tensors, std::string_view data) {
+  List<const NamedArray*> by_offset;
   for (const NamedArray& tensor : tensors) {
-    if (!tensor.array.bytes.empty()) by_offset.emplace(tensor.array.bytes.data(), &tensor);
+    if (!tensor.array.bytes.empty()) by_offset.push(&tensor);
   }
+  sort_by<compare_offsets>(by_offset);
   const char* end = data.data();
-  for (const auto& [begin, tensor] : by_offset) {
+  for (const NamedArray* tensor : by_offset) {
+    const char* begin = tensor->array.bytes.data();
     if (begin < end) fail(tensor_called(tensor->name), " overlaps another");
     if (begin > end) fail("there is a gap of ", begin - end, " bytes before ", tensor_called(tensor->name));
     end += tensor->array.bytes.size();
@@ -72,54 +80,75 @@ struct Safetensors {
   ByteReader reader(bytes);
   const std::uint64_t header_size = reader.integer(8, "the header's length");
   if (header_size > safetensors_header_limit) {
-    fail("not a safetensors file: its header would take ", std::to_string(header_size), " bytes; the limit is 100 MB");
+    fail("not a safetensors file: its header would take ", unsigned_text(header_size), " bytes; the limit is 100 MB");
   }
-  SafetensorsHeader header = parse_safetensors_header(reader.take(header_size, "the header"));
-  Safetensors file{{}, std::move(header.metadata)};
-  for (const SafetensorsHeader::Entry& entry : header.entries) {
-    file.tensors.push_back(
-        {entry.name, concerning(tensor_called(entry.name), [&] { return locate(entry, reader.rest()); })});
+  JsonReader json(reader.take(header_size, "the header"));
+  if (!json.accept("{")) json.refuse_value("the header is not a JSON object");
+  Safetensors file;
+  for (bool is_first = true; json.has_item("}", is_first); is_first = false) {
+    const std::string name = json.name();
+    if (name == metadata_key) {
+      read_metadata(json, file.metadata);
+    } else {
+      concerning(tensor_called(name),
+                 [&] { file.tensors.push({name, locate(TensorDescription(json), reader.rest())}); });
+    }
   }
+  json.expect_end();
   check_distinct_names(file.tensors);
   check_tiling(file.tensors, reader.rest());
   return file;
 }
 
-[[gnu::cold]] inline std::string describe_in_json(const StoredArray& array, std::uint64_t offset) {
-  std::string text = R"({"dtype": ")";
-  text += std::ranges::find(safetensors_types, array.type, &std::pair<std::string_view, StoredType>::second)->first;
-  text += R"(", "shape": )";
-  append_to(text, array.shape());
-  text += R"(, "data_offsets": [)";
-  return text + std::to_string(offset) + ", " + std::to_string(offset + array.bytes.size()) + "]}";
+/// Adds a member's name to the text of an object that is still open.
+[[gnu::cold]] inline void begin_member(std::string& json, std::string_view name) {
+  append_all(json, {json.back() == '{' ? "" : ", ", json_string(name), ": "});
+}
+
+[[gnu::cold]] inline void describe_in_json(std::string& json, const StoredArray& array, Index offset) {
+  const SafetensorsType* spelling = safetensors_types;
+  while (spelling->type != array.type) ++spelling;
+  const Index ends[] = {offset, offset + std::ssize(array.bytes)};
+  append_all(json, {R"({"dtype": ")", spelling->name, R"(", "shape": )", array.shape(), R"(, "data_offsets": )",
+                    Extents{ends, 2}, "}"});
 }
 
 /// Writes little-endian arrays in C order, as `stored_array` makes them.
-[[gnu::cold]] inline void write_safetensors(const Safetensors& file, const Path& path) {
-  check_extension(path.extension().string(), ".safetensors");
-  check_distinct_names(file.tensors);
-  std::string metadata;
-  for (const auto& [key, text] : file.metadata) append_to_list(metadata, json_string(key) + ": " + json_string(text));
-  std::string members = metadata.empty() ? "" : json_string(std::string(metadata_key)) + ": {" + metadata + '}';
+[[gnu::cold]] inline void write_safetensors(const List<NamedArray>& tensors, const Metadata& metadata,
+                                            const Path& path) {
+  check_extension(extension_of(path), ".safetensors");
+  check_distinct_names(tensors);
+  std::string json = "{";
+  if (metadata.size > 0) {
+    begin_member(json, metadata_key);
+    json += '{';
+    for (const auto& [key, text] : metadata) {
+      begin_member(json, key);
+      append_to(json, json_string(text));
+    }
+    json += '}';
+  }
 
-  Pieces pieces(1);  // The header's place.
-  std::uint64_t offset = 0;
-  for (const std::size_t width : {8U, 4U, 2U, 1U}) {  // Widest first, so that every element is aligned.
-    for (const auto& [name, array] : file.tensors) {
+  Pieces pieces(2);  // The places of the header's length and of the header.
+  Index offset = 0;
+  for (std::size_t width = 8; width > 0; width /= 2) {  // Widest first, so that every element is aligned.
+    for (const auto& [name, array] : tensors) {
       if (array.type.width != width) continue;
       if (name == metadata_key) fail("a tensor cannot be named ", name);
-      append_to_list(members, json_string(name) + ": " + describe_in_json(array, offset));
-      pieces.push_back(array.bytes);
-      offset += array.bytes.size();
+      begin_member(json, name);
+      describe_in_json(json, array, offset);
+      pieces.push(array.bytes);
+      offset += std::ssize(array.bytes);
     }
   }
 
-  std::string json = '{' + members + '}';
-  json.append((8 - json.size() % 8) % 8, ' ');
+  json += '}';
+  while (json.size() % 8 != 0) json += ' ';
   if (json.size() > safetensors_header_limit) fail("the names and metadata take more than the header's 100 MB");
-  std::string header;
-  append_little_endian(header, json.size(), 8);
-  pieces.front() = header += json;
+  std::string length;
+  append_little_endian(length, json.size(), 8);
+  pieces[0] = length;
+  pieces[1] = json;
   write_file(path, pieces);
 }
 

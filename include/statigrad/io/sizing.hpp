@@ -1,9 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <map>
 #include <string>
-#include <vector>
+#include <string_view>
+#include <utility>
 
 #include <statigrad/io/named_array.hpp>
 #include <statigrad/io/state.hpp>
@@ -11,7 +10,16 @@
 namespace statigrad::detail::io {
 
 /// A file's tensors, under the model's names for them.
-using Offered = std::map<std::string, const NamedArray*>;
+struct Offered {
+  const List<NamedArray>& tensors;
+  List<std::string> renamed;  ///< Holds the names, if they are not the file's.
+  NameIndex index;
+
+  [[nodiscard]] const NamedArray* find(std::string_view name) const {
+    const int position = index.find(name);
+    return position >= 0 ? &tensors[position] : nullptr;
+  }
+};
 
 /// Whether an array takes its sizes from a file: a weight that has none, or a tensor whose run-time extents are all 0.
 /// An optimizer's state could not follow, so it must not be in training.
@@ -32,17 +40,18 @@ class Sizing {
  public:
   [[gnu::cold]] Sizing(const State& state, const Offered& offered) : Sizing() {
     for (const StateEntry& entry : state) {
-      const auto match = offered.find(entry.name);
-      if (match == offered.end() || !awaits_sizes(entry)) continue;
-      const Extents shape = match->second->array.shape();
+      const NamedArray* match = offered.find(entry.name);
+      if (match == nullptr || !awaits_sizes(entry)) continue;
+      const Extents shape = match->array.shape();
       if (shape.count != entry.handle->rank || !fits_names(entry.declared.axes, shape)) continue;
-      sized_.push_back({entry, *entry.handle, settings_of(*entry.handle).lacks_sizes});
+      sized_.push({static_cast<int>(&entry - state.items), &*entry.handle, *entry.handle,
+                   settings_of(*entry.handle).lacks_sizes});
       give_sizes(*entry.handle, shape);
     }
     for (const Sized& sized : sized_) {
       for (const StateEntry& other : state) {
-        if (other.layer == sized.entry.layer && other.declared.axes != nullptr && !awaits_sizes(other))
-          require_equal_names(sized.entry, other);
+        if (other.layer == state[sized.entry].layer && other.declared.axes != nullptr && !awaits_sizes(other))
+          require_equal_names(state[sized.entry], other);
       }
     }
   }
@@ -50,8 +59,8 @@ class Sizing {
   Sizing& operator=(const Sizing&) = delete;
 
   [[gnu::cold]] ~Sizing() {
-    for (const auto& [entry, before, lacked_sizes] : sized_) {
-      Block& block = *entry.handle;
+    for (const auto& [entry, target, before, lacked_sizes] : sized_) {
+      Block& block = *target;
       if (block.owner == nullptr) continue;
       own_settings(block).lacks_sizes = lacked_sizes;
       const Handle storage = Handle::share(std::exchange(block.owner, nullptr));
@@ -60,11 +69,12 @@ class Sizing {
     }
   }
 
-  void commit() { sized_.clear(); }
+  void commit() { sized_.size = 0; }
 
  private:
   struct Sized {
-    StateEntry entry;
+    int entry;
+    Block* target;
     Block before;
     bool lacked_sizes;
   };
@@ -86,7 +96,7 @@ class Sizing {
     }
   }
 
-  std::vector<Sized> sized_;
+  List<Sized> sized_;
 };
 
 }  // namespace statigrad::detail::io

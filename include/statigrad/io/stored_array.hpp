@@ -1,13 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <vector>
 
+#include <statigrad/support/list.hpp>
 #include <statigrad/tensor/handle.hpp>
 #include <statigrad/tensor/strides.hpp>
 
@@ -36,22 +35,31 @@ inline StoredType stored_type(DType dtype) {
 /// An array as it lies in a file. It owns no elements, and they need not be aligned.
 struct StoredArray {
   StoredType type;
-  std::vector<Index> extents;
+  List<Index> extents;
   std::string_view bytes;
   std::endian endian = std::endian::little;
   Order order = Order::c;
 
-  [[nodiscard]] Extents shape() const { return {extents.data(), static_cast<int>(extents.size())}; }
+  [[nodiscard]] Extents shape() const { return {extents.items, extents.size}; }
+
+  [[nodiscard]] bool has_shape(Extents other) const {
+    for (int axis = 0; axis < extents.size && axis < other.count; ++axis) {
+      if (extents[axis] != other.values[axis]) return false;
+    }
+    return extents.size == other.count;
+  }
 
   /// How many bytes the shape and the type call for.
-  [[nodiscard]] std::uint64_t byte_count() const {
+  [[nodiscard, gnu::cold]] std::uint64_t byte_count() const {
     constexpr Index limit = Index{1} << 56U;
     Index size = 1;
+    bool is_empty = false;
     for (const Index extent : extents) {
       if (extent < 0 || extent > limit / size) fail("the shape ", shape(), " is too large");
-      size *= std::max<Index>(extent, 1);
+      is_empty = is_empty || extent == 0;
+      size *= extent == 0 ? 1 : extent;
     }
-    return std::ranges::count(extents, 0) > 0 ? 0 : static_cast<std::uint64_t>(size) * type.width;
+    return is_empty ? 0 : static_cast<std::uint64_t>(size) * type.width;
   }
 };
 
@@ -59,10 +67,10 @@ struct StoredArray {
 inline Handle in_c_order(const Handle& handle) { return handle->packed ? handle : handle.clone(); }
 
 /// The elements of a packed block, for writing.
-inline StoredArray stored_array(const Block& block) {
-  return {stored_type(block.dtype),
-          {block.extents, block.extents + block.rank},
-          {static_cast<const char*>(block.data), block.bytes()}};
+[[gnu::cold]] inline StoredArray stored_array(const Block& block) {
+  StoredArray array{stored_type(block.dtype), {}, {static_cast<const char*>(block.data), block.bytes()}};
+  for (int axis = 0; axis < block.rank; ++axis) array.extents.push(block.extents[axis]);
+  return array;
 }
 
 }  // namespace statigrad::detail::io

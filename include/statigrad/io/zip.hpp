@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <deque>
+#include <forward_list>
 #include <initializer_list>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include <statigrad/io/bytes.hpp>
 #include <statigrad/io/compression.hpp>
@@ -110,10 +109,10 @@ inline std::string_view central_directory(std::string_view archive) {
   return reader.take(size, "the zip directory");
 }
 
-[[gnu::cold]] inline std::vector<Member> list(std::string_view archive) {
-  std::vector<Member> members;
+[[gnu::cold]] inline List<Member> list(std::string_view archive) {
+  List<Member> members;
   for (ByteReader directory(central_directory(archive)); !directory.rest().empty();) {
-    members.push_back(read_member(directory));
+    members.push(read_member(directory));
   }
   return members;
 }
@@ -139,6 +138,7 @@ inline std::string_view central_directory(std::string_view archive) {
 }
 
 /// Lays out an archive. Unless empty, it is Zip64, so that large ones need no path of their own.
+template <class Text = std::string>
 class Writer {
  public:
   /// Adds a member that holds `head` and then `body`, which must outlive the writer.
@@ -197,13 +197,13 @@ class Writer {
     return bytes;
   }
 
-  void put(std::string bytes) { put_view(owned_.emplace_back(std::move(bytes))); }
+  void put(std::string bytes) { put_view(owned_.emplace_front(std::move(bytes))); }
   void put_view(std::string_view bytes) {
-    pieces_.push_back(bytes);
+    pieces_.push(bytes);
     offset_ += bytes.size();
   }
 
-  std::deque<std::string> owned_;  // A deque, because its elements stay where the pieces point.
+  std::forward_list<Text> owned_;  // A list, because its elements stay where the pieces point.
   Pieces pieces_;
   std::string directory_;
   std::uint64_t offset_ = 0;

@@ -152,10 +152,15 @@ constexpr std::string_view member_name(std::string_view names, int position) {
 }
 
 /// The dotted name of the member at `position`, given its parent's name and list of names.
-[[gnu::noinline]] inline std::string member_path(const std::string& parent, std::string_view names, int position) {
-  std::string name = names.empty() ? std::to_string(position) : std::string(member_name(names, position));
-  if (name == "*") return parent;
-  return parent.empty() ? name : parent + '.' + name;
+[[gnu::cold, gnu::noinline]] inline std::string member_path(const std::string& parent, std::string_view names,
+                                                            int position) {
+  std::string path = parent;
+  const std::string_view name = names.empty() ? names : member_name(names, position);
+  if (name == "*") return path;
+  if (!path.empty()) path += '.';
+  if (names.empty()) append_to(path, position);
+  path.append(name.data(), name.size());
+  return path;
 }
 
 template <class T>
@@ -169,7 +174,7 @@ constexpr std::string_view member_names() {
 
 /// Calls `visit(name, leaf)` for each leaf, with PyTorch's dotted names: "blocks.0.conv.weight".
 template <class T>
-void for_each_named_leaf(T& model, auto&& visit, const std::string& path = {}) {
+[[gnu::cold]] void for_each_named_leaf(T& model, auto&& visit, const std::string& path = {}) {
   if constexpr (Leaf<T>) {
     visit(path, model);
   } else {

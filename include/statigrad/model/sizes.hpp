@@ -64,13 +64,14 @@ inline void take_layout(Block& block, const Block& from) {
   add_reference(*storage);
 }
 
-/// `place` is empty, or such as " in blocks.0.weight".
-[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_missing_sizes(const std::string& place) {
-  fail("a weight has no sizes yet", place, "; give its run-time extents to the constructor, or load it from a file");
+/// `name` is empty, or such as "blocks.0.weight".
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_missing_sizes(const char* name) {
+  fail("a weight has no sizes yet", name[0] != '\0' ? " in " : "", name,
+       "; give its run-time extents to the constructor, or load it from a file");
 }
 
-inline void require_sizes(const Block& weight, const std::string& name = {}) {
-  if (settings_of(weight).lacks_sizes) refuse_missing_sizes(name.empty() ? name : " in " + name);
+inline void require_sizes(const Block& weight, const char* name = "") {
+  if (settings_of(weight).lacks_sizes) refuse_missing_sizes(name);
 }
 
 }  // namespace statigrad::detail

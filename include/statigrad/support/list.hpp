@@ -70,7 +70,7 @@ struct List {
   }
   constexpr ~List() { delete[] items; }
 
-  constexpr void push(const T& value) {
+  [[gnu::cold]] constexpr void push(const T& value) {
     if (size < capacity) {
       items[size++] = value;
       return;

@@ -15,7 +15,7 @@ enum class Language : std::uint8_t { json, dot };
   for (const char letter : text) {
     const auto code = static_cast<unsigned char>(letter);
     if (letter == '"' || letter == '\\') {
-      result += {'\\', letter};
+      (result += '\\') += letter;
     } else if (letter == '\n') {
       result += "\\n";
     } else if (letter == '&' && language == Language::dot) {
@@ -23,10 +23,12 @@ enum class Language : std::uint8_t { json, dot };
     } else if (code >= 0x20) {
       result += letter;
     } else {
-      result += language == Language::json ? std::string{'\\', 'u', '0', '0', hex[code / 16], hex[code % 16]} : " ";
+      const char escape[] = {'\\', 'u', '0', '0', hex[code / 16], hex[code % 16], '\0'};
+      result += language == Language::json ? escape : " ";
     }
   }
-  return result + '"';
+  result += '"';
+  return result;
 }
 
 }  // namespace statigrad::detail

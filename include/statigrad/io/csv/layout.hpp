@@ -22,7 +22,8 @@ inline Records records_of(std::string_view text, char delimiter, const CsvOption
 }
 
 /// The first rows that are not empty, up to the hundredth that has a number.
-inline Sample sample_of(Records records) {
+template <class Sample>
+Sample sample_of(Records records) {
   constexpr std::size_t longest = 2000;
   Sample sample;
   int wanted = 100;
@@ -34,12 +35,13 @@ inline Sample sample_of(Records records) {
 }
 
 /// For a table of only booleans or missing values, or without rows: the delimiter that occurs most often.
-[[gnu::cold]] inline char commonest_delimiter(std::string_view text, const CsvOptions& options) {
+template <class Sample>
+[[gnu::cold]] char commonest_delimiter(std::string_view text, const CsvOptions& options) {
   char best = '\t';
   std::size_t most = 0;
   for (const char candidate : {'\t', ';', '|', ','}) {
     std::size_t count = 0;
-    for (const Record& record : sample_of(records_of(text, candidate, options))) count += record.width - 1;
+    for (const auto& record : sample_of<Sample>(records_of(text, candidate, options))) count += record.width - 1;
     if (count > most) best = candidate;
     most = std::max(most, count);
   }
@@ -48,14 +50,15 @@ inline Sample sample_of(Records records) {
 
 /// The delimiter that leaves most of the text as numbers in rows of several cells: in "1,5;2,5" a semicolon leaves two
 /// of three letters each, and a comma two of one. A number that has a row to itself counts against the delimiter.
-[[gnu::cold]] inline char detect_delimiter(std::string_view text, const CsvOptions& options) {
+template <class Sample>
+[[gnu::cold]] char detect_delimiter(std::string_view text, const CsvOptions& options) {
   char best{};
   Index best_score = 0;
   bool has_numbers = false;
   for (const char candidate : {'\t', ';', '|', ',', ' '}) {
     if (candidate == ' ' && best_score > 0) break;  // Spaces also pad cells and group digits.
     Index score = 0;
-    for (const Record& record : sample_of(records_of(text, candidate, options))) {
+    for (const auto& record : sample_of<Sample>(records_of(text, candidate, options))) {
       if (!has_number(record)) continue;
       has_numbers = has_numbers || candidate != ' ';
       for (const std::string_view cell : record.cells) {
@@ -68,12 +71,13 @@ inline Sample sample_of(Records records) {
     }
   }
   if (best_score > 0) return best;
-  if (!has_numbers) return commonest_delimiter(text, options);
+  if (!has_numbers) return commonest_delimiter<Sample>(text, options);
   return '\t';  // One column: any delimiter that numbers do not hold will do.
 }
 
 /// Under a heading of one cell, "1,5" may be one number and not two.
-[[gnu::cold]] inline void check_not_one_column(const Sample& sample, const Start& start, char delimiter) {
+template <class Sample>
+[[gnu::cold]] void check_not_one_column(const Sample& sample, const Start& start, char delimiter) {
   if (start.header || start.data == 0 || (delimiter != ',' && delimiter != ' ')) return;
   std::string example;
   for (std::size_t row = start.data; row < sample.size(); ++row) {
@@ -87,8 +91,8 @@ inline Sample sample_of(Records records) {
 }
 
 /// Passes the header, and no more: an empty row under it is data. So is one at the very top, if it can have a value.
-[[gnu::cold]] inline void skip_to_data(Records& records, const Sample& sample, const Start& start,
-                                       const CsvOptions& options) {
+template <class Sample>
+[[gnu::cold]] void skip_to_data(Records& records, const Sample& sample, const Start& start, const CsvOptions& options) {
   Record skipped;
   bool has_title = false;
   Records ahead = records;
@@ -108,14 +112,15 @@ struct Layout {
   std::vector<std::string> names;  ///< One for each column from there on; without a header, "0", "1", ...
 };
 
-[[gnu::cold]] inline Layout find_layout(std::string_view text, CsvOptions options) {
+template <class Sample>
+[[gnu::cold]] Layout find_layout(std::string_view text, CsvOptions options) {
   if (text.starts_with("sep=") && text.find_first_of("\r\n") == 5) {  // Excel's way to name the delimiter
     options.delimiter = options.delimiter.value_or(text[4]);
     options.skip_lines = std::max<Index>(options.skip_lines, 1);
   }
-  const char delimiter = options.delimiter ? *options.delimiter : detect_delimiter(text, options);
+  const char delimiter = options.delimiter ? *options.delimiter : detect_delimiter<Sample>(text, options);
   Layout layout{delimiter, records_of(text, delimiter, options), SIZE_MAX, {}};
-  const Sample sample = sample_of(layout.data);
+  const Sample sample = sample_of<Sample>(layout.data);
   const Start start = StartFinder(sample).find(options);
   if (!options.delimiter) check_not_one_column(sample, start, delimiter);
 

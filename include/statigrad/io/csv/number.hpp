@@ -18,8 +18,9 @@
 namespace statigrad::detail::io::csv {
 
 inline std::size_t leading_digits(std::string_view text) {
-  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
-  return static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
+  std::size_t count = 0;
+  while (count < text.size() && text[count] >= '0' && text[count] <= '9') ++count;
+  return count;
 }
 
 /// Moves the integer part of `text` to `digits`, less any separators between well-formed groups of three.
@@ -104,7 +105,10 @@ inline bool is_missing(std::string_view cell) {
   constexpr std::string_view spellings[] = {
       "",    "-",    "?",    "NA",  "<NA>", "N/A",  "n/a",  "#NA",    "#N/A",    "#N/A N/A", "nan",
       "NaN", "-nan", "-NaN", "NAN", "None", "null", "NULL", "1.#IND", "-1.#IND", "1.#QNAN",  "-1.#QNAN"};
-  return std::ranges::find(spellings, cell) != std::end(spellings);
+  for (const std::string_view spelling : spellings) {
+    if (cell == spelling) return true;
+  }
+  return false;
 }
 
 inline bool is_value(std::string_view cell) { return is_missing(cell) || is_number(cell) || is_boolean(cell); }

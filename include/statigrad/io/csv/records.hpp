@@ -30,7 +30,9 @@ struct Record {
 
   [[nodiscard]] std::string_view cell(std::size_t column) const { return column < cells.size() ? cells[column] : ""; }
   [[nodiscard]] std::size_t first_filled() const {
-    return static_cast<std::size_t>(std::ranges::find_if_not(cells, &std::string_view::empty) - cells.begin());
+    std::size_t column = 0;
+    while (column < cells.size() && cells[column].empty()) ++column;
+    return column;
   }
 };
 
@@ -42,6 +44,7 @@ class Records {
       : rest_(text), delimiter_(delimiter), has_comments_(has_comments) {}
 
   /// Reads the next record; false at the end. A blank line is none, but a row of empty cells, such as `,` or `""`, is.
+  template <class = void>
   bool next(Record& record) {
     while (!rest_.empty()) {
       record.cells.clear();
@@ -61,6 +64,7 @@ class Records {
   }
 
   /// Reads the next record that has anything in it.
+  template <class = void>
   bool next_filled(Record& record) {
     while (next(record)) {
       if (!record.cells.empty()) return true;
@@ -80,7 +84,7 @@ class Records {
     rest_.remove_prefix(after_spaces(0));
     if (const std::size_t close = closing_quote(); close != std::string_view::npos) {
       const std::string_view text = rest_.substr(1, close - 1);
-      line_ += std::ranges::count(text, '\n');
+      for (const char letter : text) line_ += letter == '\n' ? 1 : 0;
       rest_.remove_prefix(delimiter_ == ' ' ? close + 1 : after_spaces(close + 1));
       return text;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,20 +12,20 @@
 #include <statigrad/io/csv/records.hpp>
 #include <statigrad/io/message.hpp>
 
-// Tells titles, the header and data apart, in a sample of a file's first rows.
+// Tells titles, the header and data apart, in a sample of a file's first rows. A sample is a vector of Records.
+// It is a template parameter, so that only a program that reads CSV instantiates this code.
 namespace statigrad::detail::io::csv {
 
-using Sample = std::vector<Record>;
-
-inline bool has_number(const Record& record) {
+bool has_number(const std::same_as<Record> auto& record) {
   return !record.is_comment && std::ranges::any_of(record.cells, is_number);
 }
 
 /// The width of a typical row of data. Without a number to go by, that of the widest row.
-inline std::size_t typical_width(const Sample& sample) {
-  std::vector<std::size_t> widths;
+template <class Sample>
+std::size_t typical_width(const Sample& sample) {
+  std::vector<typename Sample::size_type> widths;
   std::size_t widest = 0;
-  for (const Record& record : sample) {
+  for (const auto& record : sample) {
     if (has_number(record)) widths.push_back(record.cells.size());
     if (!record.is_comment) widest = std::max(widest, record.cells.size());
   }
@@ -41,10 +42,13 @@ struct Start {
 
 /// A damaged row of data must not pass for a title or a header, so whatever could be data is data, and what is still
 /// unclear is an error.
+template <class Sample>
 class StartFinder {
  public:
   explicit StartFinder(const Sample& sample)
-      : sample_(sample), width_(typical_width(sample)), first_numeric_(std::ranges::find_if(sample, has_number)) {}
+      : sample_(sample),
+        width_(typical_width(sample)),
+        first_numeric_(std::ranges::find_if(sample, has_number<Record>)) {}
 
   [[nodiscard, gnu::cold]] Start find(const CsvOptions& options) const {
     if (options.header == false) return {std::nullopt, with_labelled_rows(below_titles())};
@@ -96,7 +100,7 @@ class StartFinder {
   }
 
   /// The first row above the numbers that has all the names.
-  [[nodiscard]] std::optional<std::size_t> row_that_names(const std::vector<std::string>& names) const {
+  [[nodiscard]] std::optional<std::size_t> row_that_names(const auto& names) const {
     for (auto row = sample_.begin(); row != first_numeric_ && !names.empty(); ++row) {
       const auto has = [&](const std::string& name) {
         return std::ranges::find(row->cells, name, unescaped) != row->cells.end();
@@ -157,7 +161,7 @@ class StartFinder {
 
   const Sample& sample_;
   std::size_t width_;
-  Sample::const_iterator first_numeric_;
+  typename Sample::const_iterator first_numeric_;
 };
 
 }  // namespace statigrad::detail::io::csv

@@ -13,11 +13,12 @@
 #include <statigrad/io/csv/layout.hpp>
 #include <statigrad/io/encoding.hpp>
 #include <statigrad/io/message.hpp>
+#include <statigrad/support/deferred.hpp>
 
 // Reads the cells of a table as numbers.
 namespace statigrad::detail::io::csv {
 
-inline Index position_of(const std::vector<std::string>& names, std::string_view name) {
+Index position_of(const auto& names, std::string_view name) {
   const auto count = std::ranges::count(names, name);
   if (count > 1) fail(count, " columns are named ", excerpt(name));
   if (count == 1) return std::ranges::find(names, name) - names.begin();
@@ -26,22 +27,25 @@ inline Index position_of(const std::vector<std::string>& names, std::string_view
   fail("there is no column ", excerpt(name), "; the columns are ", list);
 }
 
+template <class Bits>
 struct Table {
   std::vector<std::string> names;
-  DType dtype;                       ///< float64, or int64, which keeps large integers exact.
-  std::vector<std::int64_t> values;  ///< Their bits.
+  DType dtype;               ///< float64, or int64, which keeps large integers exact.
+  std::vector<Bits> values;  ///< Their bits.
 
   [[nodiscard]] StoredArray array() const {
     return {stored_type(dtype),
             {std::ssize(values) / std::ssize(names), std::ssize(names)},
-            {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(std::int64_t)}};
+            {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Bits)}};
   }
 };
 
+/// `Tag` is void, and spares a program that reads no CSV from instantiating all this.
+template <class Tag>
 class TableReader {
  public:
   TableReader(std::string_view text, const CsvOptions& options)
-      : options_(options), layout_(find_layout(text, options)) {
+      : options_(options), layout_(find_layout<std::vector<Deferred<Record, Tag>>>(text, options)) {
     for (const std::string& name : options.columns) {
       columns_.push_back(layout_.first_column + static_cast<std::size_t>(position_of(layout_.names, name)));
     }
@@ -50,11 +54,11 @@ class TableReader {
   }
 
   /// Every value is checked to fit in `dtype`, here where its line is known.
-  [[nodiscard]] Table read(DType dtype) const {
+  [[nodiscard]] auto read(DType dtype) const {
     const char decimal = options_.decimal ? *options_.decimal : detect_decimal();
-    Table table{options_.columns.empty() ? layout_.names : options_.columns,
-                is_floating(dtype) ? DType::float64 : DType::int64,
-                {}};
+    Table<Deferred<std::int64_t, Tag>> table{options_.columns.empty() ? layout_.names : options_.columns,
+                                             is_floating(dtype) ? DType::float64 : DType::int64,
+                                             {}};
     Records records = layout_.data;
     for (Record record; records.next(record);) {
       if (record.is_comment) {
@@ -151,18 +155,19 @@ class TableReader {
   }
 
   const CsvOptions& options_;
-  Layout layout_;
-  std::vector<std::size_t> columns_;
+  Deferred<Layout, Tag> layout_;
+  std::vector<Deferred<std::size_t, Tag>> columns_;
 };
 
-inline Table read_table(std::string_view bytes, const CsvOptions& options, DType dtype) {
+template <class Tag = void>
+auto read_table(std::string_view bytes, const CsvOptions& options, DType dtype) {
   if (options.decimal && *options.decimal != '.' && *options.decimal != ',') fail("decimal must be '.' or ','");
   if (options.delimiter && std::string_view("\"\r\n").find(*options.delimiter) != std::string_view::npos) {
     fail("the delimiter cannot be a quote or a line break");
   }
   if (options.skip_lines < 0) fail("skip_lines cannot be negative");
   std::string buffer;
-  return TableReader(text_of(bytes, buffer), options).read(dtype);
+  return TableReader<Tag>(text_of(bytes, buffer), options).read(dtype);
 }
 
 }  // namespace statigrad::detail::io::csv
