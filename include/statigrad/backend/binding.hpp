@@ -178,7 +178,7 @@ class Binding {
     return "";
   }
 
-  void check_names(const Argument* arguments) const {
+  [[gnu::cold]] void check_names(const Argument* arguments) const {
     for (int i = 0; i < extents_.size; ++i) {
       const ir::LeafAxis& axis = program.leaf_axes[i];
       if (evaluate(axis.extent) == extents_[i]) continue;
@@ -192,7 +192,7 @@ class Binding {
     }
   }
 
-  void check_rules() const {
+  [[gnu::cold]] void check_rules() const {
     for (const ir::Check& check : program.checks) {
       const Index excess = evaluate(check.left) - evaluate(check.right);
       if (excess == 0 || (excess > 0 && check.allows_greater)) continue;

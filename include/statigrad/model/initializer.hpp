@@ -47,16 +47,16 @@ inline double fan_in(const Block& block) {
                                            : static_cast<double>(block.size) / static_cast<double>(block.extents[0]);
 }
 
-inline void fill_constant(Block& block, Random& /*random*/, double value, double /*unused*/) {
+[[gnu::cold]] inline void fill_constant(Block& block, Random& /*random*/, double value, double /*unused*/) {
   fill_with(block, [&] { return value; });
 }
-inline void fill_uniform(Block& block, Random& random, double low, double high) {
+[[gnu::cold]] inline void fill_uniform(Block& block, Random& random, double low, double high) {
   fill_with(block, [&] { return random.uniform(low, high); });
 }
-inline void fill_normal(Block& block, Random& random, double mean, double deviation) {
+[[gnu::cold]] inline void fill_normal(Block& block, Random& random, double mean, double deviation) {
   fill_with(block, [&] { return random.normal(mean, deviation); });
 }
-inline void fill_default(Block& block, Random& random, double inputs, double /*unused*/) {
+[[gnu::cold]] inline void fill_default(Block& block, Random& random, double inputs, double /*unused*/) {
   const double bound = 1 / std::sqrt(inputs > 0 ? inputs : fan_in(block));
   fill_uniform(block, random, -bound, bound);
 }
