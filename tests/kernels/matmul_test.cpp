@@ -128,6 +128,7 @@ TEMPLATE_TEST_CASE("few rows meet a weight where it lies", "[matmul]", float, do
   check_layer(3, 5, 257, 33);
   check_layer(1, 3, 9, 1025);
   check_layer(1, 75, 33, 1601);
+  check_layer(1, 53, 29, 2103);
 }
 
 TEMPLATE_TEST_CASE("matmul takes a right operand that is packed already", "[matmul]", float, double) {
@@ -170,6 +171,32 @@ TEST_CASE("matmul takes the constant fields of a linear layer and its gradients"
   check<float, input_gradient>(random, {1, 1, batch, 20, 10, 0, 0, 10, 1, 0, 0, 20, 1});
   check<float, weight_gradient>(random, {1, 1, 10, 20, batch, 0, 0, 1, 10, 0, 0, 20, 1});
   check<float, one_output>(random, {1, 1, batch, 1, 64, 0, 0, 64, 1, 0, 0, 1, 64});
+}
+
+/// A layer of `N` outputs, the same with its weight transposed, and the gradient of that weight.
+template <class T, Index N, Index K>
+void check_narrow_layer(Random& random, Index rows) {
+  constexpr MatmulShape forward{1, 1, unknown, N, K, 0, 0, unknown, 1, 0, 0, 1, unknown};
+  constexpr MatmulShape transposed{1, 1, unknown, N, K, 0, 0, unknown, 1, 0, 0, unknown, 1};
+  constexpr MatmulShape weight_gradient{1, 1, K, N, unknown, 0, 0, 1, K, 0, 0, N, 1};
+  STATIC_REQUIRE((cpu::lanes_per_column<T>(forward) > 1) == (cpu::vector_bytes == 64));
+  STATIC_REQUIRE((cpu::prefers_transposed<T>(weight_gradient) || cpu::vector_bytes < 64));
+  const Index a_row = random.among({K, K + 3, -K});
+  check<T, forward>(random, {1, 1, rows, N, K, 0, 0, a_row, 1, 0, 0, 1, random.among({K, K + 1, -K})});
+  check<T, transposed>(random, {1, 1, rows, N, K, 0, 0, a_row, 1, 0, 0, random.among({N, N + 1, -N}), 1});
+  check<T, weight_gradient>(random, {1, 1, K, N, rows, 0, 0, 1, K, 0, 0, N, 1});
+}
+
+TEST_CASE("matmul takes columns that do not fill a vector", "[matmul]") {
+  const ThreadCount threads(GENERATE(1, 3));
+  const Index rows = GENERATE(0, 5, 64, 75, 601);
+  Random random(10);
+  check_narrow_layer<float, 3, 32>(random, rows);
+  check_narrow_layer<float, 10, 64>(random, rows);
+  check_narrow_layer<float, 24, 46>(random, rows);
+  check_narrow_layer<float, 40, 160>(random, rows);
+  check_narrow_layer<double, 2, 64>(random, rows);
+  check_narrow_layer<double, 12, 30>(random, rows);
 }
 
 TEMPLATE_TEST_CASE("one row meets any number of short rows of a constant length", "[matmul]", float, double) {

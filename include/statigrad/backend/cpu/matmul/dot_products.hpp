@@ -60,13 +60,16 @@ class DotProducts {
   static constexpr int vector_rows = lanes<T> / group;
   static constexpr int tile_columns = vector_registers / 4;
   static constexpr int tile_vectors = 3;
-  /// That much of a tile's columns of `b` stays in the first-level cache while all rows pass by.
-  static constexpr Index most_depth = Index{8192} / Index{sizeof(T)} / tile_columns;
+  /// That much of a tile's columns of `b` stays in the first-level cache while all rows pass by. With AVX-512, adding
+  /// up lanes more often costs more than reading from the second.
+  static constexpr Index most_depth = Index{vector_bytes == 64 ? 65536 : 8192} / Index{sizeof(T)} / tile_columns;
 
   static constexpr Index cache_bytes = Index{200} * 1024;  ///< What may stay in the second-level cache.
+  /// Of the packed rows. Processors with AVX-512 have a larger cache.
+  static constexpr Index block_bytes = (vector_bytes == 64 ? 2 : 1) * cache_bytes;
 
   static constexpr Index most_rows(Index depth) {
-    return round_up(greater(32, cache_bytes / Index{sizeof(T)} / depth), tile_vectors * vector_rows);
+    return round_up(greater(32, block_bytes / Index{sizeof(T)} / depth), tile_vectors * vector_rows);
   }
 
   /// How many vectors the next tile takes of those that are left. A single one would wait for its own sums.

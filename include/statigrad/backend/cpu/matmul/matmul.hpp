@@ -5,6 +5,7 @@
 #include <statigrad/backend/cpu/matmul/dot_products.hpp>
 #include <statigrad/backend/cpu/matmul/large_product.hpp>
 #include <statigrad/backend/cpu/matmul/matvec.hpp>
+#include <statigrad/backend/cpu/matmul/narrow_product.hpp>
 #include <statigrad/backend/cpu/matmul/panels.hpp>
 #include <statigrad/backend/cpu/matmul/product.hpp>
 #include <statigrad/backend/cpu/matmul/small_product.hpp>
@@ -164,6 +165,24 @@ constexpr MatmulShape transposed(const MatmulShape& s) {
           s.b_column, s.b_row, s.a_outer, s.a_inner, s.a_column, s.a_row};
 }
 
+/// Whether the rows of a product fill vectors better than its columns, as those of a narrow weight's gradient may.
+template <class T>
+constexpr bool prefers_transposed(const MatmulShape& known) {
+  if (known.outer != 1 || known.inner != 1 || known.a_row != 1 || known.m < 2 || known.n < 2) return false;
+  const auto cost = [](Index rows, Index columns) {
+    return round_up(rows, 4) * cost_of_vectors(divide_up(columns, lanes<T>));
+  };
+  return 9 * cost(known.n, known.m) < 8 * cost(known.m, known.n);
+}
+
+template <class T>
+[[gnu::noinline]] void multiply_transposed(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finish) {
+  const Scratch<T> swapped(shape.m * shape.n);
+  multiply_matrices(transposed(shape), b, a, swapped.data(), {});
+  transpose_block(swapped.data(), shape.m, shape.n, shape.m, c, shape.n);
+  finish(0, shape.m * shape.n);
+}
+
 /// Multiplies a row of `a` by `count` columns of `b`.
 template <class T>
 using RowKernel = void (*)(const MatmulShape& shape, const T* a, const T* b, Index count, T* c);
@@ -251,6 +270,14 @@ template <class T, MatmulShape Known>
       finish(0, outputs);
       return;
     }
+  }
+  if constexpr (constexpr int terms = lanes_per_column<T>(Known); terms > 1) {
+    using Narrow = NarrowProduct<T, terms, static_cast<int>(divide_up(Known.n * terms, lanes<T>))>;
+    if (shape.m >= Narrow::fewest_rows) return Narrow::compute(shape, a, b, c, finish);
+  }
+  if constexpr (prefers_transposed<T>(Known)) {
+    constexpr Index depth_that_repays_transposing = 64;
+    if (shape.k >= depth_that_repays_transposing) return multiply_transposed(shape, a, b, c, finish);
   }
   if constexpr (DotProducts<T>::suits(Known)) {
     if (DotProducts<T>::suits(shape)) {

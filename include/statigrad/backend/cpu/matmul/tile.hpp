@@ -167,6 +167,22 @@ template <class T, Pairing How, int Rows, int Vectors, Index Step = unknown>
           store(target + j * width, accumulate ? sums[i][j] + load(target + j * width) : sums[i][j]);
         }
       }
+    } else if constexpr (vector_bytes == 64) {  // Masks are cheap.
+      const Index rest = product.columns - (Vectors - 1) * width;
+      const bool accumulate = product.accumulate;
+      T* const c = product.c;
+      const Index* const c_rows = product.c_rows;
+#pragma GCC unroll 8
+      for (int i = 0; i < Rows; ++i) {
+        if (row + i == rows.end) break;
+        T* const target = c + c_rows[row + i];
+#pragma GCC unroll 4
+        for (int j = 0; j < Vectors; ++j) {
+          const Index count = j + 1 < Vectors ? width : rest;
+          store_first(target + j * width, accumulate ? sums[i][j] + load_first(target + j * width, count) : sums[i][j],
+                      count);
+        }
+      }
     } else {
       alignas(vector_bytes) T tile[Rows * Vectors * width];
 #pragma GCC unroll 8
