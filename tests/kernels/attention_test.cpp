@@ -1,4 +1,4 @@
-#include <statigrad/backend/cpu/attention.hpp>
+#include <statigrad/backend/cpu/few_queries.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -113,6 +113,9 @@ void check(Random& random, const AttentionShape& s) {
   Buffer<T> output(expected.output.size());
   cpu::attend(s, inputs, output.data());
   require_equal(output, expected.output, tolerance);
+  Buffer<T> by_query(expected.output.size());
+  cpu::attend_by_query(s, inputs, by_query.data());
+  require_equal(by_query, expected.output, tolerance);
   Buffer<T> gradients(expected.gradients.size());
   T* const of_key = gradients.data() + s.heads() * s.queries * s.features;
   cpu::attend_backward(s, inputs, incoming.data(), gradients.data(), of_key, of_key + s.heads() * s.keys * s.features);

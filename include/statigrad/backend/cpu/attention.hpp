@@ -1,11 +1,14 @@
 // Attention, a few queries at a time. Their scores never leave the cache, the backward pass computes them again, and
-// keys that a causal query cannot see cost nothing.
+// keys that a causal query cannot see cost nothing. Scores lie as `[key][query]`, so each lane has a query of its own,
+// and softmax needs no sums across lanes.
 #ifndef STATIGRAD_ISA
 
-#include <statigrad/backend/cpu/matmul/large_product.hpp>
+#include <statigrad/backend/cpu/matmul/panels.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/simd/registers.hpp>
 #include <statigrad/plan/geometry.hpp>
+
+#include <cstdint>
 
 #define STATIGRAD_KERNELS "attention.hpp"
 #include <statigrad/backend/cpu/each_isa.hpp>
@@ -26,51 +29,65 @@ struct AttentionInputs {
   T scale;
 };
 
-struct Larger {
-  static auto apply(auto math, auto a, auto b) { return math.select(a > b, a, b); }
+/// The scores of a vector's worth of queries, or an array like them: one vector for each key, `pitch` apart.
+template <class T>
+struct ScoreColumn {
+  T* data;
+  Index pitch;
+
+  [[nodiscard, gnu::always_inline]] T* operator[](Index key) const { return data + key * pitch; }
 };
 
-/// Turns the first `visible` scores of a row into weights that sum to 1, or into zeros if all are hidden.
-/// It writes whole vectors, and zeros from there up to `length`.
+/// How many keys' terms are added in a row.
+inline constexpr Index keys_in_a_run = 64;
+
+/// Turns the scores of `keys` keys into weights that sum to 1, or into zeros if all are hidden. The first query sees
+/// `visible` keys, and each other one a key more. The `bias` may be null.
 template <class T>
-void softmax_row(T* row, Index visible, Index length, T scale, const T* bias, Index bias_step) {
-  using L = InRegister<T, lanes<T>>;
+[[gnu::noinline]] void softmax_column(ScoreColumn<T> scores, Index keys, Index visible, T scale,
+                                      ScoreColumn<const T> bias) {
   const Vector<T> hidden = splat(-infinity<T>);
+  const Index seen = lesser(keys, visible + lanes<T> - 1);
   Vector<T> highest = hidden;
-  for (Index at = 0; at < visible; at += lanes<T>) {
-    const Index count = lesser(lanes<T>, visible - at);
-    Vector<T> scores = load(row + at) * scale;
-    if (bias != nullptr) {
-      scores += bias_step == 1 ? L::template read<1>(bias + at, 1, count)
-                               : L::template read<unknown>(bias + at * bias_step, bias_step, count);
-    }
-    scores = L::first(scores, count, hidden);
-    highest = formula<Larger>(scores, highest);
-    store(row + at, scores);
+  for (Index key = 0; key < seen; ++key) {
+    Vector<T> score = load(scores[key]) * scale;
+    if (bias.data != nullptr) score += load(bias[key]);
+    if (key >= visible) score = InRegister<T, lanes<T>>::first(hidden, key - visible + 1, score);
+    highest = score > highest ? score : highest;
+    store(scores[key], score);
   }
-  highest = L::template fold<Larger>(highest);
   const Vector<T> shift = highest == hidden ? Vector<T>{} : highest;
-  Vector<T> totals{};
-  for (Index at = 0; at < visible; at += lanes<T>) {
-    const Vector<T> powers = exp(load(row + at) - shift);
-    totals += powers;
-    store(row + at, powers);
+  Vector<T> total{};
+  for (Index first = 0; first < seen; first += keys_in_a_run) {
+    Vector<T> run{};
+    for (Index key = first; key < lesser(seen, first + keys_in_a_run); ++key) {
+      const Vector<T> power = exp(load(scores[key]) - shift);
+      run += power;
+      store(scores[key], power);
+    }
+    total += run;
   }
-  const T total = sum_lanes(totals);
-  const T factor = total <= 0 ? 0 : 1 / total;
-  for (Index at = 0; at < length; at += lanes<T>) store(row + at, at < visible ? load(row + at) * factor : Vector<T>{});
+  const Vector<T> factor = total <= 0 ? Vector<T>{} : divide(splat(T{1}), total);
+  for (Index key = 0; key < seen; ++key) store(scores[key], load(scores[key]) * factor);
+  for (Index key = seen; key < keys; ++key) store(scores[key], Vector<T>{});
 }
 
-/// Turns the gradient of a row of weights into that of the products of query and keys, in whole vectors.
+/// Turns the gradient of such weights into that of the products of queries and keys.
 template <class T>
-void pull_through_softmax(T* gradient, const T* weights, Index length, T scale) {
-  Vector<T> products{};
-  for (Index at = 0; at < length; at += lanes<T>) {
-    products = multiply_add(load(weights + at), load(gradient + at), products);
+void pull_through_softmax(ScoreColumn<T> gradient, ScoreColumn<const T> weights, Index keys, T scale) {
+  Vector<T> mean{};
+  for (Index first = 0; first < keys; first += keys_in_a_run) {
+    const Index end = lesser(keys, first + keys_in_a_run);
+    Vector<T> even{};
+    Vector<T> odd{};
+    for (Index key = first; key < end; key += 2) {
+      even = multiply_add(load(weights[key]), load(gradient[key]), even);
+      if (key + 1 < end) odd = multiply_add(load(weights[key + 1]), load(gradient[key + 1]), odd);
+    }
+    mean += even + odd;
   }
-  const T mean = sum_lanes(products);
-  for (Index at = 0; at < length; at += lanes<T>) {
-    store(gradient + at, load(weights + at) * (load(gradient + at) - mean) * scale);
+  for (Index key = 0; key < keys; ++key) {
+    store(gradient[key], load(weights[key]) * (load(gradient[key]) - mean) * scale);
   }
 }
 
@@ -87,116 +104,146 @@ class AttentionHead {
   static void share(const AttentionShape& s, const AttentionInputs<T>& inputs, const auto& work) {
     const int threads = threads_of(s);
     const Index parts = parts_of(s);
-    const Index room = (s.features + s.width + 2 * block_rows(s)) * odd_lines<T>(s.keys);
-    const Index table = round_up(3 * longest_side(s), line_elements<Index>);
+    const Index room =
+        round_up(s.keys * (2 * pitch_of(s) + widest_row(s)) + widest_row(s) * pitch_of(s), line_elements<T>);
     const Scratch<T> rooms(threads * room);
-    const Scratch<Index> tables(threads * table);
+    const Index strides[] = {1, pitch_of(s), s.key.row, s.value.row, s.output.row, s.features, s.width};
+    const Scratch<Index> tables(table_count * longest_side(s));
+    for (int i = 0; i < table_count; ++i)
+      fill_offsets(tables.data() + i * longest_side(s), longest_side(s), 0, strides[i]);
     parallel_for(s.heads() * parts, threads, [&](Index begin, Index end, int thread) {
       for (Index task = begin; task < end; ++task) {
-        const AttentionHead worker(s, inputs, task / parts, parts, rooms.data() + thread * room,
-                                   tables.data() + thread * table);
+        const AttentionHead worker(s, inputs, task / parts, parts, rooms.data() + thread * room, tables.data());
         work(worker, task / parts, task % parts);
       }
     });
   }
 
   void forward(Index part, T* output) const {
+    const MatrixView<T> values = rows_of(in_.value, s_.value, 0, s_.keys, s_.width);
+    if (repays_packing()) pack_panels(values, head_panels_);
     for (Index first = part * block_rows(s_); first < s_.queries; first += parts_ * block_rows(s_)) {
-      product(weigh(first), rows_of(in_.value, s_.value, 0, s_.width), output + s_.offset(s_.output, head_, first),
-              s_.output.row);
+      const Block block = weigh(first);
+      sum_over_keys(block, weights_, values, output + s_.offset(s_.output, head_, first), output_rows);
     }
   }
 
   /// The three gradients are the head's own, and packed. Those of the key and the value are this part's terms.
   void backward(Index part, const T* incoming, T* of_query, T* of_key, T* of_value) const {
-    lay_across(in_.value, s_.value, s_.width, values_across_);
+    const MatrixView<T> keys = rows_of(in_.key, s_.key, 0, s_.keys, s_.features);
+    if (repays_packing()) pack_panels(keys, head_panels_);
     clear(of_key, s_.keys * s_.features);
     clear(of_value, s_.keys * s_.width);
     for (Index first = part * block_rows(s_); first < s_.queries; first += parts_ * block_rows(s_)) {
-      const MatrixView<T> weights = weigh(first);
-      const MatrixView<T> given = rows_of(incoming, s_.output, first, s_.width, weights.rows);
-      const Index length = round_up(weights.columns, lanes<T>);
-      product(given, {values_across_, s_.width, length, pitch_, 1}, slopes_, pitch_);
-      for (Index row = 0; row < weights.rows; ++row) {
-        pull_through_softmax(slopes_ + row * pitch_, weights_ + row * pitch_, length, in_.scale);
+      const Block block = weigh(first);
+      const MatrixView<T> given = rows_of(incoming, s_.output, first, block.queries, s_.width);
+      score(block, in_.value + s_.offset(s_.value, head_), value_rows, given, slopes_);
+      for (Index query = 0; query < block.queries; query += lanes<T>) {
+        pull_through_softmax<T>({slopes_ + query, pitch_}, {weights_ + query, pitch_}, block.keys, in_.scale);
       }
-      const MatrixView<T> slopes{slopes_, weights.rows, weights.columns, pitch_, 1};
-      product(slopes, rows_of(in_.key, s_.key, 0, s_.features), of_query + first * s_.features, s_.features);
-      product(flipped(slopes), rows_of(in_.query, s_.query, first, s_.features), of_key, s_.features, true);
-      product(flipped(weights), given, of_value, s_.width, true);
+      sum_over_keys(block, slopes_, keys, of_query + first * s_.features, packed_key_rows);
+      add_over_queries(block, slopes_, rows_of(in_.query, s_.query, first, block.queries, s_.features), of_key,
+                       packed_key_rows);
+      add_over_queries(block, weights_, given, of_value, packed_value_rows);
     }
   }
 
  private:
+  /// The tables of offsets that the products read, each the multiples of one stride.
+  enum Table : std::uint8_t {
+    neighbours,
+    score_rows,
+    key_rows,
+    value_rows,
+    output_rows,
+    packed_key_rows,
+    packed_value_rows,
+    table_count
+  };
+
+  /// Some queries, and as many keys as the last of them sees.
+  struct Block {
+    Index queries, keys;
+  };
+
   AttentionHead(const AttentionShape& s, const AttentionInputs<T>& inputs, Index head, Index parts, T* room,
-                Index* table)
+                const Index* tables)
       : s_(s),
         in_(inputs),
         head_(head),
         parts_(parts),
-        pitch_(odd_lines<T>(s.keys)),
-        keys_across_(room),
-        values_across_(keys_across_ + s.features * pitch_),
-        weights_(values_across_ + s.width * pitch_),
-        slopes_(weights_ + block_rows(s) * pitch_),
-        table_(table) {
-    lay_across(in_.key, s_.key, s_.features, keys_across_);
-  }
+        pitch_(pitch_of(s)),
+        weights_(room),
+        slopes_(weights_ + s.keys * pitch_),
+        head_panels_(slopes_ + s.keys * pitch_),
+        block_panels_(head_panels_ + s.keys * widest_row(s)),
+        tables_(tables) {}
 
   static int threads_of(const AttentionShape& s) {
     return threads_for(2 * s.heads() * s.queries * s.keys * (s.features + s.width));
   }
 
-  /// Short blocks skip more of a causal head, and long ones repay packing its keys.
-  static Index block_rows(const AttentionShape& s) { return s.keys <= 128 ? 24 : 48; }
-
-  static Index longest_side(const AttentionShape& s) {
-    return greater(greater(s.keys, block_rows(s)), greater(s.features, s.width));
+  /// Short blocks skip more of a causal head, and long ones make longer sums for the gradients of keys and values.
+  static Index block_rows(const AttentionShape& s) {
+    return s.is_causal != 0 && s.keys <= 128 ? greater(16, 2 * lanes<T>) : greater(32, panel_width<T>);
   }
 
-  static MatrixView<T> flipped(const MatrixView<T>& m) {
-    return {m.data, m.columns, m.rows, m.column_stride, m.row_stride};
-  }
+  static Index pitch_of(const AttentionShape& s) { return round_up(lesser(block_rows(s), s.queries), lanes<T>); }
+  static Index widest_row(const AttentionShape& s) { return round_up(greater(s.features, s.width), lanes<T>); }
+  static Index longest_side(const AttentionShape& s) { return greater(greater(s.keys, block_rows(s)), widest_row(s)); }
 
-  /// A right operand need not say how many rows it has.
-  [[nodiscard]] MatrixView<T> rows_of(const T* all, const HeadStrides& strides, Index first, Index columns,
-                                      Index rows = 0) const {
+  [[nodiscard]] bool repays_packing() const { return s_.queries > parts_ * block_rows(s_); }
+  [[nodiscard]] const Index* table(Table which) const { return tables_ + which * longest_side(s_); }
+
+  [[nodiscard]] MatrixView<T> rows_of(const T* all, const HeadStrides& strides, Index first, Index rows,
+                                      Index columns) const {
     return {all + s_.offset(strides, head_, first), rows, columns, strides.row, 1};
   }
 
-  /// Transposes the head's keys or values, into rows of whole vectors.
-  void lay_across(const T* all, const HeadStrides& strides, Index columns, T* across) const {
-    if (s_.keys == 0) return;
-    for (Index row = 0; row < columns; ++row) {
-      store(across + row * pitch_ + round_up(s_.keys, lanes<T>) - lanes<T>, Vector<T>{});
+  /// Writes the weights of the block of queries from `first` on.
+  [[nodiscard, gnu::noinline]] Block weigh(Index first) const {
+    const Index queries = lesser(block_rows(s_), s_.queries - first);
+    const Block block{queries, s_.is_causal != 0 ? lesser(first + queries, s_.keys) : s_.keys};
+    score(block, in_.key + s_.offset(s_.key, head_), key_rows,
+          rows_of(in_.query, s_.query, first, queries, s_.features), weights_);
+    if (in_.bias != nullptr) {
+      pack_panels<T>({in_.bias + s_.offset(s_.bias, head_, first), block.keys, queries, s_.bias_column, s_.bias.row},
+                     slopes_);
     }
-    transpose_block(all + s_.offset(strides, head_), strides.row, s_.keys, columns, across, pitch_);
+    for (Index query = 0; query < queries; query += lanes<T>) {
+      const Index panel = query / panel_width<T> * panel_width<T>;
+      const ScoreColumn<const T> bias{in_.bias != nullptr ? slopes_ + panel * block.keys + query - panel : nullptr,
+                                      lesser(panel_width<T>, round_up(queries - panel, lanes<T>))};
+      softmax_column<T>({weights_ + query, pitch_}, block.keys, s_.is_causal != 0 ? first + query + 1 : block.keys,
+                        in_.scale, bias);
+    }
+    return block;
   }
 
-  /// The weights of the block of queries from `first` on, for as many keys as the last of them sees.
-  [[nodiscard]] MatrixView<T> weigh(Index first) const {
-    const Index rows = lesser(block_rows(s_), s_.queries - first);
-    const auto seen_by = [&](Index row) { return s_.is_causal != 0 ? lesser(first + row + 1, s_.keys) : s_.keys; };
-    const Index length = round_up(seen_by(rows - 1), lanes<T>);
-    product(rows_of(in_.query, s_.query, first, s_.features, rows), {keys_across_, s_.features, length, pitch_, 1},
-            weights_, pitch_);
-    const T* bias = in_.bias != nullptr ? in_.bias + s_.offset(s_.bias, head_, first) : nullptr;
-    for (Index row = 0; row < rows; ++row) {
-      softmax_row(weights_ + row * pitch_, seen_by(row), length, in_.scale,
-                  bias != nullptr ? bias + row * s_.bias.row : nullptr, s_.bias_column);
-    }
-    return {weights_, rows, seen_by(rows - 1), pitch_, 1};
+  /// Multiplies each key's row by each query's, into whole vectors.
+  [[gnu::noinline]] void score(Block block, const T* of_keys, Table rows, const MatrixView<T>& of_queries,
+                               T* scores) const {
+    const Index depth = of_queries.columns;
+    pack_panels<T>({of_queries.data, depth, block.queries, 1, of_queries.row_stride}, block_panels_);
+    multiply_panels<T>({block.keys, round_up(block.queries, lanes<T>), depth, of_keys, table(rows), table(neighbours),
+                        block_panels_, 0, 0, scores, table(score_rows), false},
+                       depth);
   }
 
-  [[gnu::noinline]] void product(const MatrixView<T>& a, const MatrixView<T>& b, T* c, Index c_row,
-                                 bool accumulate = false) const {
-    Index* const c_rows = table_ + a.rows;
-    Index* const a_depths = c_rows + a.rows;
-    fill_offsets(table_, a.rows, 0, a.row_stride);
-    fill_offsets(c_rows, a.rows, 0, c_row);
-    fill_offsets(a_depths, a.columns, 0, a.column_stride);
-    multiply<T, Pairing::broadcast>(
-        {a.rows, b.columns, a.columns, a.data, table_, a_depths, b.data, b.row_stride, 1, c, c_rows, accumulate});
+  /// Gives each query the sum of the rows of `b`, times its scores. If it repays packing, `b` is in `head_panels_`.
+  [[gnu::noinline]] void sum_over_keys(Block block, const T* scores, const MatrixView<T>& b, T* c, Table rows) const {
+    Product<T> product{block.queries, b.columns,    block.keys, scores, table(neighbours), table(score_rows),
+                       b.data,        b.row_stride, 1,          c,      table(rows),       false};
+    if (!repays_packing()) return multiply<T, Pairing::broadcast>(product);
+    product.b = head_panels_;
+    multiply_panels(product, b.rows);
+  }
+
+  /// Adds to each key the sum of the rows of `b`, times its scores.
+  [[gnu::noinline]] void add_over_queries(Block block, const T* scores, const MatrixView<T>& b, T* c,
+                                          Table rows) const {
+    multiply<T, Pairing::broadcast>({block.keys, b.columns, block.queries, scores, table(score_rows), table(neighbours),
+                                     b.data, b.row_stride, 1, c, table(rows), true});
   }
 
   const AttentionShape& s_;
@@ -204,11 +251,11 @@ class AttentionHead {
   Index head_;
   Index parts_;
   Index pitch_;
-  T* keys_across_;
-  T* values_across_;
   T* weights_;
-  T* slopes_;
-  Index* table_;
+  T* slopes_;  ///< Before that, the block's bias.
+  T* head_panels_;
+  T* block_panels_;
+  const Index* tables_;
 };
 
 /// `softmax(query * key' * scale + bias) * value` for each head.

@@ -1,8 +1,8 @@
 #ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/arg_extreme.hpp>
-#include <statigrad/backend/cpu/attention.hpp>
 #include <statigrad/backend/cpu/conv/convolution.hpp>
+#include <statigrad/backend/cpu/few_queries.hpp>
 #include <statigrad/backend/cpu/lookup.hpp>
 #include <statigrad/backend/cpu/matmul/long_product.hpp>
 #include <statigrad/backend/cpu/pooling.hpp>
@@ -120,8 +120,14 @@ struct KernelOf<ir::Attention<HasBias>> {
   template <class T, Index... Known>
   static void run(const Launch& launch, Finish /*finish*/) {
     using Op = ir::Attention<HasBias>;
-    attend(launch.geometry<ir::AttentionGeometry>(), attention_inputs<Op, HasBias, T>(launch),
-           launch.operand<T>(Op::input_count));
+    constexpr Index queries = known_geometry<ir::AttentionGeometry, Known...>().queries;
+    const AttentionShape shape = launch.geometry<ir::AttentionGeometry>();
+    const AttentionInputs<T> inputs = attention_inputs<Op, HasBias, T>(launch);
+    T* const output = launch.operand<T>(Op::input_count);
+    if constexpr (queries == unknown || queries <= few_queries<T>) {
+      if (shape.queries <= few_queries<T>) return attend_by_query(shape, inputs, output);
+    }
+    if constexpr (queries == unknown || queries > few_queries<T>) attend(shape, inputs, output);
   }
 };
 
