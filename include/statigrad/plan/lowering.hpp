@@ -107,11 +107,11 @@ class Lowering {
   /// The copy of a node that `Target::prepare_kernel` has made, or a Place without a buffer.
   [[nodiscard]] constexpr Place prepared(const Node* node) const {
     for (const Copy& known : copies_) {
-      if (known.node == node && known.content == Copy::prepared) return known.place;
+      if (known.node == node && known.content == Copy::for_kernel) return known.place;
     }
     return {};
   }
-  constexpr void set_prepared(const Node* node, const Place& where) { copies_.push({node, where, Copy::prepared}); }
+  constexpr void set_prepared(const Node* node, const Place& where) { copies_.push({node, where, Copy::for_kernel}); }
 
   /// Emits a step for the back end's kernel of the op, whose operands are the inputs and then the outputs. If that can
   /// report finished rows of its only output, `row` is their length.
@@ -304,7 +304,7 @@ class Lowering {
     const Node* node = nullptr;
     Place place;
     /// Prepared elements are in a layout that strides cannot describe.
-    enum Content : std::uint8_t { elements, prepared, offsets } content = elements;
+    enum Content : std::uint8_t { elements, for_kernel, offsets } content = elements;
     Extent length{}, pitch{};  ///< Of the table that offsets point into.
   };
 
