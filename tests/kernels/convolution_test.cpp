@@ -33,15 +33,14 @@ void for_each_term(const ConvShape& s, Visit visit) {
   }
 }
 
-template <class T>
 bool takes_winograd(const ConvShape& s, const cpu::Correlation& direction) {
-  return cpu::admits_winograd<T>(s) && cpu::winograd::Squares(direction).repay();
+  return cpu::admits_winograd(s) && cpu::winograd::Squares(direction).repay();
 }
 
 /// None for the direct method. For Winograd's, 1e-5 of the root mean square in float, and as many roundings in double.
 template <class T>
 T tolerance(const ConvShape& s, const cpu::Correlation& direction, const Buffer<T>& expected) {
-  if (!takes_winograd<T>(s, direction)) {
+  if (!takes_winograd(s, direction)) {
     return 0;
   }
   T squares = 0;
@@ -194,7 +193,7 @@ TEMPLATE_TEST_CASE("Winograd's method takes any size and padding", "[convolution
                         random.among({12, 16, 19, 24, 32, 48}), random.among({13, 16, 24, 40, 67, 80}), 3);
     s.height = padded(s.height.in, 3, random.among({0, 1, 1, 2, 7}));
     s.width = padded(s.width.in, 3, random.among({0, 1, 1, 2, 7}));
-    if (std::min(s.height.out, s.width.out) > 0 && takes_winograd<TestType>(s, s.forwards())) {
+    if (std::min(s.height.out, s.width.out) > 0 && takes_winograd(s, s.forwards())) {
       check<TestType>(random, s);
       ++checked;
     }
@@ -214,7 +213,7 @@ TEMPLATE_TEST_CASE("Winograd's method takes pillars of any length, and any taps 
     const ConvShape s{{random.between(1, 2), random.among({16, 21, 32}), random.among({16, 17, 80}), 1,
                        axis(longest, random.among({1, 2, 3, 3, 4})), axis(9, 3), axis(9, 3)}};
     if (std::min({s.depth.out, s.height.out, s.width.out}) > 0 && output_pixels(s) < 1500 &&
-        takes_winograd<TestType>(s, s.forwards())) {
+        takes_winograd(s, s.forwards())) {
       check<TestType>(random, s);
       ++checked;
     }
@@ -224,12 +223,12 @@ TEMPLATE_TEST_CASE("Winograd's method takes pillars of any length, and any taps 
 TEST_CASE("Winograd's method spans rows longer than a block, and leaves few squares alone", "[convolution]") {
   const ThreadCount threads(2);
   constexpr ConvShape wide = layer(1, 7, 230, 16, 32, 3);
-  REQUIRE(takes_winograd<float>(wide, wide.backwards()));
+  REQUIRE(takes_winograd(wide, wide.backwards()));
   Random random(10);
   check<float, wide>(random, wide);
   constexpr ConvShape small = layer(1, 7, 7, 256, 256, 3);
-  CHECK_FALSE(takes_winograd<float>(small, small.forwards()));
-  STATIC_REQUIRE_FALSE(cpu::admits_winograd<float>(layer(unknown, 32, 32, 16, 32, 3, 2)));
+  CHECK_FALSE(takes_winograd(small, small.forwards()));
+  STATIC_REQUIRE_FALSE(cpu::admits_winograd(layer(unknown, 32, 32, 16, 32, 3, 2)));
 }
 
 TEST_CASE("an infinity or a NaN reaches only the windows that hold it", "[convolution]") {
@@ -238,13 +237,23 @@ TEST_CASE("an infinity or a NaN reaches only the windows that hold it", "[convol
   const ConvShape s = GENERATE(layer(4, 18, 27, 16, 16, 3), deepened(centred(3, 3), layer(2, 18, 27, 16, 16, 3)));
   // In a volume it is a middle slice, since the padding's zeros would make NaNs that the naive loop skips.
   const Index image = GENERATE(0, 1) * (s.depth.in == 1 ? 2 : 3) + s.depth.in / 2;
-  REQUIRE(takes_winograd<float>(s, s.forwards()));
+  REQUIRE(takes_winograd(s, s.forwards()));
   Random random(11);
   auto x = random.numbers<float>(input_size(s));
   auto dy = random.numbers<float>(output_size(s));
   x[((image * 18 + 14) * 27 + 6) * 16 + 3] = odd;
   dy[((image * 18 + 2) * 27 + 21) * 16 + 12] = -odd;
   check(s, x, random.numbers<float>(weight_size(s)), dy);
+}
+
+TEST_CASE("Winograd's method takes fewer channels than fill a vector", "[convolution]") {
+  const ThreadCount threads(1);
+  Random random(13);
+  for (const ConvShape& s : {layer(2, 18, 27, 12, 15, 3), layer(2, 18, 27, 13, 40, 3),
+                             deepened(centred(3, 3), layer(1, 9, 14, 14, 12, 3))}) {
+    REQUIRE(takes_winograd(s, s.forwards()));
+    check<float>(random, s);
+  }
 }
 
 TEST_CASE("convolution takes constant fields", "[convolution]") {
@@ -254,6 +263,7 @@ TEST_CASE("convolution takes constant fields", "[convolution]") {
   Random random(4);
   check<float, dense>(random, dense);
   check<float, depthwise>(random, layer(2, 9, 7, 12, 12, 3, 1, 12));
+  check<float, depthwise>(random, layer(1, 3, 21, 12, 12, 3, 1, 12));
 }
 
 TEMPLATE_TEST_CASE("depthwise convolution slides over any size and padding", "[convolution]", float, double) {
@@ -287,14 +297,16 @@ Buffer<T> planes_of(const Buffer<T>& images, Index batch, Index channels) {
   return planes;
 }
 
-/// Checks all three directions on random windows of stride 1. `Taps` are those down the window, if they are known.
-template <class T, Index In, Index Out, Index Groups = 1, Index Taps = unknown>
+/// Checks all three directions on random windows of stride 1. `Taps` are those down the window, and `Across` those
+/// along its rows, if they are known.
+template <class T, Index In, Index Out, Index Groups = 1, Index Taps = unknown, Index Across = unknown>
 void check_planar(Random& random) {
   constexpr WindowAxis any_axis = sliding(unknown, unknown, unknown, 1, unknown, unknown);
-  constexpr ConvShape known{{unknown, In, Out, Groups, any_axis,
-                             sliding(unknown, unknown, Taps, 1, unknown, Taps == unknown ? unknown : 1), any_axis},
-                            0,
-                            1};
+  constexpr ConvShape known{
+      {unknown, In, Out, Groups, any_axis, sliding(unknown, unknown, Taps, 1, unknown, Taps == unknown ? unknown : 1),
+       sliding(unknown, unknown, Across, 1, unknown, unknown)},
+      0,
+      1};
   for (int trial = 0; trial < 40; ++trial) {
     const Index most_padding = random.among({0, 1, 1, 11});
     const Index most_taps = random.among({1, 3, 3, 4});
@@ -308,8 +320,10 @@ void check_planar(Random& random) {
       return axis(longest, random.between(1, most_taps), random.among({1, 1, 3}));
     };
     const Index height = random.among({1, 4, 20, 70});
+    const Index width = height == 1 ? 2500 : 40;
     const ConvShape s{{random.among({0, 1, 1, 2, 3}), In, Out, Groups, trial % 4 == 0 ? any(3) : flat,
-                       Taps == unknown ? any(height) : axis(height, Taps, 1), any(height == 1 ? 2500 : 40)},
+                       Taps == unknown ? any(height) : axis(height, Taps, 1),
+                       Across == unknown ? any(width) : axis(width, Across, random.among({1, 1, 9}))},
                       0,
                       1};
     INFO(describe(s));
@@ -337,6 +351,9 @@ TEST_CASE("planar convolution takes any window of stride 1", "[convolution]") {
   check_planar<float, 7, 2>(random);
   check_planar<float, 3, 6, 3, 5>(random);
   check_planar<double, 3, 1, 1, 2>(random);
+  STATIC_REQUIRE(cpu::planar::suits_shifts(8, 2, 7));
+  check_planar<float, 1, 8, 1, unknown, 3>(random);
+  check_planar<double, 16, 4, 2, unknown, 7>(random);
 }
 
 TEST_CASE("convolution takes extents of zero", "[convolution]") {

@@ -6,6 +6,7 @@
 #include <statigrad/backend/cpu/conv/correlation.hpp>
 #include <statigrad/backend/cpu/conv/depthwise.hpp>
 #include <statigrad/backend/cpu/conv/planar.hpp>
+#include <statigrad/backend/cpu/conv/planar_shifts.hpp>
 #include <statigrad/backend/cpu/conv/winograd.hpp>
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/plan/geometry.hpp>
@@ -74,23 +75,23 @@ Method<T> method_for(const ConvShape& shape) {
 }
 
 /// Whether Winograd's method applies, or with `unknown` fields, whether it may.
-template <class T>
 constexpr bool admits_winograd(const ConvShape& s) {
   const auto is_dense = [](const auto& axis) { return may_be(axis.stride, 1) && may_be(axis.dilation, 1); };
   return may_be(s.is_direct, 0) && may_be(s.groups, 1) && may_be(s.height.kernel, winograd::filter_side) &&
          may_be(s.width.kernel, winograd::filter_side) && is_dense(s.depth) && is_dense(s.height) &&
          is_dense(s.width) &&
          (s.in_channels == unknown || s.out_channels == unknown || s.depth.kernel == unknown ||
-          winograd::suits_channels<T>(s.in_channels, s.out_channels, s.depth.kernel));
+          winograd::suits_channels(s.in_channels, s.out_channels, s.depth.kernel));
 }
 
 /// Whether the constant fields show that the depthwise kernel applies. It takes each slice of a volume as an image.
 template <class T>
 constexpr bool is_depthwise(const ConvShape& s) {
   const auto is_dense = [](const auto& axis) { return axis.stride == 1 && axis.dilation == 1; };
-  return s.groups >= lanes<T> && s.in_channels == s.groups && s.out_channels == s.groups && is_dense(s.depth) &&
-         is_dense(s.height) && is_dense(s.width) && s.depth.kernel == 1 && s.depth.padding_before == 0 &&
-         s.depth.padding_after == 0 && s.width.kernel >= 2 && s.width.kernel <= depthwise::widest_filter;
+  return s.groups >= depthwise::fewest_channels<T> && s.in_channels == s.groups && s.out_channels == s.groups &&
+         is_dense(s.depth) && is_dense(s.height) && is_dense(s.width) && s.depth.kernel == 1 &&
+         s.depth.padding_before == 0 && s.depth.padding_after == 0 && s.width.kernel >= 2 &&
+         s.width.kernel <= depthwise::widest_filter;
 }
 
 /// A convolution or its adjoint, by Winograd's method if that is faster than the `direct` one. All layers share it.
@@ -99,7 +100,7 @@ template <class T, bool MayAdmitWinograd>
                                          const T* source, const T* weights, T* target, Finish finish) {
   const Correlation correlation = backwards ? shape.backwards() : shape.forwards();
   if constexpr (MayAdmitWinograd) {
-    if (admits_winograd<T>(shape) && winograd::Squares(correlation).repay()) {
+    if (admits_winograd(shape) && winograd::Squares(correlation).repay()) {
       winograd::correlate(correlation, direct, source, weights, target, finish);
       return;
     }
@@ -113,7 +114,7 @@ template <class T, bool MayAdmitWinograd>
                                                const T* x, const T* dy, T* dw) {
   const Correlation forwards = shape.forwards();
   if constexpr (MayAdmitWinograd) {
-    if (admits_winograd<T>(shape) && winograd::Squares(forwards).repay()) {
+    if (admits_winograd(shape) && winograd::Squares(forwards).repay()) {
       const bool adjoint_idles_fewer_lanes =
           slot_count<T>(shape.in_channels) * shape.out_channels < slot_count<T>(shape.out_channels) * shape.in_channels;
       if (adjoint_idles_fewer_lanes ? winograd::try_weight_gradient(shape.backwards(), dy, x, dw)
@@ -130,8 +131,21 @@ template <class T, bool MayAdmitWinograd>
 template <class T, ConvShape Known, bool Backwards>
 void correlate_planar(const ConvShape& shape, const T* source, const T* weights, T* target) {
   constexpr Index targets = (Backwards ? Known.in_channels : Known.out_channels) / Known.groups;
-  constexpr planar::Tile<T> tile = planar::tile_for<T, targets, Known.height.dilation == 1 ? Known.height.kernel : 1>();
-  planar::correlate(Backwards ? shape.backwards() : shape.forwards(), tile, source, weights, target);
+  constexpr Index sources = (Backwards ? Known.out_channels : Known.in_channels) / Known.groups;
+  constexpr Index width = Backwards ? Known.width.out : Known.width.in;
+  constexpr bool may_shift =
+      planar::suits_shifts(sources, targets, Known.width.kernel) && (width == unknown || width >= lanes<T>);
+  const Correlation correlation = Backwards ? shape.backwards() : shape.forwards();
+  if constexpr (may_shift) {
+    constexpr planar::ShiftingTile<T> tile = planar::shifting_tile_for<T, targets, Known.width.kernel>();
+    if (correlation.across.source >= lanes<T>)
+      return planar::correlate_by_shifts(correlation, tile, source, weights, target);
+  }
+  if constexpr (!may_shift || width == unknown) {
+    constexpr planar::Tile<T> tile =
+        planar::tile_for<T, targets, Known.height.dilation == 1 ? Known.height.kernel : 1>();
+    planar::correlate(correlation, tile, source, weights, target);
+  }
 }
 
 /// A tile shares each load among its target channels, so the adjoint is the quicker if the outputs are very few.
@@ -154,10 +168,10 @@ void convolve(const ConvShape& shape, const T* x, const T* w, T* y, Finish finis
   if constexpr (Known.is_planar == 1) {
     correlate_planar<T, Known, false>(shape, x, w, y);
   } else if constexpr (is_depthwise<T>(Known)) {
-    depthwise::correlate<T, Known.width.kernel>(shape.forwards(), x, w, y, finish);
+    depthwise::correlate<T, Known.width.kernel, lesser(Known.groups, lanes<T>)>(shape.forwards(), x, w, y, finish);
   } else {
-    correlate_fastest<T, admits_winograd<T>(Known)>(shape, /*backwards=*/false,
-                                                    method_for<T, Known, false, false>(shape), x, w, y, finish);
+    correlate_fastest<T, admits_winograd(Known)>(shape, /*backwards=*/false, method_for<T, Known, false, false>(shape),
+                                                 x, w, y, finish);
   }
 }
 
@@ -168,10 +182,10 @@ void convolve_input_gradient(const ConvShape& shape, const T* dy, const T* w, T*
   if constexpr (Known.is_planar == 1) {
     correlate_planar<T, Known, true>(shape, dy, w, dx);
   } else if constexpr (is_depthwise<T>(Known)) {
-    depthwise::correlate<T, Known.width.kernel>(shape.backwards(), dy, w, dx, finish);
+    depthwise::correlate<T, Known.width.kernel, lesser(Known.groups, lanes<T>)>(shape.backwards(), dy, w, dx, finish);
   } else {
-    correlate_fastest<T, admits_winograd<T>(Known)>(shape, /*backwards=*/true, method_for<T, Known, true, false>(shape),
-                                                    dy, w, dx, finish);
+    correlate_fastest<T, admits_winograd(Known)>(shape, /*backwards=*/true, method_for<T, Known, true, false>(shape),
+                                                 dy, w, dx, finish);
   }
 }
 
@@ -181,15 +195,15 @@ void convolve_weight_gradient(const ConvShape& shape, const T* x, const T* dy, T
   if constexpr (Known.is_planar == 1) {
     planar_weight_gradient<T, Known>(shape, x, dy, dw);
   } else if constexpr (is_depthwise<T>(Known)) {
-    depthwise::weight_gradient<T, Known.width.kernel>(shape.forwards(), x, dy, dw);
+    depthwise::weight_gradient<T, Known.width.kernel, lesser(Known.groups, lanes<T>)>(shape.forwards(), x, dy, dw);
   } else {
     // A correlation and its adjoint have the same weight gradient. The adjoint's lanes hold input channels, which is
     // better if output channels are too few to fill them.
     const Method<T> forwards = method_for<T, Known, false, true>(shape);
     const Method<T> backwards = method_for<T, Known, true, true>(shape);
     const bool takes_adjoint = backwards.cost < forwards.cost && shape.backwards().phases() == 1;
-    fastest_weight_gradient<T, admits_winograd<T>(Known)>(shape, takes_adjoint, takes_adjoint ? backwards : forwards, x,
-                                                          dy, dw);
+    fastest_weight_gradient<T, admits_winograd(Known)>(shape, takes_adjoint, takes_adjoint ? backwards : forwards, x,
+                                                       dy, dw);
   }
 }
 

@@ -2,6 +2,7 @@
 #ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/conv/correlation.hpp>
+#include <statigrad/backend/cpu/conv/few_targets.hpp>
 #include <statigrad/backend/cpu/conv/unfolding.hpp>
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/matmul/product.hpp>
@@ -42,11 +43,14 @@ constexpr Method<T> choose_method(const Correlation& shape, bool for_weight_grad
     }
   }
   if (!for_weight_gradient && (shape.groups == 1 || shape.sources % width == 0)) {
-    constexpr Index cost_of_summing_lanes = 10;
+    constexpr Index cost_of_summing_lanes = 5;
     const Index cost = shape.target_channels() *
                        (divide_up(shape.sources, width) * shape.taps() + cost_of_summing_lanes * shape.phases());
     if (cost < best.cost) {
-      best = {LanesHold::sources, multiply<T, Pairing::lanewise>, cost};
+      const auto kernel = shape.targets % 3 == 0   ? multiply_and_sum_lanes<T, 3>
+                          : shape.targets % 2 == 0 ? multiply_and_sum_lanes<T, 2>
+                                                   : multiply_and_sum_lanes<T, 1>;
+      best = {LanesHold::sources, kernel, cost};
     }
   }
   return best;
@@ -80,32 +84,6 @@ template <class T>
   }
 }
 
-/// The same with sources in the lanes: each target channel takes a product one vector wide, and a sum of its lanes.
-template <class T>
-[[gnu::noinline]] void multiply_and_sum_lanes(const Correlation& shape, const Method<T>& method,
-                                              const Product<T>& product) {
-  constexpr Index block = 128;
-  alignas(64) T sums[block * lanes<T>];
-  Index sum_rows[block];
-  fill_offsets(sum_rows, block, 0, lanes<T>);
-  for (Index row = 0; row < product.rows; row += block) {
-    for (Index channel = 0; channel < shape.target_channels(); ++channel) {
-      Product<T> part = product;
-      part.rows = lesser(block, product.rows - row);
-      part.columns = lanes<T>;
-      part.a += channel / shape.targets * shape.sources;
-      part.a_rows += row;
-      part.b += channel * lanes<T>;
-      part.c = sums;
-      part.c_rows = sum_rows;
-      method.multiply(part);
-      for (Index i = 0; i < part.rows; ++i) {
-        product.c[product.c_rows[row + i] + channel] = sum_lanes(load(sums + i * lanes<T>));
-      }
-    }
-  }
-}
-
 /// Lays weights out as `[depth][target channel][source within the chunk]`, with the depths in the unfolding's order.
 template <class T>
 [[gnu::noinline]] void pack_weights(const Correlation& shape, const Unfolding<T>& unfolding, const T* weights,
@@ -116,25 +94,37 @@ template <class T>
   if (shape.sources % chunk != 0) {
     clear(packed, unfolding.chunks() * shape.taps() * row_size);
   }
-  constexpr Index work_per_weight = 32;
-  parallel_for(shape.sources, threads_for(work_per_weight * shape.weight_size()),
-               [&](Index begin, Index end, int) __attribute__((noinline)) {
-                 for (Index source = begin; source < end; ++source) {
-                   for (Index phase = 0; phase < shape.phases(); ++phase) {
-                     const Interval taps = unfolding.taps(phase);
-                     T* row = packed + (unfolding.depths(phase).begin + source / chunk * taps.size()) * row_size +
-                              source % chunk;
-                     for (Index i = taps.begin; i < taps.end; ++i) {
-                       for (Index group = 0; group < shape.groups; ++group) {
-                         const T* from = weights + shape.weight_offset(group, source, 0) + unfolding.sorted_taps()[i];
-                         for (Index target = 0; target < shape.targets; ++target, row += chunk) {
-                           *row = from[target * target_stride];
-                         }
-                       }
-                     }
-                   }
-                 }
-               });
+  // An adjoint's rows are gathered the quickest by transposing all weights into `[tap][source][target]` first.
+  const bool has_rows = shape.backwards() && shape.groups == 1 && chunk == 1 && shape.targets >= lanes<T>;
+  const bool transposes = has_rows && shape.taps() > 1;
+  const Scratch<T> by_tap(transposes ? shape.weight_size() : 0);
+  if (transposes) transpose_matrices({1, shape.sources * shape.targets, shape.taps()}, weights, by_tap.data());
+  const T* const rows = transposes ? by_tap.data() : weights;
+  const Index work_per_weight = has_rows ? 8 : 32;
+  parallel_for(
+      shape.sources, threads_for(work_per_weight * shape.weight_size()),
+      [&](Index begin, Index end, int) __attribute__((noinline)) {
+        for (Index source = begin; source < end; ++source) {
+          for (Index phase = 0; phase < shape.phases(); ++phase) {
+            const Interval taps = unfolding.taps(phase);
+            T* row =
+                packed + (unfolding.depths(phase).begin + source / chunk * taps.size()) * row_size + source % chunk;
+            for (Index i = taps.begin; i < taps.end; ++i) {
+              if (has_rows) {
+                copy_elements(rows + (unfolding.sorted_taps()[i] * shape.sources + source) * row_size, row_size, row);
+                row += row_size;
+                continue;
+              }
+              for (Index group = 0; group < shape.groups; ++group) {
+                const T* from = weights + shape.weight_offset(group, source, 0) + unfolding.sorted_taps()[i];
+                for (Index target = 0; target < shape.targets; ++target, row += chunk) {
+                  *row = from[target * target_stride];
+                }
+              }
+            }
+          }
+        }
+      });
 }
 
 /// Computes some rows of cells, from a source that is not empty.
@@ -176,16 +166,13 @@ template <class T>
                                  .a_depths = unfolding.depth_offsets() + depths.begin,
                                  .b = repacks ? packed.data() + depths.begin * packed_row : weights,
                                  .b_row = repacks ? packed_row : 1,
-                                 .b_column = repacks ? 1 : depths.size(),
+                                 .b_column = repacks ? unfolding.chunk_size() : depths.size(),
                                  .c = target + written.begin,
                                  .c_rows = pixels.targets,
                                  .accumulate = false,
                                  .lookahead = &lookahead};
-        if (method.lanes_hold == LanesHold::sources) {
-          multiply_and_sum_lanes(shape, method, product);
-        } else {
-          multiply_groups(shape, method, product, shares.columns(share));
-        }
+        multiply_groups(shape, method, product,
+                        method.lanes_hold == LanesHold::sources ? Interval{0, shape.targets} : shares.columns(share));
       }
       if (!shares.splits_columns()) {
         finish(written.begin, written.end);

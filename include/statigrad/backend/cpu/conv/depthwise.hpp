@@ -9,20 +9,30 @@
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
+#include <statigrad/backend/cpu/transpose.hpp>
 
 #define STATIGRAD_KERNELS "conv/depthwise.hpp"
 #include <statigrad/backend/cpu/each_isa.hpp>
 #pragma once
 #else
 
-// Images are channels-last, with at least a vector of channels. Each slice of a volume counts as an image. Filters are
-// `[tap][slot]`, as channel_slots.hpp says.
+// Images are channels-last, and their channels fill `Filled` lanes of a vector. Each slice of a volume counts as an
+// image. Filters are `[tap][slot]`, as channel_slots.hpp says.
 namespace statigrad::detail::cpu::STATIGRAD_ISA::depthwise {
 
 inline constexpr int run_length = 8;
 
 /// The most taps in a row of a filter that fit in the registers beside a run.
 inline constexpr int widest_filter = 7;
+
+/// Fewer than fill a vector take masks, which only AVX-512 makes cheap.
+template <class T>
+inline constexpr Index fewest_channels = vector_bytes == 64 ? 2 : lanes<T>;
+
+template <Index Filled, class T>
+[[gnu::always_inline]] inline Vector<T> load_channels(const T* source) {
+  return Filled == lanes<T> ? load(source) : load_first(source, Filled);
+}
 
 /// A row of the target, and the rows of the source that it reads.
 struct Row {
@@ -61,14 +71,14 @@ struct Row {
 };
 
 /// Calls `visit(value, pixel, tap)` for each pixel of a run and each tap by which it reads the source at `first`.
-template <int Taps, class T>
+template <int Taps, Index Filled, class T>
 [[gnu::always_inline]] inline void for_each_term(const T* source, Index first, Index channels, unsigned inside,
                                                  const auto& visit) {
 #pragma GCC unroll 16
   for (int column = 0; column < run_length + Taps - 1; ++column, first += channels) {
     asm("" : "+r"(first), "+r"(inside));  // Or GCC works out each offset and each bit beforehand, and spills them.
     if (__builtin_expect((inside & 1U << column) == 0, 0)) continue;
-    const Vector<T> value = opaque(load(source + first));
+    const Vector<T> value = opaque(load_channels<Filled>(source + first));
 #pragma GCC unroll 8
     for (int tap = 0; tap < Taps; ++tap) {
       if (column >= tap && column - tap < run_length) visit(value, column - tap, tap);
@@ -76,7 +86,7 @@ template <int Taps, class T>
   }
 }
 
-template <class T, int Taps>
+template <class T, int Taps, Index Filled>
 [[gnu::noinline]] void correlate_row(const Row row, const T* source, const T* filters, T* target) {
   const Index channels = row.channels;
   const Index slots = slot_count<T>(channels);
@@ -92,22 +102,23 @@ template <class T, int Taps>
         Vector<T> filter[Taps];
 #pragma GCC unroll 8
         for (int tap = 0; tap < Taps; ++tap) filter[tap] = opaque(load(filters + (y * Taps + tap) * slots + slot));
-        for_each_term<Taps>(source, first, channels, inside,
-                            [&](Vector<T> value, int pixel, int tap) __attribute__((always_inline)) {
-                              sums[pixel] = multiply_add(value, filter[tap], sums[pixel]);
-                            });
+        for_each_term<Taps, Filled>(source, first, channels, inside,
+                                    [&](Vector<T> value, int pixel, int tap) __attribute__((always_inline)) {
+                                      sums[pixel] = multiply_add(value, filter[tap], sums[pixel]);
+                                    });
       }
       Index at = row.target + x * channels + channel;
 #pragma GCC unroll 8
       for (int pixel = 0; pixel < run_length; ++pixel, at += channels) {
-        if (__builtin_expect(pixel < count, 1)) store(target + at, sums[pixel]);
+        if (__builtin_expect(pixel >= count, 0)) continue;
+        Filled == lanes<T> ? store(target + at, sums[pixel]) : store_first(target + at, sums[pixel], Filled);
       }
     }
   }
 }
 
 /// Adds a row's part of the weight gradient to `filters`.
-template <class T, int Taps>
+template <class T, int Taps, Index Filled>
 [[gnu::noinline]] void add_up_row(const Row row, const T* source, const T* target_gradient, T* filters) {
   const Index channels = row.channels;
   const Index slots = slot_count<T>(channels);
@@ -121,7 +132,7 @@ template <class T, int Taps>
       Index at = row.target + x * channels + channel;
 #pragma GCC unroll 8
       for (int pixel = 0; pixel < run_length; ++pixel, at += channels) {
-        if (__builtin_expect(pixel < count, 1)) gradients[pixel] = load(target_gradient + at);
+        if (__builtin_expect(pixel < count, 1)) gradients[pixel] = load_channels<Filled>(target_gradient + at);
       }
       Index first = row.source + (x + row.left) * channels + channel;
       for (Index y = row.taps.begin; y < row.taps.end; ++y, first += row.source_width * channels) {
@@ -129,10 +140,10 @@ template <class T, int Taps>
         Vector<T> sums[Taps];
 #pragma GCC unroll 8
         for (int tap = 0; tap < Taps; ++tap) sums[tap] = load(filter + tap * slots);
-        for_each_term<Taps>(source, first, channels, inside,
-                            [&](Vector<T> value, int pixel, int tap) __attribute__((always_inline)) {
-                              sums[tap] = multiply_add(value, gradients[pixel], sums[tap]);
-                            });
+        for_each_term<Taps, Filled>(source, first, channels, inside,
+                                    [&](Vector<T> value, int pixel, int tap) __attribute__((always_inline)) {
+                                      sums[tap] = multiply_add(value, gradients[pixel], sums[tap]);
+                                    });
 #pragma GCC unroll 8
         for (int tap = 0; tap < Taps; ++tap) store(filter + tap * slots, sums[tap]);
       }
@@ -141,29 +152,35 @@ template <class T, int Taps>
 }
 
 /// `Taps` are those in a row of the filter.
-template <class T, int Taps>
+template <class T, int Taps, Index Filled>
 [[gnu::noinline]] void correlate(const Correlation& shape, const T* source, const T* weights, T* target,
                                  Finish finish) {
   const Index taps = shape.taps();
   const Index slots = slot_count<T>(shape.groups);
   const Scratch<T> filters(taps * slots);
-  for (Index slot = 0; slot < slots; ++slot) {
-    const T* const filter = weights + (channel_in_slot<T>(slot - slot % lanes<T>, shape.groups) + slot % lanes<T>)*taps;
-    for (Index tap = 0; tap < taps; ++tap) {
-      filters.data()[tap * slots + slot] = filter[shape.backwards() ? taps - 1 - tap : tap];
-    }
+  if (Filled < lanes<T>) clear(filters.data(), taps * slots);
+  for (Index slot = 0; slot < slots; slot += lanes<T>) {
+    // The adjoint's filter is rotated by half a turn.
+    transpose_block(weights + channel_in_slot<T>(slot, shape.groups) * taps, taps, Filled, taps,
+                    filters.data() + (shape.backwards() ? (taps - 1) * slots : 0) + slot,
+                    shape.backwards() ? -slots : slots);
   }
   parallel_for(shape.cell_rows(), threads_for(shape.flops()), [&](Index begin, Index end, int) {
     for (Index number = begin; number < end; ++number) {
       const Row row(shape, number);
-      correlate_row<T, Taps>(row, source, filters.data(), target);
+      correlate_row<T, Taps, Filled>(row, source, filters.data(), target);
       finish(row.target, row.target + row.target_width * row.channels);
     }
   });
 }
 
+template <class T>
+void add_to(T* totals, const T* terms, Index size) {
+  for (Index i = 0; i < size; i += lanes<T>) store(totals + i, load(totals + i) + load(terms + i));
+}
+
 /// The weight gradient of a forward correlation.
-template <class T, int Taps>
+template <class T, int Taps, Index Filled>
 [[gnu::noinline]] void weight_gradient(const Correlation& shape, const T* source, const T* target_gradient,
                                        T* gradient) {
   const Index taps = shape.taps();
@@ -180,18 +197,15 @@ template <class T, int Taps>
     for (; begin < end; begin += block_rows) {
       clear(block, size);
       for (Index number = begin; number < lesser(end, begin + block_rows); ++number) {
-        add_up_row<T, Taps>(Row(shape, number), source, target_gradient, block);
+        add_up_row<T, Taps, Filled>(Row(shape, number), source, target_gradient, block);
       }
-      for (Index i = 0; i < size; i += lanes<T>) store(total + i, load(total + i) + load(block + i));
+      add_to(total, block, size);
     }
   });
-  for (Index channel = 0; channel < shape.groups; ++channel) {
-    for (Index tap = 0; tap < taps; ++tap) {
-      const T* const first = sums.data() + tap * slots + slot_of_channel<T>(channel, shape.groups);
-      T total = *first;
-      for (int share = 1; share < shares; ++share) total += first[2 * share * size];
-      gradient[channel * taps + tap] = total;
-    }
+  T* const total = sums.data();
+  for (int share = 1; share < shares; ++share) add_to(total, total + 2 * share * size, size);
+  for (Index slot = 0; slot < slots; slot += lanes<T>) {
+    transpose_block(total + slot, slots, taps, Filled, gradient + channel_in_slot<T>(slot, shape.groups) * taps, taps);
   }
 }
 

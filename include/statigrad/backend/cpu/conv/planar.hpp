@@ -46,7 +46,7 @@ template <class V, std::size_t Rows, std::size_t Columns>
 /// Some target channels of one group, within a band.
 template <class T, class Target>
 struct Block {
-  const Bands<T>& bands;
+  Offsets offsets;
   const Band<T>& band;
   const T* source;
   Target* target;
@@ -59,7 +59,7 @@ void for_each_block(const Bands<T>& bands, const Band<T>& band, Target* target, 
   const Correlation& shape = bands.shape();
   for (Index group = 0, number = 0; group < shape.groups; ++group) {
     for (Index first = 0; first < shape.targets; first += size) {
-      visit(Block<T, Target>{bands, band, band.source + group * bands.source_group(),
+      visit(Block<T, Target>{bands.offsets(), band, band.source + group * bands.source_group(),
                              target + band.target + (group * shape.targets + first) * bands.target_channel(),
                              lesser(size, shape.targets - first)},
             number++);
@@ -111,9 +111,9 @@ template <class T, int Channels>
 [[gnu::noinline]] void multiply_strips(const Block<T, T>& block, const T* weights) {
   constexpr int length = tile_length(Channels);
   const Band<T> band = block.band;
-  const Index* const terms = block.bands.term_offsets();
-  const Index* const terms_end = terms + block.bands.terms();
-  const Index stride = block.bands.target_channel();
+  const Index* const terms = block.offsets.terms;
+  const Index* const terms_end = terms + block.offsets.term_count;
+  const Index stride = block.offsets.target_channel;
   T* const target = block.target;
   const Index channels = block.channels;
   for (Index first = 0; first < band.all_strips; first += length) {
@@ -145,9 +145,9 @@ inline constexpr int tall_strip = 8;
 template <class T, int Taps>
 [[gnu::noinline]] void slide_down_strips(const Block<T, T>& block, const T* weights) {
   const Band<T> band = block.band;
-  const Index* const terms = block.bands.term_offsets();
-  const Index count = block.bands.terms();
-  const Index pitch = block.bands.source_pitch();
+  const Index* const terms = block.offsets.terms;
+  const Index count = block.offsets.term_count;
+  const Index pitch = block.offsets.source_pitch;
   for (const Strip* strip = band.strips; strip != band.strips + band.all_strips; ++strip) {
     Vector<T> sums[tall_strip]{};
     const T* const window = block.source + strip->source;
@@ -167,7 +167,7 @@ template <class T, int Taps>
         }
       }
     }
-    store_strip(block.target + strip->target, block.bands.shape().across.target, sums, band.rows, band.columns);
+    store_strip(block.target + strip->target, block.offsets.target_pitch, sums, band.rows, band.columns);
   }
 }
 
@@ -210,19 +210,19 @@ template <class T>
 template <class T, int Channels, int Terms>
 [[gnu::noinline]] void add_up_strips(const Block<T, const T>& block, Vector<T>* totals) {
   const Band<T> band = block.band;
-  const Index count = block.bands.terms();
+  const Index count = block.offsets.term_count;
   const Index rest = band.columns % lanes<T>;
   const T* gradients[Channels];
 #pragma GCC unroll 8
   for (int i = 0; i < Channels; ++i) {
-    gradients[i] = block.target + lesser(i, block.channels - 1) * block.bands.target_channel();
+    gradients[i] = block.target + lesser(i, block.channels - 1) * block.offsets.target_channel;
     asm("" : "+r"(gradients[i]));
   }
   for (Index first = 0; first < count; first += Terms, totals += Terms * Channels) {
     const T* sources[Terms];
 #pragma GCC unroll 8
     for (int i = 0; i < Terms; ++i) {
-      sources[i] = block.source + block.bands.term_offsets()[lesser(first + i, count - 1)];
+      sources[i] = block.source + block.offsets.terms[lesser(first + i, count - 1)];
       asm("" : "+r"(sources[i]));
     }
     Vector<T> sums[Terms][Channels]{};

@@ -32,6 +32,13 @@ struct Band {
   Index whole_strips, all_strips;  ///< Those that hold the columns left over come last.
 };
 
+/// Where a group's terms lie from a window, and the strides of a band's source and target.
+struct Offsets {
+  const Index* terms;
+  Index term_count;
+  Index source_pitch, target_pitch, target_channel;
+};
+
 /// What becomes of the columns that do not fill a strip.
 enum class Rest : bool {
   overlaps,  ///< Their strip moves back over its neighbour, if it has one.
@@ -84,13 +91,14 @@ class Bands {
 
   [[nodiscard]] const Correlation& shape() const { return shape_; }
   [[nodiscard]] int shares() const { return shares_; }
-  [[nodiscard]] Index source_pitch() const { return pitch_; }
   [[nodiscard]] Index source_group() const { return shape_.sources * channel_; }
   [[nodiscard]] Index target_channel() const { return shape_.deep.target * shape_.down.target * shape_.across.target; }
 
   /// A group's terms. The taps of one column of a window are neighbours, from the top down.
   [[nodiscard]] Index terms() const { return shape_.sources * shape_.taps(); }
-  [[nodiscard]] const Index* term_offsets() const { return tables_.data(); }
+  [[nodiscard]] Offsets offsets() const {
+    return {tables_.data(), terms(), pitch_, shape_.across.target, target_channel()};
+  }
 
   /// Where each term's weight lies, from the first weight of its target channel.
   [[nodiscard]] const Index* term_weights() const { return tables_.data() + terms(); }

@@ -39,8 +39,8 @@ class Unfolding {
   [[gnu::noinline]] Unfolding(const Correlation& correlation, LanesHold lanes_hold, int threads)
       : shape_(correlation),
         lanes_hold_(lanes_hold),
-        in_place_(lanes_hold == LanesHold::targets && shape_.deep.is_identity() && shape_.down.is_pointwise() &&
-                  shape_.across.is_pointwise()),
+        in_place_(lanes_hold != LanesHold::groups && shape_.sources % chunk_size() == 0 && shape_.deep.is_identity() &&
+                  shape_.down.is_pointwise() && shape_.across.is_pointwise()),
         window_rows_(shape_.down.window()),
         window_columns_(shape_.across.window()),
         width_(in_place_ ? shape_.across.source

@@ -9,6 +9,8 @@
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/simd/vector.hpp>
 
+#include <type_traits>
+
 #define STATIGRAD_KERNELS "conv/winograd_transform.hpp"
 #include <statigrad/backend/cpu/each_isa.hpp>
 #pragma once
@@ -20,6 +22,9 @@ inline constexpr int filter_side = 3;
 inline constexpr int target_side = 4;
 inline constexpr int source_side = target_side + filter_side - 1;
 inline constexpr int points = source_side * source_side;
+
+/// Fewer channels do not repay the transforms.
+inline constexpr int fewest_channels = 12;
 
 /// The transforms of one axis. The points are, in order, 0, a, -a, b, -b and infinity.
 template <class T>
@@ -97,12 +102,19 @@ struct Patch {
   T* rows[Side];     ///< Each row's pixel in the first column that exists.
   Interval columns;  ///< Those that exist. The others read as zero, and are not written.
   Index pitch;       ///< From a pixel to the next in its row.
-  Index channels;    ///< At least a vector's worth.
+  Index channels;
+
+  /// The same square in an array that has a whole vector for each pixel.
+  [[nodiscard]] Patch widened(T* pixels) const {
+    constexpr Index width = lanes<std::remove_const_t<T>>;
+    Patch wide{{}, columns, width, width};
+    for (int y = 0; y < Side; ++y) wide.rows[y] = pixels + y * Side * width;
+    return wide;
+  }
 };
 
-/// Writes the slots of point `p` at `planes + p * plane_size`.
 template <class T, int Side>
-[[gnu::noinline]] void expand_patch(const Patch<const T, Side>& patch, T* __restrict planes, Index plane_size) {
+[[gnu::noinline]] void expand_vectors(const Patch<const T, Side>& patch, T* __restrict planes, Index plane_size) {
   for (Index slot = 0; slot < patch.channels; slot += lanes<T>) {
     Vector<T> halfway[Side][source_side];
     Index at = channel_in_slot<T>(slot, patch.channels);
@@ -137,9 +149,9 @@ template <class T, int Side>
   }
 }
 
-/// The adjoint of `expand_patch`. Returns the sum of what it writes, which is finite only if all of that is.
 template <class T, int Side>
-[[gnu::noinline]] Vector<T> contract_patch(const T* planes, Index plane_size, const Patch<T, Side>& __restrict patch) {
+[[gnu::noinline]] Vector<T> contract_vectors(const T* planes, Index plane_size,
+                                             const Patch<T, Side>& __restrict patch) {
   Vector<T> total{};
   for (Index slot = 0; slot < patch.channels; slot += lanes<T>) {
     Vector<T> halfway[source_side][Side];
@@ -173,6 +185,50 @@ template <class T, int Side>
     }
   }
   return total;
+}
+
+/// Channels that do not fill a vector pass through a copy, since masks in the transforms would slow all others by 3%.
+template <class T, int Side>
+[[gnu::noinline]] void expand_narrow(const Patch<const T, Side>& patch, T* planes, Index plane_size) {
+  alignas(vector_bytes) T pixels[Side * Side * lanes<T>];
+  for (Index x = 0; x < patch.columns.size(); ++x) {
+#pragma GCC unroll 6
+    for (int y = 0; y < Side; ++y) {
+      store(pixels + (y * Side + x) * lanes<T>, load_first(patch.rows[y] + x * patch.pitch, patch.channels));
+    }
+  }
+  expand_vectors(patch.widened(pixels), planes, plane_size);
+}
+
+template <class T, int Side>
+[[gnu::noinline]] Vector<T> contract_narrow(const T* planes, Index plane_size, const Patch<T, Side>& patch) {
+  alignas(vector_bytes) T pixels[Side * Side * lanes<T>];
+  const Vector<T> total = contract_vectors(planes, plane_size, patch.widened(pixels));
+  for (Index x = 0; x < patch.columns.size(); ++x) {
+#pragma GCC unroll 6
+    for (int y = 0; y < Side; ++y) {
+      store_first(patch.rows[y] + x * patch.pitch, load(pixels + (y * Side + x) * lanes<T>), patch.channels);
+    }
+  }
+  return total;
+}
+
+/// Writes the slots of point `p` at `planes + p * plane_size`.
+template <class T, int Side>
+[[gnu::always_inline]] inline void expand_patch(const Patch<const T, Side>& patch, T* planes, Index plane_size) {
+  if constexpr (lanes<T> > fewest_channels) {
+    if (patch.channels < lanes<T>) return expand_narrow(patch, planes, plane_size);
+  }
+  expand_vectors(patch, planes, plane_size);
+}
+
+/// The adjoint of `expand_patch`. Returns the sum of what it writes, which is finite only if all of that is.
+template <class T, int Side>
+[[gnu::always_inline]] inline Vector<T> contract_patch(const T* planes, Index plane_size, const Patch<T, Side>& patch) {
+  if constexpr (lanes<T> > fewest_channels) {
+    if (patch.channels < lanes<T>) return contract_narrow(planes, plane_size, patch);
+  }
+  return contract_vectors(planes, plane_size, patch);
 }
 
 }  // namespace statigrad::detail::cpu::STATIGRAD_ISA::winograd
