@@ -102,7 +102,7 @@ class ChainFinder {
   }
 
   /// Operands that pass their whole buffer give each part of the rows the same part of it.
-  [[nodiscard]] Use use_of(const ir::PlanStep& step, int i, Timing timing) const {
+  [[nodiscard, gnu::cold]] Use use_of(const ir::PlanStep& step, int i, Timing timing) const {
     const bool is_written = plan_.program.operands[step.operands.first + i].is_written;
     if (timing != Timing::within) return is_written ? writes_after : reads_after;
     const Index span = plan_.span_of(step, i);
@@ -117,7 +117,7 @@ class ChainFinder {
     return use == reads_all || use == reads_after ? unsigned{writes_rows | writes_after} : unsigned{any};
   }
 
-  [[nodiscard]] bool is_free(const ir::PlanStep& step, Timing timing) const {
+  [[nodiscard, gnu::cold]] bool is_free(const ir::PlanStep& step, Timing timing) const {
     for (int i = 0; i < step.operands.count; ++i) {
       const Use use = use_of(step, i, timing);
       const int space = plan_.space_of(step.operands.first + i);
@@ -140,7 +140,7 @@ class ChainFinder {
     return divisor;
   }
 
-  [[nodiscard]] bool may_join(const ir::PlanStep& step) const {
+  [[nodiscard, gnu::cold]] bool may_join(const ir::PlanStep& step) const {
     if (step.division.rows < 0 || plan_.rows_of(step) == 0) return false;
     const Index parts = units_with(step);
     const Index idle = (threads_ - parts % threads_) % threads_;
@@ -152,7 +152,7 @@ class ChainFinder {
            is_free(step, Timing::within);
   }
 
-  [[nodiscard]] Traffic traffic_of(const ir::PlanStep& step) const {
+  [[nodiscard, gnu::cold]] Traffic traffic_of(const ir::PlanStep& step) const {
     Traffic own;
     for (int i = 0; i < step.operands.count; ++i) {
       const Index span = plan_.span_of(step, i);

@@ -41,7 +41,7 @@ class Chains {
   List<Timing> timings;
   List<ChainOperand> operands;
 
-  explicit Chains(const ir::Tables& program)
+  [[gnu::cold]] explicit Chains(const ir::Tables& program)
       : all(program.steps.size / 2),
         begun_by(program.steps.size),
         timings(program.steps.size),
@@ -109,7 +109,7 @@ class Chains {
     return chain.levels > 0;
   }
 
-  void fill_room(Chain& chain, const SizedPlan& plan, const Index* operand_offsets) {
+  [[gnu::cold]] void fill_room(Chain& chain, const SizedPlan& plan, const Index* operand_offsets) {
     const ir::Tables& program = plan.program;
     const auto for_each_operand = [&](const auto& visit) {
       for (int index = chain.begin; index < chain.end; ++index) {

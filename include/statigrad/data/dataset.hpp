@@ -25,7 +25,7 @@ inline Handle allocate_batch(DType dtype, Index count, Extents sample) {
 }
 
 /// Some rows of a packed array.
-[[gnu::noinline]] inline Handle gather_rows(const Block& all, std::span<const Index> rows) {
+[[gnu::noinline]] Handle gather_rows(const Block& all, const auto& rows) {
   Handle batch = allocate_batch(all.dtype, static_cast<Index>(rows.size()), {all.extents + 1, all.rank - 1});
   const std::size_t row_bytes = batch->bytes() / rows.size();
   auto* out = static_cast<std::byte*>(batch->data);

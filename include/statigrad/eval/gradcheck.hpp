@@ -71,9 +71,8 @@ class GradientComparison {
     }
     char numbers[96];
     std::snprintf(numbers, sizeof numbers, ": the derivative gives %.9g, finite differences %.9g", derived, measured);
-    result_.message = name + ", element ";
-    append_to(result_.message, Extents{index, variable.rank});
-    result_.message += numbers;
+    result_.message.clear();
+    append_all(result_.message, {name, ", element ", Extents{index, variable.rank}, numbers});
   }
 
   GradcheckOptions options_;

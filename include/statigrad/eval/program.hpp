@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <type_traits>
 
 #include <statigrad/backend/binding_cache.hpp>
@@ -54,7 +53,7 @@ Binding& binding_of() {
   return BindingCache::of<E, G, std::integral_constant<Guess, Level>>(program_of<E, G, Level>);
 }
 
-inline bool guess_holds(const Argument* arguments, std::span<const std::size_t> same) {
+bool guess_holds(const Argument* arguments, const auto& same) {
   for (std::size_t i = 0; i < same.size(); ++i) {
     if (arguments[i] != arguments[same[i]]) return false;
   }

@@ -103,7 +103,8 @@ template <class E>
 inline constexpr Table<Part> part_table = table_from<Part, list_parts<E>>;
 
 /// "blocks.0.conv (Conv2d<8, 8, 3>)", the type alone for a whole model, and nothing for what is in no layer.
-inline std::string label_of(Table<Part> parts, int layer) {
+template <class = void>
+std::string label_of(Table<Part> parts, int layer) {
   if (layer < 0) return {};
   const Part& part = parts[layer];
   return part.name.size() == 0 ? std::string(part.type) : std::string(part.name.data()) + " (" + part.type + ")";

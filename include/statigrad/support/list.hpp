@@ -50,7 +50,7 @@ struct List {
   int capacity = 0;
 
   constexpr List() = default;
-  constexpr explicit List(int count)
+  [[gnu::cold]] constexpr explicit List(int count)
       : items(count > 0 ? new T[static_cast<unsigned>(count)]() : nullptr), size(count), capacity(count) {}
   constexpr List(std::initializer_list<T> values) {
     for (const T& value : values) push(value);

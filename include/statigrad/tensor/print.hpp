@@ -15,7 +15,8 @@
 namespace statigrad {
 namespace detail {
 
-inline std::string padded_left(const std::string& text, std::size_t width, char filler = ' ') {
+template <class = void>
+std::string padded_left(const std::string& text, std::size_t width, char filler = ' ') {
   return std::string(width - std::min(width, text.size()), filler) + text;
 }
 
