@@ -114,7 +114,7 @@ struct GeluTanh {
 /// gradient by x first, and could overflow where the slope is 0 or 1. As single ops, the first two derivatives keep a
 /// loss on forces from storing their parts.
 template <int Order>
-struct Silu {
+struct Silu : Cheap {
   static constexpr const char* name = Order == 0 ? "silu" : Order == 1 ? "silu_slope" : "silu_curvature";
 
   static auto apply(auto /*math*/, auto x, auto share) {

@@ -16,11 +16,14 @@ constexpr const Dims* domain_of(const Node* node) {
   return node->kind->form == Form::reduction ? node->inputs.items[0]->dims : node->dims;
 }
 
-/// Whether computing the node again reads no more memory than loading it would.
+/// Whether computing the node again reads no more memory than loading it would. An input and a function of it count as
+/// one, because the loops of a derivative read them together.
 constexpr bool is_worth_repeating(const Node* node) {
   int full_inputs = 0;
   for (const Node* input : node->inputs) {
-    if (input->dims == node->dims && input->kind->form != Form::constant) ++full_inputs;
+    const bool is_companion = input->kind->form == Form::pointwise && !input->kind->is_cheap &&
+                              input->inputs.size == 1 && input->inputs.items[0]->id == node->inputs.items[0]->id;
+    if (input->dims == node->dims && input->kind->form != Form::constant && !is_companion) ++full_inputs;
   }
   return node->kind->is_cheap && full_inputs <= 1;
 }
