@@ -148,7 +148,8 @@ struct Convolution {
     }
     if (!in.is_static() || !out.is_static() || !groups.is_static()) return false;
     const Index fewer = std::min(in.factor, out.factor);
-    return fewer >= 1 && fewer < 12 && std::max(in.factor, out.factor) <= 64 &&
+    const Index ample = groups == in && groups == out ? 16 : 12;  // Winograd's method is of no use to a depthwise one.
+    return fewer >= 1 && fewer < ample && std::max(in.factor, out.factor) <= 64 &&
            (!width.is_static() || width.factor >= 8);
   }
 
