@@ -84,8 +84,15 @@ static_assert(mlp.steps.size == 4 && mlp.steps[0].has_epilogue && mlp.steps[2].h
 static_assert(steps_named(plan<decltype(sg::mse_loss(MlpOutput(), sg::Tensor<float, batch, 2>()))>, "copy") == 0);
 
 // Channels stay last from the first convolution to the last, forward and backward: only the input is transposed.
-using Convolutions = sg::Sequential<sg::Conv2d<3, 4, 3>, sg::ReLU<>, sg::MaxPool2d<2>, sg::Conv2d<4, 5, 3>, sg::Tanh<>>;
-static_assert(steps_named(plan<decltype(sg::sum(Convolutions()(sg::Tensor<float, batch, 3, 12, 12>())))>, "copy") == 1);
+template <int Width>
+using Convolutions =
+    sg::Sequential<sg::Conv2d<3, Width, 3>, sg::ReLU<>, sg::MaxPool2d<2>, sg::Conv2d<Width, 16, 3>, sg::Tanh<>>;
+using Images = sg::Tensor<float, batch, 3, 12, 12>;
+static_assert(steps_named(plan<decltype(sg::sum(Convolutions<16>()(Images())))>, "copy") == 1);
+
+// Convolutions of few channels keep them first, and so transpose nothing.
+using Narrow = sg::Sequential<sg::Conv2d<3, 4, 3>, sg::Tanh<>, sg::Conv2d<4, 5, 3>, sg::Tanh<>>;
+static_assert(steps_named(plan<decltype(sg::sum(Narrow()(Images())))>, "copy") == 0);
 
 // In predict, batch norm and the activation are the convolution's epilogue: no other step touches the image.
 using Normalized = sg::Sequential<sg::Conv2d<1, 4, 3, {.bias = false}>, sg::BatchNorm2d<4>, sg::ReLU<>>;

@@ -163,12 +163,16 @@ struct Convolution {
     const auto is_alike = [&](const Node* image) {
       return image->dims->size == node.dims->size && image->dims->items[1] == channels;
     };
+    // Clang would otherwise instantiate their `lower` here, before this function has a definition.
+    using Forward = Deferred<Convolution<Side::y>, Convolution>;
+    using Transposed = Deferred<Convolution<Side::x>, Convolution>;
+    using OfWeight = Deferred<Convolution<Side::w>, Convolution>;
     for (const Node* other : node.graph->nodes) {
-      if (!other->kind->slides_window || is<Convolution<Side::w>>(other)) continue;
-      const bool is_forward = is<Convolution<Side::y>>(other);
-      const bool is_transposed = is<Convolution<Side::x>>(other);
-      if (is_forward && Convolution<Side::y>::suits_planes(*other)) continue;
-      if (is_transposed && Convolution<Side::x>::suits_planes(*other)) continue;
+      if (!other->kind->slides_window || is<OfWeight>(other)) continue;
+      const bool is_forward = is<Forward>(other);
+      const bool is_transposed = is<Transposed>(other);
+      if (is_forward && Forward::suits_planes(*other)) continue;
+      if (is_transposed && Transposed::suits_planes(*other)) continue;
       if (is_alike(other) || is_alike(other->inputs[is_transposed ? 1 : 0])) return false;
     }
     return true;

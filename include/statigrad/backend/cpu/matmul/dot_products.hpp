@@ -106,8 +106,9 @@ class DotProducts {
       const Index column = lesser(next, b.columns - tile_columns);  // The last tile may overlap the one before.
       const T* const columns = b.data + column * b_column_;
       ahead_ = reinterpret_cast<std::uintptr_t>(columns) + static_cast<std::uintptr_t>(tile_bytes);
+      const int ragged_columns = rest > 0 ? tile_columns : 0;
 #pragma GCC unroll 1
-      for (int j = 0; rest > 0 && j < tile_columns; ++j) {
+      for (int j = 0; j < ragged_columns; ++j) {
         store(last_groups_ + j * group, load_first<T, group>(columns + j * b_column_ + b.rows - rest, rest));
       }
       for (Index k = 0; k < b.rows; k += depth) {
