@@ -110,16 +110,17 @@ void check(Random& random, const AttentionShape& s) {
 
   // A key's gradient sums a term of about 1 for each query.
   const T tolerance = std::numeric_limits<T>::epsilon() * static_cast<T>(32 + 4 * s.queries);
-  Buffer<T> output(expected.output.size());
-  cpu::attend(s, inputs, output.data());
-  require_equal(output, expected.output, tolerance);
-  Buffer<T> by_query(expected.output.size());
-  cpu::attend_by_query(s, inputs, by_query.data());
-  require_equal(by_query, expected.output, tolerance);
-  Buffer<T> gradients(expected.gradients.size());
-  T* const of_key = gradients.data() + s.heads() * s.queries * s.features;
-  cpu::attend_backward(s, inputs, incoming.data(), gradients.data(), of_key, of_key + s.heads() * s.keys * s.features);
-  require_equal(gradients, expected.gradients, tolerance);
+  for (const auto forward : {cpu::attend<T>, cpu::attend_by_query<T>}) {
+    Buffer<T> output(expected.output.size());
+    forward(s, inputs, output.data());
+    require_equal(output, expected.output, tolerance);
+  }
+  for (const auto backward : {cpu::attend_backward<T>, cpu::attend_backward_by_query<T>}) {
+    Buffer<T> gradients(expected.gradients.size());
+    T* const of_key = gradients.data() + s.heads() * s.queries * s.features;
+    backward(s, inputs, incoming.data(), gradients.data(), of_key, of_key + s.heads() * s.keys * s.features);
+    require_equal(gradients, expected.gradients, tolerance);
+  }
 }
 
 TEMPLATE_TEST_CASE("attention takes any extents, strides and masks", "[attention]", float, double) {

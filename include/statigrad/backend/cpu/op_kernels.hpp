@@ -136,9 +136,17 @@ struct KernelOf<ir::AttentionBackward<HasBias>> {
   template <class T, Index... Known>
   static void run(const Launch& launch, Finish /*finish*/) {
     using Op = ir::AttentionBackward<HasBias>;
+    constexpr Index queries = known_geometry<ir::AttentionGeometry, Known...>().queries;
+    const AttentionShape shape = launch.geometry<ir::AttentionGeometry>();
     const auto gradient = [&](int input) { return launch.operand<T>(Op::input_count + input); };
-    attend_backward(launch.geometry<ir::AttentionGeometry>(), attention_inputs<Op, HasBias, T>(launch),
-                    launch.operand<T>(Op::incoming), gradient(Op::query), gradient(Op::key), gradient(Op::value));
+    const auto call = [&](auto* kernel) {
+      kernel(shape, attention_inputs<Op, HasBias, T>(launch), launch.operand<T>(Op::incoming), gradient(Op::query),
+             gradient(Op::key), gradient(Op::value));
+    };
+    if constexpr (queries == unknown || queries <= few_queries<T>) {
+      if (shape.queries <= few_queries<T>) return call(attend_backward_by_query<T>);
+    }
+    if constexpr (queries == unknown || queries > few_queries<T>) call(attend_backward<T>);
   }
 };
 
