@@ -15,7 +15,8 @@ def sometimes_jvp(generate: Callable[..., Configuration], chance: float = 0.25) 
     def wrapped(draw: Draw, **variant: str) -> Configuration:
         plain = generate(draw, **variant)
         (name, first), *others = plain.inputs.items()
-        if not (isinstance(first, Input) and first.differentiable and draw.chance(chance)) or "direction" in plain.inputs:
+        is_drawn = isinstance(first, Input) and first.differentiable and draw.chance(chance)
+        if not is_drawn or "direction" in plain.inputs:
             return plain
 
         def function(x, direction, *rest):
