@@ -85,7 +85,8 @@ def compare_with_release(folder: Path) -> None:
         rounds = [(seconds(old, name), seconds(new, name)) for _ in range(5)]
         before, now = map(min, zip(*rounds, strict=True))
         report(f"{name}: compile time under release 0.1, seconds", before)
-        report(f"{name}: compile time, times that under release 0.1", now / before, 0.5 if name == "save_and_load" else 1.1)
+        limit = 0.5 if name == "save_and_load" else 1.1
+        report(f"{name}: compile time, times that under release 0.1", now / before, limit)
 
 
 def main() -> None:

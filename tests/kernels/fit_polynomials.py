@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import mpmath as mp
+import mpmath as mp  # type: ignore[import-not-found]
 
 mp.mp.dps = 80
 Function = Callable[[Any], Any]

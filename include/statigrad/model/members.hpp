@@ -152,13 +152,12 @@ constexpr std::string_view member_name(std::string_view names, int position) {
 }
 
 /// The dotted name of the member at `position`, given its parent's name and list of names.
-[[gnu::cold, gnu::noinline]] inline std::string member_path(const std::string& parent, std::string_view names,
-                                                            int position) {
+[[gnu::noinline]] inline std::string member_path(const std::string& parent, std::string_view names, int position) {
   std::string path = parent;
   const std::string_view name = names.empty() ? names : member_name(names, position);
   if (name == "*") return path;
   if (!path.empty()) path += '.';
-  if (names.empty()) append_to(path, position);
+  if (names.empty()) path += std::to_string(position);
   path.append(name.data(), name.size());
   return path;
 }
@@ -174,7 +173,7 @@ constexpr std::string_view member_names() {
 
 /// Calls `visit(name, leaf)` for each leaf, with PyTorch's dotted names: "blocks.0.conv.weight".
 template <class T>
-[[gnu::cold]] void for_each_named_leaf(T& model, auto&& visit, const std::string& path = {}) {
+void for_each_named_leaf(T& model, auto&& visit, const std::string& path = {}) {
   if constexpr (Leaf<T>) {
     visit(path, model);
   } else {
