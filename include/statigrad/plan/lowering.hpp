@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include <statigrad/plan/epilogue.hpp>
 #include <statigrad/plan/fuse.hpp>
 #include <statigrad/plan/geometry.hpp>
 #include <statigrad/plan/map_builder.hpp>
@@ -297,7 +298,7 @@ class Lowering {
     members_.size = writes_.size = 0;
     ++map_number_;
     map_.finish();
-    attach_epilogue();
+    attach_epilogue(plan_, last_row_);
   }
 
   struct Copy {
@@ -435,30 +436,6 @@ class Lowering {
     map_.start(dims, order_of(*dims, to.strides), "copy");
     map_.write(how, dtype, map_.load(dtype, *dims, from), *dims, to);
     map_.finish(clashing);
-  }
-
-  /// Makes the map that has just ended the epilogue of the kernel before it, if it can follow that kernel row by row.
-  constexpr void attach_epilogue() {
-    const int index = plan_.steps.size - 1;
-    if (index == 0 || last_row_.factor == 0 || plan_.steps[index - 1].form != StepForm::kernel) return;
-    const PlanStep& step = plan_.steps[index];
-    const int rank = plan_.specs[index].rank;
-    if (rank > 2 || (rank == 2 && !divides(plan_.sizes[step.sizes.first + 1], last_row_))) return;
-    const int output = plan_.operands[step.operands.first - 1].buffer;
-    bool reads_output = false;
-    for (int i = 0; i < step.operands.count; ++i) {
-      const BufferRef& operand = plan_.operands[step.operands.first + i];
-      if (operand.buffer == output && (operand.is_written || !operand.is_whole)) return;
-      for (int k = plan_.steps[index - 1].operands.first; operand.is_written && k < step.operands.first; ++k) {
-        if (plan_.operands.items[k].buffer == operand.buffer) return;
-      }
-      reads_output = reads_output || operand.buffer == output;
-    }
-    const Range& code = plan_.specs[index].instructions;
-    for (int i = 0; i < code.count; ++i) {
-      if (plan_.instructions[code.first + i].kind->form == Form::reduction) return;
-    }
-    plan_.steps[index - 1].has_epilogue = reads_output;
   }
 
   Graph& graph_;
