@@ -41,6 +41,8 @@ constexpr auto lowering_of() {
 template <class Op>
 concept CheapOp = Op::is_cheap;
 template <class Op>
+concept RepeatableOp = Op::is_repeatable;
+template <class Op>
 concept StopsGradient = Op::stops_gradient;
 template <class Op>
 concept IsSum = Op::is_sum;
@@ -60,7 +62,8 @@ inline constexpr int result_count<Op> = Op::result_count;
 template <class Op>
 inline constexpr Kind kind_value{Op::name,         Op::form,         CheapOp<Op>,       StopsGradient<Op>,
                                  TakesBatches<Op>, SlidesWindow<Op>, FusesInputs<Op>,   result_count<Op>,
-                                 derive_op<Op>,    batch_op<Op>,     lowering_of<Op>(), IsSum<Op>};
+                                 derive_op<Op>,    batch_op<Op>,     lowering_of<Op>(), IsSum<Op>,
+                                 RepeatableOp<Op>};
 
 // The way back is a friend function, declared for an address and defined for its op. A list of all ops would do too,
 // but users could not add to it.

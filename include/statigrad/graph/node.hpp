@@ -44,6 +44,7 @@ struct Kind {
   List<Value> (*batch)(const Batching&);
   void (*lower)(Lowering&, const Node&);
   bool is_sum = false;
+  bool is_repeatable = false;  ///< Quicker to compute again than to store and load, if that goes beyond the cache.
 };
 
 constexpr bool same(const Kind* a, const Kind* b) {

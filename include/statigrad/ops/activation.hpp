@@ -40,6 +40,7 @@ struct Tanh {
 
 struct Sigmoid {
   static constexpr const char* name = "sigmoid";
+  static constexpr bool is_repeatable = true;
   static auto apply(auto math, auto x) { return math.sigmoid(x); }
   static constexpr Value partial(const Derivation& d, int /*input*/) {
     return d.gradient * unary<SlopeAtValue<false>>(d.output);

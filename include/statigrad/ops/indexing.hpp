@@ -32,6 +32,7 @@ template <Text Name, bool Takes>
 struct Lookup {
   static constexpr const char* name = Name.letters;
   static constexpr Form form = Form::kernel;
+  static constexpr bool is_cheap = Takes;
   static constexpr bool fuses_inputs = !Takes;
   using Attributes = LookupAttributes;
 
