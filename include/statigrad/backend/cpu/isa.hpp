@@ -33,7 +33,7 @@
 #define STATIGRAD_BEGIN_EXTENSIONS                                      \
   STATIGRAD_PRAGMA(clang diagnostic push)                               \
   STATIGRAD_PRAGMA(clang diagnostic ignored "-Wpragma-clang-attribute") \
-      STATIGRAD_PRAGMA(clang attribute push(__attribute__((target(STATIGRAD_EXTENSIONS))), apply_to = function))
+  STATIGRAD_PRAGMA(clang attribute push(__attribute__((target(STATIGRAD_EXTENSIONS))), apply_to = function))
 #define STATIGRAD_END_EXTENSIONS STATIGRAD_PRAGMA(clang attribute pop) STATIGRAD_PRAGMA(clang diagnostic pop)
 #else
 #define STATIGRAD_BEGIN_EXTENSIONS                   \
