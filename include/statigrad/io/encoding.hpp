@@ -9,7 +9,7 @@
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wimplicit-fallthrough"
 #pragma GCC diagnostic ignored "-Wsign-conversion"
-#include <boost/locale/utf.hpp>
+#include <boost/locale/encoding_utf.hpp>
 #pragma GCC diagnostic pop
 
 #include <statigrad/io/bytes.hpp>
@@ -37,28 +37,25 @@ inline bool is_valid(CodePoint letter) { return boost::locale::utf::is_valid_cod
   }
 }
 
-inline std::string from_utf16(std::string_view bytes, std::endian endian) {
+template <class Unit = char16_t>
+[[gnu::cold]] std::string from_utf16(std::string_view bytes, std::endian endian) {
   if (bytes.size() % 2 != 0) fail("the UTF-16 text is damaged");
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size();) {
-    const std::size_t count = bytes.size() - at >= 4 ? 2 : 1;
-    char16_t units[2]{};
-    for (std::size_t i = 0; i < count; ++i) {
-      units[i] = static_cast<char16_t>(integer_from(bytes.substr(at + 2 * i, 2), endian));
-    }
-    char16_t* next = units;
-    const CodePoint letter = boost::locale::utf::utf_traits<char16_t>::decode(next, units + count);
-    if (!is_valid(letter)) fail("the UTF-16 text is damaged");
-    append_utf8(text, letter);
-    at += 2 * static_cast<std::size_t>(next - units);
+  std::basic_string<Unit> units(bytes.size() / 2, Unit{});
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    units[i] = static_cast<Unit>(integer_from(bytes.substr(2 * i, 2), endian));
   }
-  return text;
+  try {
+    return boost::locale::conv::utf_to_utf<char>(units, boost::locale::conv::stop);
+  } catch (const boost::locale::conv::conversion_error&) {
+    fail("the UTF-16 text is damaged");
+  }
 }
 
 /// A text file's contents, without a byte order mark. They lie in `buffer` if they were UTF-16, as Excel may write.
-inline std::string_view text_of(std::string_view bytes, std::string& buffer) {
+template <class Unit = char16_t>
+std::string_view text_of(std::string_view bytes, std::string& buffer) {
   if (const bool is_big = bytes.starts_with("\xfe\xff"); is_big || bytes.starts_with("\xff\xfe")) {
-    bytes = buffer = from_utf16(bytes.substr(2), is_big ? std::endian::big : std::endian::little);
+    bytes = buffer = from_utf16<Unit>(bytes.substr(2), is_big ? std::endian::big : std::endian::little);
   }
   if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
   if (bytes.ends_with('\x1a')) bytes.remove_suffix(1);  // DOS's end of file

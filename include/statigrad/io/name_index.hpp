@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdlib>
 #include <string_view>
@@ -39,14 +40,9 @@ struct NameIndex {
 
   /// The position that goes with the name, or -1.
   [[nodiscard, gnu::cold]] int find(std::string_view name) const {
-    for (int low = 0, high = entries.size; low < high;) {
-      const int middle = low + (high - low) / 2;
-      const int order = name.compare(entries[middle].name);
-      if (order == 0) return entries[middle].position;
-      if (order < 0) high = middle;
-      if (order > 0) low = middle + 1;
-    }
-    return -1;
+    const Entry* found =
+        std::partition_point(entries.begin(), entries.end(), [name](const Entry& entry) { return entry.name < name; });
+    return found != entries.end() && found->name == name ? found->position : -1;
   }
 
  private:

@@ -167,7 +167,7 @@ auto read_table(std::string_view bytes, const CsvOptions& options, DType dtype) 
   }
   if (options.skip_lines < 0) fail("skip_lines cannot be negative");
   std::string buffer;
-  return TableReader<Tag>(text_of(bytes, buffer), options).read(dtype);
+  return TableReader<Tag>(text_of<Deferred<char16_t, Tag>>(bytes, buffer), options).read(dtype);
 }
 
 }  // namespace statigrad::detail::io::csv

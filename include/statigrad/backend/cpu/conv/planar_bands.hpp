@@ -75,7 +75,7 @@ class Bands {
                   shape_.across.target >= lanes<T> && shape_.down.target >= strip_height),
         columns_(shape_.across.target, lanes<T>, most_pixels()),
         rows_(shape_.down.target, strip_height, most_pixels() / columns_.longest()),
-        count_(shape.batch * shape.deep.target * rows_.count() * columns_.count()),
+        count_(shape.batch * shape_.deep.target * rows_.count() * columns_.count()),
         shares_(static_cast<int>(lesser(count_, threads_for(shape.flops() + 16 * shape.target_size())))),
         pitch_(in_place_ ? shape_.across.source : round_up(copied_columns(columns_.longest()), lanes<T>)),
         margin_(round_up(lesser(pitch_, greater(0, -shape_.across.window().begin)), lanes<T>)),
