@@ -321,11 +321,14 @@ void check_planar(Random& random) {
     };
     const Index height = random.among({1, 4, 20, 70});
     const Index width = height == 1 ? 2500 : 40;
-    const ConvShape s{{random.among({0, 1, 1, 2, 3}), In, Out, Groups, trial % 4 == 0 ? any(3) : flat,
-                       Taps == unknown ? any(height) : axis(height, Taps, 1),
-                       Across == unknown ? any(width) : axis(width, Across, random.among({1, 1, 9}))},
-                      0,
-                      1};
+    ConvShape s{{random.among({0, 1, 1, 2, 3}), In, Out, Groups, trial % 4 == 0 ? any(3) : flat,
+                 Taps == unknown ? any(height) : axis(height, Taps, 1),
+                 Across == unknown ? any(width) : axis(width, Across, random.among({1, 1, 9}))},
+                0,
+                1};
+    // A window of one voxel makes one long row of a volume.
+    if (trial == 0 && Taps == unknown && Across == unknown)
+      s = {{2, In, Out, Groups, sliding(3, 3, 1, 1, 0, 1), sliding(5, 5, 1, 1, 0, 1), sliding(9, 9, 1, 1, 0, 1)}, 0, 1};
     INFO(describe(s));
     const auto x = random.numbers<T>(input_size(s));
     const auto w = random.numbers<T>(weight_size(s));
