@@ -18,15 +18,14 @@ struct Source {
   Source(std::string piece) : text(std::move(piece)) {}
   Source(int literal) : text(std::to_string(literal)) {}
 
-  friend Source operator-(const Source& x) { return "-" + x.text; }
-  friend Source operator+(const Source& a, const Source& b) { return "(" + a.text + " + " + b.text + ")"; }
+  friend Source operator-(const Source& a, const Source& b) { return "(" + a.text + " - " + b.text + ")"; }
+  friend Source operator*(const Source& a, const Source& b) { return "(" + a.text + " * " + b.text + ")"; }
   friend Source operator<(const Source& a, const Source& b) { return "(" + a.text + " < " + b.text + ")"; }
 };
 
 struct SourceMath {
   static Source constant(const Source& /*like*/, int value) { return value; }
-  static Source divide(const Source& a, const Source& b) { return "(" + a.text + " / " + b.text + ")"; }
-  static Source exp(const Source& x) { return "exp(" + x.text + ")"; }
+  static Source sigmoid(const Source& x) { return "sigmoid(" + x.text + ")"; }
   static Source select(const Source& mask, const Source& yes, const Source& no) {
     return "(" + mask.text + " ? " + yes.text + " : " + no.text + ")";
   }
@@ -44,7 +43,8 @@ constexpr ir::Value convolve(ir::Value x, ir::Value w) {
 
 TEST_CASE("a pointwise formula also gives a kernel's text") {
   const Source x{std::string("x")};
-  CHECK(ir::Sigmoid::apply(SourceMath{}, x).text == "(1 / (1 + exp(-x)))");
+  const Source y = ir::Sigmoid::apply(SourceMath{}, x);
+  CHECK(ir::SlopeAtValue<false>::apply(SourceMath{}, y).text == "(sigmoid(x) * (1 - sigmoid(x)))");
   CHECK(ir::Relu::apply(SourceMath{}, x).text == "((x < 0) ? 0 : x)");
 }
 

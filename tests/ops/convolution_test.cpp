@@ -21,7 +21,7 @@ sg::Tensor<float, E...> from_one() {
   return tensor;
 }
 
-void require_close(const auto& actual, const auto& expected) {
+void require_near(const auto& actual, const auto& expected) {
   REQUIRE(actual.shape() == expected.shape());
   for (sg::Index i = 0; i < actual.size(); ++i) REQUIRE_THAT(actual.data()[i], WithinAbs(expected.data()[i], 1e-12));
 }
@@ -116,10 +116,10 @@ TEST_CASE("im2col, permute, reshape and matmul make conv2d, for any batch") {
 
   const auto [y, dx, dw, db] = sg::value_and_grad(composed * incoming, x, w, b);
   const auto [expected_y, expected_dx, expected_dw, expected_db] = sg::value_and_grad(direct * incoming, x, w, b);
-  require_close(y, expected_y);
-  require_close(dx, expected_dx);
-  require_close(dw, expected_dw);
-  require_close(db, expected_db);
+  require_near(y, expected_y);
+  require_near(dx, expected_dx);
+  require_near(dw, expected_dw);
+  require_near(db, expected_db);
   CHECK((values(dw) == std::vector<double>(90, 0)) == (examples == 0));
 }
 
@@ -129,8 +129,8 @@ TEST_CASE("col2im is the derivative of im2col, and finds the image's size or is 
   sg::Tensor<double, 2, 3, 3, 2, sg::dynamic, sg::dynamic> columns(3, 3);
   randomize(4, x, columns);
   const auto [dx] = sg::grad(sg::im2col<options>(x) * columns, x);
-  require_close(sg::predict(sg::col2im<options>(columns)), dx);
-  require_close(sg::predict(sg::col2im<options, height, width>(columns) + 0 * x), dx);
+  require_near(sg::predict(sg::col2im<options>(columns)), dx);
+  require_near(sg::predict(sg::col2im<options, height, width>(columns) + 0 * x), dx);
 }
 
 TEST_CASE("one network with named height and width trains at several sizes") {

@@ -82,7 +82,9 @@ struct TracedCall {
   int scope = 0;
 };
 
-constexpr void keep_as_it_is(Graph& /*graph*/, List<Node*>& /*results*/) {}
+/// Stands for a pass that a program does not need. Under `-fsanitize=undefined`, GCC could not test for a null one.
+template <class Results>
+constexpr void keep_as_it_is(Graph& /*graph*/, Results& /*results*/) {}
 
 /// A flat program under construction: nodes in an order in which they can run, with equal nodes merged.
 class Graph {
@@ -103,7 +105,7 @@ class Graph {
   Target target;
   Observer* observer = nullptr;
   /// The pass of ops/embed_sum.hpp, once the graph has a node for it to work on. It is given the results.
-  void (*merge_embeds)(Graph&, const List<Node*>&) = nullptr;
+  void (*merge_embeds)(Graph&, const List<Node*>&) = keep_as_it_is;
   const LayerVisit* visit = nullptr;  ///< The innermost layer that is being traced.
   bool is_training = false;
   /// True while the type of one op is inferred. A whole program knows which run-time extents are which, so there a

@@ -162,7 +162,7 @@ constexpr Plan make_plan(Graph& graph, const List<Request>& requests) {
 
   remove_aliases(graph, results);
   graph.optimize_loops(graph, results);
-  if (graph.merge_embeds != nullptr) graph.merge_embeds(graph, results);
+  graph.merge_embeds(graph, results);
   List<LayoutWish> wishes;
   const auto lower = [&] {
     Scheduler scheduler(graph, plan, results, wishes);
