@@ -68,11 +68,11 @@ class Chains {
     for (int begin = 0; threads > 0 && begin < begun_by.size;) {
       for (std::uint8_t& use : uses_) use = 0;
       const ChainFinder finder(plan, begin, threads, timings.items, uses_.items);
-      if (finder.launches > 1 && choose_block(all[found] = {begin, finder.end, threads}, finder)) {
-        Chain& chain = all[found];
+      if (Chain chain{begin, finder.end, threads}; finder.launches > 1 && choose_block(chain, finder)) {
         fill_room(chain, plan, operand_offsets);
         buffers_[count + found] = {{}, DType::uint8, begin, chain.end - 1};
         bytes_[count + found] = chain.threads * chain.room_bytes;
+        all[found] = chain;
         begun_by[begin] = ++found;
       }
       begin = finder.end > begin ? finder.end : begin + 1;

@@ -53,24 +53,29 @@ struct Safetensors {
   return array;
 }
 
-/// By where they begin, and then by their order in the header.
-inline int compare_offsets(const NamedArray* a, const NamedArray* b) {
-  const Index distance = a->array.bytes.data() - b->array.bytes.data();
-  return (distance != 0 ? distance : a - b) < 0 ? -1 : 1;
+/// A tensor's bytes, and its position in the header.
+struct PlacedBytes {
+  std::string_view bytes;
+  int position = 0;
+};
+
+inline int compare_offsets(const PlacedBytes& a, const PlacedBytes& b) {
+  const Index distance = a.bytes.data() - b.bytes.data();
+  return (distance != 0 ? distance : a.position - b.position) < 0 ? -1 : 1;
 }
 
 [[gnu::cold]] inline void check_tiling(const List<NamedArray>& tensors, std::string_view data) {
-  List<const NamedArray*> by_offset;
-  for (const NamedArray& tensor : tensors) {
-    if (!tensor.array.bytes.empty()) by_offset.push(&tensor);
+  List<PlacedBytes> by_offset;
+  for (int i = 0; i < tensors.size; ++i) {
+    if (!tensors[i].array.bytes.empty()) by_offset.push({tensors[i].array.bytes, i});
   }
   sort_by<compare_offsets>(by_offset);
   const char* end = data.data();
-  for (const NamedArray* tensor : by_offset) {
-    const char* begin = tensor->array.bytes.data();
-    if (begin < end) fail(tensor_called(tensor->name), " overlaps another");
-    if (begin > end) fail("there is a gap of ", begin - end, " bytes before ", tensor_called(tensor->name));
-    end += tensor->array.bytes.size();
+  for (const auto& [bytes, position] : by_offset) {
+    const std::string& name = tensors[position].name;
+    if (bytes.data() < end) fail(tensor_called(name), " overlaps another");
+    if (bytes.data() > end) fail("there is a gap of ", bytes.data() - end, " bytes before ", tensor_called(name));
+    end += bytes.size();
   }
   const Index left = data.data() + data.size() - end;
   if (left > 0) fail("there is a gap of ", left, " bytes after the last tensor");

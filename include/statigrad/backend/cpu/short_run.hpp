@@ -58,7 +58,8 @@ constexpr bool is_few_steps(const auto& plan) {
 inline constexpr Index short_workspace_bytes = 4096;
 
 template <const auto& P>
-concept ShortPlan = is_few_steps(P) && allows_unit_symbols(P) && (constant_binding_of<P>.workspace_bytes <= short_workspace_bytes);
+concept ShortPlan =
+    is_few_steps(P) && allows_unit_symbols(P) && (constant_binding_of<P>.workspace_bytes <= short_workspace_bytes);
 
 /// Runs a ShortPlan on packed leaves, as direct calls of its kernels, and is itself the workspace.
 template <const auto& P>
