@@ -68,8 +68,8 @@ class OnnxEncoder:
         self.nodes.append(helper.make_node(kind, names, [f"value{len(self.nodes)}"], **attributes))
         return self.nodes[-1].output[0]
 
-    def linear(self, prefix, x, rows=slice(None)):
-        weight, bias = self.weights[prefix + "weight"][rows], self.weights[prefix + "bias"][rows]
+    def linear(self, prefix, x, first_row=None, end_row=None):
+        weight, bias = (self.weights[prefix + name][first_row:end_row] for name in ("weight", "bias"))
         return self.op("Add", self.op("MatMul", x, weight.T), bias)
 
     def norm(self, name, x, y):
@@ -84,7 +84,7 @@ class OnnxEncoder:
             return self.op("Attention", x, weight.T, bias, num_heads=HEADS, domain=CONTRIB)
 
         def heads(third, order):
-            projected = self.linear(prefix, x, slice(third * WIDTH, (third + 1) * WIDTH))
+            projected = self.linear(prefix, x, third * WIDTH, (third + 1) * WIDTH)
             split = self.op("Reshape", projected, np.array([1, -1, HEADS, WIDTH // HEADS]))
             return self.op("Transpose", split, perm=order)
 
