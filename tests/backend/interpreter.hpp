@@ -152,8 +152,8 @@ class Interpreter {
   }
 
   template <class Rules>
-  void sweep(const Rules& rules, const detail::SweepArrays& arrays) const {
-    queue_->emplace_back([rules, arrays] {
+  void sweep(const Rules& rules, const detail::SweptWeight& swept) const {
+    queue_->emplace_back([rules, arrays = swept.on_host()] {
       detail::visit_floating(arrays.dtype, [&]<class T>(std::type_identity<T>) {
         for (Index i = 0; i < arrays.size; ++i) sweep_element<T>(rules, arrays, i);
       });
@@ -162,6 +162,16 @@ class Interpreter {
 
   void wait() const {
     for (const auto& task : std::exchange(*queue_, {})) task();
+  }
+
+  [[nodiscard]] Index read(const void* integer) const {
+    wait();
+    return *static_cast<const Index*>(integer);
+  }
+
+  void write(void* integer, Index value) const {
+    wait();
+    *static_cast<Index*>(integer) = value;
   }
 
  private:

@@ -116,7 +116,7 @@ class Reference {
   static void for_each_element(const Block& block, auto visit) {
     using Types = sg::detail::ElementTypes;
     boost::mp11::mp_with_index<boost::mp11::mp_size<Types>>(static_cast<std::size_t>(block.dtype), [&](auto type) {
-      auto* elements = static_cast<boost::mp11::mp_at<Types, decltype(type)>*>(block.data);
+      auto* elements = static_cast<boost::mp11::mp_at<Types, decltype(type)>*>(block.data());
       for (sg::Index i = 0; i < block.size; ++i) visit(elements[sg::detail::offset_at(block, i)]);
     });
   }

@@ -15,10 +15,13 @@ namespace statigrad::detail {
 ///   launch(code, step, l)  starts a kernel or a map. With epilogues, the next step's Launch may follow as well;
 ///   launch(code, binding, chain), threads()   with chains: starts the members of one, which was made for that many;
 ///   copy(to, from, bytes)  starts a copy;
-///   sweep(rules, arrays)   starts a Sweep, whose rules compute with `Number<T>`;
-///   wait()                 returns once all that was started has finished, in order, and throws what a step threw;
+///   read(at), write(at, n) get and set a loop's count or counter, after the steps that were started;
+///   sweep(rules, weight)   starts a Sweep, whose rules compute with `Number<T>`;
+///   wait()                 throws what a step threw. After it, the host sees what all steps have done;
 ///   Scope                  what the calling thread holds while it starts steps.
-/// Leaves are passed by their host addresses, and the host reads Memory only after `wait`.
+/// Leaves are passed by their host addresses, and the host reads Memory only after `wait`. A back end whose memory is
+/// its own has instead
+///   place(binding, arguments)   which points the binding at its copies of the leaves, and at the Memory it returns.
 template <class B>
 concept Backend =
     std::copyable<B> && std::default_initializable<typename B::Scope> &&
@@ -28,7 +31,8 @@ concept Backend =
       { backend.allocate(bytes).data() } -> std::convertible_to<void*>;
       backend.launch(code, 0, launch);
       backend.copy(address, address, bytes);
-      backend.sweep(Sweep<true, 0>{}, SweepArrays{});
+      backend.write(address, backend.read(address));
+      backend.sweep(Sweep<true, 0>{}, SweptWeight{});
       backend.wait();
       typename B::template Number<float>;
     };

@@ -15,7 +15,9 @@ struct Argument {
   Block* block;
   Index bits;
 
-  [[nodiscard]] void* data() { return block == nullptr ? &bits : block->data; }
+  [[nodiscard]] void* data() { return block == nullptr ? &bits : block->data(); }
+  /// The same, if it is known not to be on a device.
+  [[nodiscard]] void* address() { return block == nullptr ? &bits : block->address; }
   bool operator==(const Argument&) const = default;
 };
 

@@ -28,15 +28,15 @@ inline void move_rows(Binding& binding, const ir::PlanStep& end, Index iteration
 
 /// Performs a step that opens or closes a loop, and returns the next step. The host keeps the count.
 [[gnu::noinline]] int control_loop(const Backend auto& backend, Binding& binding, const Launch& launch, int index) {
-  backend.wait();  // for the steps that compute the count, or read the counter
   const ir::PlanStep& step = binding.program.steps[index];
   const bool begins = step.form == ir::StepForm::loop_begin;
   const int last = begins ? step.partner : index;
   const ir::PlanStep& end = binding.program.steps[last];
-  const Index count = *launch.operand<Index>(0);
-  Index& iteration = *launch.operand<Index>(1);
-  const Index done = begins ? 0 : step.is_reversed ? count - iteration : iteration + 1;
-  iteration = step.is_reversed ? count - 1 - done : done;
+  const Index count = backend.read(launch.operands[0]);
+  const Index previous = begins ? 0 : backend.read(launch.operands[1]);
+  const Index done = begins ? 0 : step.is_reversed ? count - previous : previous + 1;
+  const Index iteration = step.is_reversed ? count - 1 - done : done;
+  backend.write(launch.operands[1], iteration);
   const bool is_swapped = done % 2 != 0;
   if (done < count) {
     move_rows(binding, end, iteration, is_swapped);

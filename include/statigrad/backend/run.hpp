@@ -27,21 +27,12 @@ class Run {
     if constexpr (B::target.has_chains) {
       if (binding_.may_have_chains) binding_.lay_out(threads > 0 ? threads : backend_.threads());
     }
-    // Most leaves are compiled as packed ones, so a strided view is first packed behind the program's own buffers.
-    Index bytes = binding_.workspace_bytes;
-    void** bases = binding_.bases.items;
-    bool has_moved = false;
-    for (int leaf = 0, count = program_.leaf_count; leaf < count; ++leaf) {
-      void* base = arguments[leaf].data();
-      if (must_pack(leaf)) bytes += padded_bytes(*arguments[leaf].block);
-      has_moved |= base != bases[leaf];
-      bases[leaf] = base;
+    if constexpr (requires { backend_.place(binding_, arguments); }) {
+      memory_ = backend_.place(binding_, arguments);
+      point_operands();
+    } else {
+      place_on_host(arguments, kept);
     }
-    const Index room = bytes > 0 ? bytes : 1;
-    if (kept != nullptr && (!*kept || (*kept)->size < room)) *kept = Handle::allocate(DType::uint8, {&room, 1});
-    if (kept == nullptr) memory_ = backend_.allocate(room);
-    auto* workspace = static_cast<std::byte*>(kept != nullptr ? (*kept)->data : memory_.data());
-    if (has_moved || workspace != binding_.workspace || bytes > binding_.workspace_bytes) point_into(workspace);
   }
 
   [[nodiscard]] const B& backend() const { return backend_; }
@@ -151,6 +142,24 @@ class Run {
       }
     }
     return chain.end;
+  }
+
+  void place_on_host(Argument* arguments, Handle* kept) {
+    // Most leaves are compiled as packed ones, so a strided view is first packed behind the program's own buffers.
+    Index bytes = binding_.workspace_bytes;
+    void** bases = binding_.bases.items;
+    bool has_moved = false;
+    for (int leaf = 0, count = program_.leaf_count; leaf < count; ++leaf) {
+      void* base = arguments[leaf].data();
+      if (must_pack(leaf)) bytes += padded_bytes(*arguments[leaf].block);
+      has_moved |= base != bases[leaf];
+      bases[leaf] = base;
+    }
+    const Index room = bytes > 0 ? bytes : 1;
+    if (kept != nullptr && (!*kept || (*kept)->size < room)) *kept = Handle::allocate(DType::uint8, {&room, 1});
+    if (kept == nullptr) memory_ = backend_.allocate(room);
+    auto* workspace = static_cast<std::byte*>(kept != nullptr ? (*kept)->address : memory_.data());
+    if (has_moved || workspace != binding_.workspace || bytes > binding_.workspace_bytes) point_into(workspace);
   }
 
   [[nodiscard]] bool must_pack(int leaf) const {

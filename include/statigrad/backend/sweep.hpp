@@ -1,8 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <utility>
 
-#include <statigrad/tensor/dtype.hpp>
+#include <statigrad/tensor/block.hpp>
 
 // What a back end is given to run adjacent elementwise plugins of an optimizer as one loop over a weight.
 namespace statigrad::detail {
@@ -15,6 +16,23 @@ struct SweepArrays {
   void* gradient = nullptr;
   void* state = nullptr;
   Index row_stride = 0;
+};
+
+/// A weight, its gradient in the back end's memory, and the optimizer's rows of state from `first_row` on.
+struct SweptWeight {
+  Block* weight = nullptr;
+  void* gradient = nullptr;
+  Block* state = nullptr;
+  int first_row = 0;
+
+  /// Its arrays, if the elements of the two blocks begin at these addresses.
+  [[nodiscard]] SweepArrays arrays_at(void* weights, void* rows) const {
+    const Index row_stride = state->strides[0];
+    void* first = static_cast<std::byte*>(rows) + first_row * row_stride * size_of(state->dtype);
+    return {weight->dtype, weight->size, weights, gradient, first, row_stride};
+  }
+
+  [[nodiscard, gnu::noinline]] SweepArrays on_host() const { return arrays_at(weight->data(), state->data()); }
 };
 
 /// The rule of the plugin at `Position`, which keeps `Rows` rows of state from `FirstRow` on.

@@ -28,10 +28,11 @@ inline Handle allocate_batch(DType dtype, Index count, Extents sample) {
 [[gnu::noinline]] Handle gather_rows(const Block& all, const auto& rows) {
   Handle batch = allocate_batch(all.dtype, static_cast<Index>(rows.size()), {all.extents + 1, all.rank - 1});
   const std::size_t row_bytes = batch->bytes() / rows.size();
-  auto* out = static_cast<std::byte*>(batch->data);
+  auto* out = static_cast<std::byte*>(batch->data());
+  const auto* elements = static_cast<const std::byte*>(all.data());
   for (std::size_t i = 0; i < rows.size() && row_bytes > 0; ++i) {
     const std::size_t offset = static_cast<std::size_t>(rows[i]) * row_bytes;
-    std::memcpy(out + i * row_bytes, static_cast<const std::byte*>(all.data) + offset, row_bytes);
+    std::memcpy(out + i * row_bytes, elements + offset, row_bytes);
   }
   return batch;
 }
@@ -95,7 +96,8 @@ auto batch_for(T /*part*/, Index count) {
     fail("DataLoader: the samples of a batch must have one shape; got ", Extents{batch.extents + 1, part.rank}, " and ",
          part.shape());
   }
-  copy_elements(part, packed_like(part, static_cast<std::byte*>(batch.data) + row * static_cast<Index>(part.bytes())));
+  copy_elements(part,
+                packed_like(part, static_cast<std::byte*>(batch.data()) + row * static_cast<Index>(part.bytes())));
 }
 
 template <class Part>

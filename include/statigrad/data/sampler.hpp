@@ -76,7 +76,7 @@ class Sampler {
     const Index size = std::min(options_.batch_size, samples() - first);
     const Index begin = size * part_ / parts_;
     const Index count = size * (part_ + 1) / parts_ - begin;
-    if (count_) *static_cast<Index*>(count_->data) = count;
+    if (count_) *static_cast<Index*>(count_->data()) = count;
     // An empty part has no mean, so it borrows a sample, which counts for nothing.
     return {order_.data() + first + begin, static_cast<std::size_t>(std::max<Index>(count, 1))};
   }

@@ -40,10 +40,10 @@ class Arguments {
   }
 
   [[nodiscard]] Argument* data() { return items_; }
-  [[nodiscard]] bool are_packed() const { return are_packed_; }
+  [[nodiscard]] bool are_packed_on_host() const { return are_packed_on_host_; }
 
   void operator()(const Handle& handle) {
-    are_packed_ &= handle->packed;
+    are_packed_on_host_ &= handle->packed && !handle->is_on_device();
     items_[count_++] = {&*handle, 0};
   }
   template <class T>
@@ -67,7 +67,7 @@ class Arguments {
   Index serials_[CallIds::value + 1]{};
   Index calls_ = 0;
   std::size_t count_ = 0;
-  bool are_packed_ = true;
+  bool are_packed_on_host_ = true;
 };
 
 /// An argument whose leaves can be read in place. Making an operand of a tensor or a model would count references.

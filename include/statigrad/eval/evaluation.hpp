@@ -13,8 +13,9 @@ namespace statigrad::detail {
 /// `target = target * keep + add`, where the target may have any strides and the others are packed.
 template <class T>
 void blend(const Block& target, const void* keep, const void* add) {
+  T* const elements = static_cast<T*>(target.data());
   for (Index i = 0; i < target.size; ++i) {
-    T& element = static_cast<T*>(target.data)[offset_at(target, i)];
+    T& element = elements[offset_at(target, i)];
     const T share = *static_cast<const T*>(keep);
     const T term = static_cast<const T*>(add)[i];
     element = share == 0 ? term : static_cast<T>(element * share + term);  // 0 times infinity would be NaN.
@@ -28,17 +29,26 @@ void blend(const Block& target, const void* keep, const void* add) {
   });
 }
 
-/// A result of a run, in storage of its own.
+/// A result of a run where the host can read it. Its `data` is an address of the back end's.
+void* host_data(const auto& run, int result) {
+  if constexpr (requires { run.download(result); }) {
+    return run.download(result);
+  } else {
+    return run.data(result);
+  }
+}
+
+/// A result of a run on the host, in storage of its own.
 Handle copy_of(const auto& run, int result) {
   Handle copy = Handle::allocate(run.dtype(result), run.shape(result));
-  std::memcpy(copy->data, run.data(result), copy->bytes());
+  std::memcpy(copy->address, run.data(result), copy->bytes());
   return copy;
 }
 
 /// Adds a result of an evaluation to a sum, which may not have begun.
 void add_result(Handle& sum, const auto& evaluation, int result) {
   if (sum) {
-    evaluation.add_to(sum->data, result, sum->size);
+    add_elements(sum->dtype, sum->data(), host_data(evaluation, result), sum->size);
   } else {
     sum = evaluation.copy_of(result);
   }
@@ -48,7 +58,11 @@ void add_result(Handle& sum, const auto& evaluation, int result) {
 template <class E>
 auto outputs_of(const auto& run) {
   return Structure<E>::build([&]<class Type>(auto position, Type) {
-    return Access::wrap<DataOf<Type>>(copy_of(run, static_cast<int>(position)));
+    if constexpr (requires { run.copy_of(0); }) {
+      return Access::wrap<DataOf<Type>>(run.copy_of(static_cast<int>(position)));
+    } else {
+      return Access::wrap<DataOf<Type>>(copy_of(run, static_cast<int>(position)));
+    }
   });
 }
 
@@ -105,10 +119,28 @@ class Evaluation {
     if (has_updates()) apply_updates(first_call);
   }
 
+ protected:
+  /// Calls `blend(std::type_identity<T>, state, keep, add)` for each update.
+  void for_each_update(Index first_call, const auto& blend) const {
+    for (int result = 0; result < result_count(); ++result) {
+      const ir::Result& update = run.program().results[result];
+      if (update.purpose != ir::Purpose::update_keep || repeats_earlier_call(update)) continue;
+      if (update.call >= 0 && run.argument(update.call).bits < first_call) continue;
+      const Block& state = *run.argument(update.leaf).block;
+      visit_dtype(state.dtype, [&]<class T>(std::type_identity<T> type) {
+        if constexpr (is_floating(dtype_of<T>) || std::is_same_v<T, Index>) {
+          blend(type, state, data(result), data(result + 1));
+        } else {
+          fail("the state of a layer cannot be of ", name_of(state.dtype));
+        }
+      });
+    }
+  }
+
  private:
   [[gnu::noinline]] Handle home_of(int result) {
     Handle home = Handle::allocate(dtype(result), shape(result));
-    run.redirect(result, home->data);
+    run.redirect(result, home->address);
     return home;
   }
 
@@ -122,19 +154,9 @@ class Evaluation {
   }
 
   [[gnu::noinline]] void apply_updates(Index first_call) const {
-    for (int result = 0; result < result_count(); ++result) {
-      const ir::Result& update = run.program().results[result];
-      if (update.purpose != ir::Purpose::update_keep || repeats_earlier_call(update)) continue;
-      if (update.call >= 0 && run.argument(update.call).bits < first_call) continue;
-      const Block& state = *run.argument(update.leaf).block;
-      visit_dtype(state.dtype, [&]<class T>(std::type_identity<T>) {
-        if constexpr (is_floating(dtype_of<T>) || std::is_same_v<T, Index>) {
-          blend<T>(state, data(result), data(result + 1));
-        } else {
-          fail("the state of a layer cannot be of ", name_of(state.dtype));
-        }
-      });
-    }
+    for_each_update(first_call, []<class T>(std::type_identity<T>, const Block& state, void* keep, void* add) {
+      blend<T>(state, keep, add);
+    });
   }
 };
 

@@ -41,11 +41,12 @@ class GradientComparison {
 
   void compare(const std::string& name, const Block& variable, const Block& gradient, const auto& objective) {
     for (Index i = 0; i < variable.size; ++i) {
-      const Nudged element{static_cast<double*>(variable.data)[offset_at(variable, i)]};
+      const Nudged element{static_cast<double*>(variable.data())[offset_at(variable, i)]};
       element.value = element.original + options_.eps;
       const double above = objective();
       element.value = element.original - options_.eps;
-      note(name, variable, i, static_cast<const double*>(gradient.data)[i], (above - objective()) / (2 * options_.eps));
+      note(name, variable, i, static_cast<const double*>(gradient.data())[i],
+           (above - objective()) / (2 * options_.eps));
     }
   }
 

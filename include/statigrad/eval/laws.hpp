@@ -64,7 +64,7 @@ void append_value(std::vector<double>& all, const A& whole) {
     for (const Handle& leaf : whole.handles) {
       visit_dtype(leaf->dtype, [&]<class T>(std::type_identity<T>) {
         for (Index i = 0; i < leaf->size; ++i)
-          all.push_back(static_cast<double>(static_cast<const T*>(leaf->data)[offset_at(*leaf, i)]));
+          all.push_back(static_cast<double>(static_cast<const T*>(leaf->data())[offset_at(*leaf, i)]));
       });
     }
   } else if constexpr (ArrayOperand<A>) {

@@ -40,9 +40,9 @@ void write_outputs(const auto& run, const Argument* targets, int count) {
   for (int i = 0; i < count; ++i) {
     const Block& target = *targets[i].block;
     if (!target.packed) {
-      write_strided(run.data(i), target);
+      write_strided(host_data(run, i), target);
     } else if (target.size > 0) {
-      std::memcpy(target.data, run.data(i), target.bytes());
+      std::memcpy(target.data(), host_data(run, i), target.bytes());
     }
   }
 }
@@ -130,7 +130,7 @@ template <class E, class End>
 typename End::Result predict_with(Arguments<E>& arguments, const End& end, Handle* kept = nullptr) {
   if constexpr (HasShortPrediction<E>) {
     using Short = cpu::ShortRun<plan_of<E, Prediction, Guess::none>>;
-    if (arguments.are_packed() && Short::fits(arguments.data())) return end.from(Short(arguments.data()));
+    if (arguments.are_packed_on_host() && Short::fits(arguments.data())) return end.from(Short(arguments.data()));
   }
   Evaluation<> evaluation({}, choose_binding<E, Prediction>(arguments.data()), arguments.data(), kept);
   return end.through(evaluation);

@@ -13,7 +13,7 @@ struct AddressRange {
   std::intptr_t begin;
   std::intptr_t end;
 
-  explicit AddressRange(const Block& block) : begin(reinterpret_cast<std::intptr_t>(block.data)), end(begin) {
+  explicit AddressRange(const Block& block) : begin(reinterpret_cast<std::intptr_t>(block.address)), end(begin) {
     if (block.size == 0) return;
     end += size_of(block.dtype);
     for (int axis = 0; axis < block.rank; ++axis) {
@@ -24,7 +24,7 @@ struct AddressRange {
 
   /// Counts elements of the block's type from the range's start to the block's first.
   [[nodiscard]] Index position_of(const Block& block) const {
-    return (reinterpret_cast<std::intptr_t>(block.data) - begin) / size_of(block.dtype);
+    return (reinterpret_cast<std::intptr_t>(block.address) - begin) / size_of(block.dtype);
   }
 };
 
@@ -41,7 +41,7 @@ inline bool may_share_elements(const Block& a, const Block& b) {
   const AddressRange range(a);
   const Index size = (range.end - range.begin) / size_of(a.dtype);
   const Handle marks = Handle::zeros(DType::boolean, {&size, 1});
-  bool* const is_in_a = static_cast<bool*>(marks->data);
+  bool* const is_in_a = static_cast<bool*>(marks->address);
   for (Index i = 0, first = range.position_of(a); i < a.size; ++i) is_in_a[first + offset_at(a, i)] = true;
   for (Index i = 0, first = range.position_of(b); i < b.size; ++i) {
     if (const Index at = first + offset_at(b, i); at >= 0 && at < size && is_in_a[at]) return true;

@@ -40,7 +40,7 @@ class Tape {
   void want(int result, bool wanted) { at(results_, result).is_wanted = wanted; }
   [[nodiscard]] bool is_wanted(int result) const { return at(results_, result).is_wanted; }
   [[nodiscard]] bool was_reached(int result) const { return static_cast<bool>(at(results_, result).value); }
-  [[nodiscard]] void* data(int result) const { return at(results_, result).value->data; }
+  [[nodiscard]] void* data(int result) const { return at(results_, result).value->data(); }
   [[nodiscard]] DType dtype(int result) const { return at(results_, result).value->dtype; }
   [[nodiscard]] Extents shape(int result) const { return at(results_, result).value->shape(); }
 

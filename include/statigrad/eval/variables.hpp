@@ -74,7 +74,7 @@ void require_lasting(const W& variable) {
       if constexpr (mp::mp_similar<A, Stored<void>>::value) {
         bool lasts = false;
         for_each_atom(variable, [&]<class B>(const B& second) {
-          if constexpr (std::is_same_v<A, B>) lasts = lasts || first.handle->data == second.handle->data;
+          if constexpr (std::is_same_v<A, B>) lasts = lasts || first.handle->address == second.handle->address;
         });
         if (!lasts)
           fail("grad: a variable's forward copies its elements, so its uses cannot be found; let it borrow them");

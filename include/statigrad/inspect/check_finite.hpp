@@ -13,7 +13,7 @@ class FiniteCheck {
  public:
   static constexpr Inspection inspection = Inspection::each_op_apart;
 
-  int operator()(const WatchedStep& step) const {
+  int operator()(const WatchedStep<Host>& step) const {
     if (step.sites().size == 0 || step.sites()[0].is_move) return step.perform();
     const Site& site = step.sites()[0];
     // An op may write over its operand, so that is looked at first.
@@ -40,14 +40,14 @@ class FiniteCheck {
   template <class T>
   static void scan_elements(const Block& block, Found& found) {
     for (Index i = 0; i < block.size; ++i) {
-      const T value = static_cast<const T*>(block.data)[offset_at(block, i)];
+      const T value = static_cast<const T*>(block.data())[offset_at(block, i)];
       found.nan |= is_nan(value);
       found.infinity |= is_infinite(value);
     }
   }
 
   /// Looks through the buffers that the step writes, or through those that it reads.
-  static Found scan(const WatchedStep& step, bool written) {
+  static Found scan(const WatchedStep<Host>& step, bool written) {
     const Binding& binding = step.run.binding();
     Found found;
     for (int i = 0; i < step.step().operands.count; ++i) {
@@ -55,7 +55,7 @@ class FiniteCheck {
       const ir::Buffer& buffer = step.program().buffers[operand.buffer];
       if (operand.is_written != written || !is_floating(buffer.dtype)) continue;
       Block whole;
-      whole.data = binding.bases[operand.buffer];
+      whole.address = binding.bases[operand.buffer];
       whole.size = binding.bytes_of(operand.buffer) / size_of(buffer.dtype);
       const Block& block = buffer.keeps_strides ? *step.run.argument(operand.buffer).block : whole;
       visit_floating(buffer.dtype, [&]<class T>(std::type_identity<T>) { scan_elements<T>(block, found); });

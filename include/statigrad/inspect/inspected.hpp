@@ -7,7 +7,7 @@
 #include <statigrad/inspect/recorder.hpp>
 
 // An expression in a wrapper that asks for a program of its own, whose steps run through a watcher. So an expression
-// without the wrapper pays nothing. A watcher has a static `inspection`, and `int operator()(const WatchedStep&)`,
+// without the wrapper pays nothing. A watcher has a static `inspection`, and `int operator()(const WatchedStep<B>&)`,
 // which returns `step.perform()`.
 namespace statigrad {
 namespace detail {
@@ -37,6 +37,7 @@ struct Structure<Inspected<X, Watcher>> : Structure<OperandOf<const X&>> {
 template <class X, class Watcher>
 auto inspect([[maybe_unused]] const X& x, [[maybe_unused]] Watcher watcher) {
   static_assert(!has_subgraphs<OperandOf<const X&>>, "an expression that holds an AnyExpr cannot be inspected");
+  static_assert(!requires { operand(x).backend; }, "on goes around all else, as in on(gpu, profiled(x, profile))");
   if constexpr (requires { operand(x).watcher; }) {
     refuse_inner_inspection<X>();
     return Invalid{};
@@ -51,11 +52,11 @@ template <class E, class G, Guess Level, Inspection How>
 struct Annotation {
   static constexpr ir::FrozenPlan plan() {
     Recorder<E> recorder(How);
-    return compile_plan(trace<E, G, Level>, Host::target, &recorder);
+    return compile_plan(trace<E, G, Level>, BackendOf<G>::type::target, &recorder);
   }
   static constexpr List<Site> sites() {
     Recorder<E> recorder(How);
-    compile_plan(trace<E, G, Level>, Host::target, &recorder);
+    compile_plan(trace<E, G, Level>, BackendOf<G>::type::target, &recorder);
     return recorder.sites;
   }
 };
@@ -64,25 +65,29 @@ template <class X, class W, class G, Guess Level>
 inline constexpr auto plan_of<Inspected<X, W>, G, Level> =
     ir::trim_plan<Annotation<OperandOf<const X&>, G, Level, W::inspection>::plan>();
 
-struct AnnotatedProgram : Executable<Host> {
+template <Backend B>
+struct AnnotatedProgram : Executable<B> {
   Table<Site> sites;
   Table<Part> parts;
 };
 
-template <class X, class W, class G, Guess Level, class E = OperandOf<const X&>>
-inline constexpr AnnotatedProgram annotated_program{executable_of<Host, plan_of<Inspected<X, W>, G, Level>>,
-                                                    table_from<Site, Annotation<E, G, Level, W::inspection>::sites>,
-                                                    part_table<E>};
+template <class X, class W, class G, Guess Level, class E = OperandOf<const X&>, class B = typename BackendOf<G>::type>
+inline constexpr AnnotatedProgram<B> annotated_program{executable_of<B, plan_of<Inspected<X, W>, G, Level>>,
+                                                       table_from<Site, Annotation<E, G, Level, W::inspection>::sites>,
+                                                       part_table<E>};
 
 template <class X, class W, class G, Guess Level>
 inline constexpr const ir::Tables& program_of<Inspected<X, W>, G, Level> = annotated_program<X, W, G, Level>;
 
 /// A step that is about to run.
+template <Backend B>
 struct WatchedStep {
-  Run<Host>& run;
+  Run<B>& run;
   int index;
 
-  [[nodiscard]] const AnnotatedProgram& program() const { return static_cast<const AnnotatedProgram&>(run.program()); }
+  [[nodiscard]] const AnnotatedProgram<B>& program() const {
+    return static_cast<const AnnotatedProgram<B>&>(run.program());
+  }
   [[nodiscard]] const ir::PlanStep& step() const { return program().steps[index]; }
 
   /// What the step computes, or the one `ahead` of it.
@@ -96,7 +101,7 @@ struct WatchedStep {
 
   /// Returns the next step.
   [[nodiscard]] int perform() const {
-    const Host::Scope scope;
+    [[maybe_unused]] const typename B::Scope scope;
     return run.perform(index);
   }
 };
@@ -108,7 +113,7 @@ class WatchedEvaluation : public Evaluation<> {
       : Evaluation({}, binding, arguments), watcher_(watcher) {}
 
   void execute() {
-    run.execute(0, run.program().steps.size, [this](int index) { return watcher_(WatchedStep{run, index}); });
+    run.execute(0, run.program().steps.size, [this](int index) { return watcher_(WatchedStep<Host>{run, index}); });
   }
 
  private:

@@ -27,13 +27,13 @@ struct ValueLog {
 
   mutable Callback callback;
 
-  int operator()(const WatchedStep& step) const {
+  int operator()(const WatchedStep<Host>& step) const {
     if (step.step().name == Marker::name) log(step);
     return step.perform();
   }
 
  private:
-  void log(const WatchedStep& step) const {
+  void log(const WatchedStep<Host>& step) const {
     const Origin& origin = step.sites()[0].origin;
     const Binding& binding = step.run.binding();
     const auto [first_size, rank] = step.step().sizes;

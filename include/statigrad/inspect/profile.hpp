@@ -95,6 +95,7 @@ struct Stopwatch {
       wanted = {ops.substr(2, ops.size() - 4), label_of(step.program().parts, own[0].origin.layer),
                 own[own.size - 1].origin.is_backward};
     }
+    if constexpr (requires { step.is_on_host(); }) wanted.ops += step.is_on_host() ? " (on the host)" : "";
     auto& entries = profile->entries_;
     const auto known = std::find_if(entries.begin(), entries.end(), [&](const ProfileEntry& entry) {
       return entry.ops == wanted.ops && entry.layer == wanted.layer && entry.is_backward == wanted.is_backward;

@@ -111,7 +111,7 @@ class Checkpoint {
   static constexpr const char* version = "1";
 
   static Integers integers(const Block& block) {
-    return {static_cast<const Index*>(block.data), static_cast<std::size_t>(block.size)};
+    return {static_cast<const Index*>(block.data()), static_cast<std::size_t>(block.size)};
   }
 
   /// Parts are numbered within their kind: "model.0", "model.1".
@@ -225,7 +225,7 @@ class Checkpoint {
       }
       const std::string name = optimizer + '.' + weight->second;
       const Index shape[] = {state.rows(), entry.weight->size};
-      add_view(name + ".state", entry.state->dtype, entry.state->data, {shape, 2}, entry.state->strides);
+      add_view(name + ".state", entry.state->dtype, entry.state->data(), {shape, 2}, entry.state->strides);
       add_counters(name + ".steps", integers(*entry.steps));
       // Sums over all gradients round differently in another order of the weights.
       add_number(name + ".order", ranks_[&*entry.steps] = rank++);

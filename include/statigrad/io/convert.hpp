@@ -91,7 +91,7 @@ inline bool convert_element(std::uint64_t bits, StoredType type, DType dtype, vo
   if (array.type.kind == StoredType::Kind::unsupported) fail("its element type is not supported");
   if (array.extents.size > max_rank) fail("it has ", array.extents.size, " axes; the limit is ", max_rank);
   Handle handle = Handle::allocate(dtype, array.shape(), array.order);
-  auto* out = static_cast<char*>(handle->data);
+  auto* out = static_cast<char*>(handle->data());
   // Booleans take the slow way, as a file may spell true with any byte but 0.
   if (array.type == stored_type(dtype) && array.endian == std::endian::native && dtype != DType::boolean) {
     array.bytes.copy(out, handle->bytes());

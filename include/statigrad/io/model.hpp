@@ -110,7 +110,7 @@ class StateLoader {
         fail("its shape is ", array.shape(), " in the file and ", target.shape(), " in the model");
       }
       const Handle values = convert(array, target.dtype);
-      if (staged && std::memcmp(staged->data, values->data, values->bytes()) != 0) {
+      if (staged && std::memcmp(staged->data(), values->data(), values->bytes()) != 0) {
         fail("the model ties it to another, which has different values in the file");
       }
       staged = values;

@@ -68,7 +68,7 @@ inline Handle in_c_order(const Handle& handle) { return handle->packed ? handle 
 
 /// The elements of a packed block, for writing.
 [[gnu::cold]] inline StoredArray stored_array(const Block& block) {
-  StoredArray array{stored_type(block.dtype), {}, {static_cast<const char*>(block.data), block.bytes()}};
+  StoredArray array{stored_type(block.dtype), {}, {static_cast<const char*>(block.data()), block.bytes()}};
   for (int axis = 0; axis < block.rank; ++axis) array.extents.push(block.extents[axis]);
   return array;
 }

@@ -26,7 +26,7 @@ class Generator {
 
   // The state is one counter. Starting far below the limit, it never overflows.
   static void restart(detail::Block& state, std::uint64_t seed) {
-    *static_cast<Index*>(state.data) = static_cast<Index>(Random(seed)() >> 2U);
+    *static_cast<Index*>(state.data()) = static_cast<Index>(Random(seed)() >> 2U);
   }
 
   static constexpr detail::Handle unseeded() {

@@ -37,7 +37,8 @@ namespace detail {
 /// Sets each element of a packed floating-point block to `next()`.
 void fill_with(Block& block, auto next) {
   visit_floating(block.dtype, [&]<class T>(std::type_identity<T>) {
-    for (Index i = 0; i < block.size; ++i) static_cast<T*>(block.data)[i] = static_cast<T>(next());
+    T* const elements = static_cast<T*>(block.data());
+    for (Index i = 0; i < block.size; ++i) elements[i] = static_cast<T>(next());
   });
 }
 

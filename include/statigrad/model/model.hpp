@@ -197,7 +197,7 @@ void soft_update(M& target, const M& source, double tau) {
   detail::for_each_leaf(target, [&]<class L>(L& leaf) {
     detail::Block* from = sources[position];
     if constexpr (detail::role_of<L> == detail::Role::weight) {
-      if (weights[position] != nullptr) detail::interpolate(leaf.data(), from->data, leaf.size(), tau);
+      if (weights[position] != nullptr) detail::interpolate(leaf.data(), from->data(), leaf.size(), tau);
     } else if constexpr (detail::role_of<L> == detail::Role::tensor && requires { *leaf.data() = {}; }) {
       leaf.copy_from(detail::Access::wrap<L>(detail::Handle::share(from)));
     }

@@ -19,7 +19,7 @@ class Scalar {
 
   Scalar& operator=(T value) {
     if (!handle_) handle_ = cell(value);
-    *static_cast<T*>(handle_->data) = value;
+    *static_cast<T*>(handle_->data()) = value;
     return *this;
   }
   Scalar& operator=(const Scalar& other) {
@@ -27,7 +27,7 @@ class Scalar {
     return *this;
   }
 
-  [[nodiscard]] T item() const { return *static_cast<const T*>(handle_->data); }
+  [[nodiscard]] T item() const { return *static_cast<const T*>(handle_->data()); }
 
  private:
   friend detail::Access;

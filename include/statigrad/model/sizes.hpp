@@ -49,7 +49,7 @@ inline bool have_one_shape(const Block& a, const Block& b) {
 
 /// Points a block at the elements of another.
 inline void take_layout(Block& block, const Block& from) {
-  block.data = from.data;
+  block.address = from.address;
   block.size = from.size;
   std::copy_n(from.extents, from.rank, block.extents);
   std::copy_n(from.strides, from.rank, block.strides);

@@ -76,8 +76,8 @@ class Weight : public detail::methods::Refused<> {
     return *this;
   }
 
-  [[nodiscard]] T* data() { return static_cast<T*>(handle_->data); }
-  [[nodiscard]] const T* data() const { return static_cast<const T*>(handle_->data); }
+  [[nodiscard]] T* data() { return static_cast<T*>(handle_->data()); }
+  [[nodiscard]] const T* data() const { return static_cast<const T*>(handle_->data()); }
   [[nodiscard]] static constexpr Index size()
     requires(Shape::dynamic_rank == 0)
   {

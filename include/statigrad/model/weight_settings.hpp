@@ -28,16 +28,16 @@ static_assert(std::is_trivially_destructible_v<WeightSettings>, "an annex is fre
 
 inline const WeightSettings& settings_of(const Block& weight) {
   static constexpr WeightSettings defaults;
-  return weight.annex != nullptr ? *static_cast<const WeightSettings*>(weight.annex->data) : defaults;
+  return weight.annex != nullptr ? *static_cast<const WeightSettings*>(weight.annex->address) : defaults;
 }
 
 /// The same, to be changed.
 [[gnu::noinline]] inline WeightSettings& own_settings(Block& weight) {
   if (weight.annex == nullptr) {
     weight.annex = Pool::take(sizeof(WeightSettings));
-    new (weight.annex->data) WeightSettings;
+    new (weight.annex->address) WeightSettings;
   }
-  return *static_cast<WeightSettings*>(weight.annex->data);
+  return *static_cast<WeightSettings*>(weight.annex->address);
 }
 
 }  // namespace statigrad::detail

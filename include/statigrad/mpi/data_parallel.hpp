@@ -82,7 +82,7 @@ class DataParallel {
     if (!ranks_.agree_on(layout)) detail::fail("DataParallel: the ranks' models differ in their shapes or ties");
     for (const detail::Handle& leaf : leaves) {
       const detail::Handle packed = leaf->packed ? leaf : leaf.clone();
-      ranks_.broadcast(packed->data, packed->bytes());
+      ranks_.broadcast(packed->data(), packed->bytes());
       if (!leaf->packed) copy_elements(*packed, *leaf);
     }
   }

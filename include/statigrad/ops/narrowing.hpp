@@ -36,8 +36,10 @@ constexpr bool may_wrap(Value x, DType dtype) {
 struct InRange {
   static constexpr const char* name = "check_range";
 
+  static auto refuses(auto number, auto lowest, auto highest) { return (number < lowest) | (number > highest); }
+
   static Index on_host(Index number, Index lowest, Index highest) {
-    if (number < lowest || number > highest) {
+    if (refuses(number, lowest, highest)) {
       fail("the number ", number, " does not fit the elements beside it, which take ", lowest, " to ", highest,
            "; cast those to a wider type");
     }

@@ -12,8 +12,10 @@ namespace detail::ir {
 struct CheckedClass {
   static constexpr const char* name = "check_class";
 
+  static auto refuses(auto label, auto classes) { return (label < 0) | (classes <= label); }
+
   static Index on_host(Index label, Index classes) {
-    if (label < 0 || label >= classes) fail("one_hot: label ", label, " is out of range for ", classes, " classes");
+    if (refuses(label, classes)) fail("one_hot: label ", label, " is out of range for ", classes, " classes");
     return label;
   }
 };

@@ -17,6 +17,9 @@ namespace detail::ir {
 ///   constant(like, number), select(condition, yes, no), polynomial(x, coefficients from the constant one up...),
 ///   divide, abs, copysign, floor, round (halves to even), fmod, sqrt, pow, exp, expm1, log, log1p, log2, log10, tanh,
 ///   sigmoid, erf, sin, cos, tan, atan2, lgamma, polygamma(order, x).
+///
+/// A rule that may throw has `on_host(numbers...)` instead. So that a device can run it, it may add the formula
+/// `refuses(inputs...)` for when it throws. Its result there is that of `apply`, or without one its first input.
 template <class Rule>
 struct Pointwise : Rule {
   static constexpr Form form = Form::pointwise;

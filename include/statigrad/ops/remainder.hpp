@@ -18,9 +18,12 @@ struct Fmod {
 struct IntegerFmod {
   static constexpr const char* name = "fmod";
 
+  static auto refuses(auto /*a*/, auto b) { return b == 0; }
+  static auto apply(auto math, auto a, auto b) { return math.fmod(a, math.select(b == -1, math.constant(b, 1), b)); }
+
   template <class T>
   static T on_host(T a, T b) {
-    if (b == 0) fail("remainder: the integer ", Index{a}, " cannot be divided by 0");
+    if (refuses(a, b)) fail("remainder: the integer ", Index{a}, " cannot be divided by 0");
     // The quotient of the lowest integer and -1 would overflow.
     return Index{b} == -1 ? T{0} : static_cast<T>(a % b);
   }

@@ -25,6 +25,15 @@ double sum_of_squares(std::span<T> values) {
   return total;
 }
 
+inline void check_max_norm(double max_norm) { require_setting(max_norm > 0, "ClipByNorm: max_norm must be positive"); }
+
+/// What shrinks gradients with this sum of squares to `max_norm`, or 1. It can be too small for a float.
+inline double clipping_factor(double squares, double max_norm) {
+  constexpr double epsilon = 1e-6;  // as in PyTorch
+  const double norm = std::sqrt(squares) + epsilon;
+  return norm <= max_norm ? 1 : max_norm / norm;
+}
+
 }  // namespace detail
 
 /// Limits each element of the gradient to the range from `-limit` to `limit`.
@@ -42,13 +51,11 @@ struct ClipByNorm {
   double max_norm = 1;
 
   void apply(std::same_as<Gradients> auto& gradients) const {
-    detail::require_setting(max_norm > 0, "ClipByNorm: max_norm must be positive");
+    detail::check_max_norm(max_norm);
     double squares = 0;
     gradients.for_each([&](auto parameter) { squares += detail::sum_of_squares(parameter.gradient); });
-    constexpr double epsilon = 1e-6;  // as in PyTorch
-    const double norm = std::sqrt(squares) + epsilon;
-    if (norm <= max_norm) return;
-    const double factor = max_norm / norm;  // It can be too small for a float.
+    const double factor = detail::clipping_factor(squares, max_norm);
+    if (factor == 1) return;
     gradients.for_each([&]<class T>(WeightView<T> parameter) {
       for (T& element : parameter.gradient) element = static_cast<T>(element * factor);
     });

@@ -25,7 +25,7 @@ class FlatVector {
   }
 
   explicit operator bool() const { return static_cast<bool>(handle_); }
-  [[nodiscard]] Real* data() const { return static_cast<Real*>(handle_->data); }
+  [[nodiscard]] Real* data() const { return static_cast<Real*>(handle_->data()); }
   auto operator*() const {
     return Eigen::Map<Eigen::Matrix<Real, Eigen::Dynamic, 1>, Eigen::Aligned64>(data(), handle_->size);
   }
@@ -88,7 +88,7 @@ class Curvature {
   [[nodiscard]] Handle to_rows() const {
     const Index shape[] = {is_empty() ? 0 : 2 * std::ssize(pairs_) + 2, is_empty() ? 0 : (*step_).size()};
     Handle rows = Handle::allocate(dtype_of<Real>, {shape, 2});
-    auto* next = static_cast<Real*>(rows->data);
+    auto* next = static_cast<Real*>(rows->data());
     const auto add = [&](const Vector& first, const Vector& second) {
       next = std::copy_n(second.data(), shape[1], std::copy_n(first.data(), shape[1], next));
     };
@@ -106,7 +106,7 @@ class Curvature {
       fail("the history of an lbfgs has the shape ", rows.shape(), ", which does not suit ", size, " parameters");
     const auto row = [&](Index i) {
       const Vector vector = Vector::zeros(size);
-      std::copy_n(static_cast<const Real*>(rows.data) + i * size, size, vector.data());
+      std::copy_n(static_cast<const Real*>(rows.data()) + i * size, size, vector.data());
       return vector;
     };
     for (Index i = 0; i + 2 < count; i += 2) curvature.pairs_.emplace_back(row(i), row(i + 1));

@@ -72,7 +72,7 @@ class LogWeights {
     if (gradients.count() % period != 0) return;
     for (const auto& named : weights_) {
       gradients.for_each([&](auto parameter) {
-        if (parameter.weight.data() != named.second->data) return;
+        if (parameter.weight.data() != named.second->address) return;
         callback_(WeightReport{gradients.count(), named.first, parameter.shape, detail::figures_of(parameter.weight),
                                detail::figures_of(parameter.gradient)});
       });

@@ -83,7 +83,7 @@ class Variables {
     Index size = 1;
     for (int axis = 0; axis < shape.count; ++axis) size *= shape.values[axis];
     visit_floating(evaluation.dtype(result), [&]<class T>(std::type_identity<T>) {
-      const T* elements = static_cast<const T*>(evaluation.data(result));
+      const T* elements = static_cast<const T*>(host_data(evaluation, result));
       for (Index i = 0; i < size; ++i) visit(i, elements[i]);
     });
   }

@@ -110,7 +110,7 @@ class Optimizer {
                      weights[i]->shape());
       }
       copies[i] = detail::Handle::share(sources[i]).clone();
-      pairs[count++] = {weights[i], copies[i]->data};
+      pairs[count++] = {weights[i], copies[i]->data()};
     }
     update(detail::Host{}, {pairs.data(), static_cast<int>(count)});
   }
@@ -131,7 +131,7 @@ class Optimizer {
     if constexpr (end == length) {
       return length;
     } else {
-      return apply<end>() ? run_from<end + 1>(backend) : end + 1;
+      return apply<end>(backend) ? run_from<end + 1>(backend) : end + 1;
     }
   }
 
@@ -155,14 +155,9 @@ class Optimizer {
   }
 
   template <int Position>
-  bool apply() {
+  bool apply(const auto& backend) {
     auto gradients = gradients_at<Position>();
-    if constexpr (std::is_void_v<decltype(get<Position>().apply(gradients))>) {
-      get<Position>().apply(gradients);
-      return true;
-    } else {
-      return get<Position>().apply(gradients);
-    }
+    return detail::WholePluginOn<std::remove_cvref_t<decltype(backend)>>::apply(backend, get<Position>(), gradients);
   }
 
   template <int First, int Position>
@@ -186,7 +181,7 @@ class Optimizer {
       const detail::Sweep<end == length, first_row(end) - first_row(First), decltype(stage<First, First + I>(first))...>
           rules{stage<First, First + I>(first)...};
       for (; next != entries.end() && ((next->steps_of(First + I) == first.steps_of(First + I)) && ...); ++next) {
-        if (next->gradient != nullptr) backend.sweep(rules, next->arrays_from(first_row(First)));
+        if (next->gradient != nullptr) backend.sweep(rules, next->swept_from(first_row(First)));
       }
     }
     backend.wait();

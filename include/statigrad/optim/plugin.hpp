@@ -50,7 +50,7 @@ struct PluginSlot {
   void supply(WeightState& entry) const {
     if (entry.gradient != nullptr) return;
     if (!entry.spare) entry.spare = Handle::allocate(entry.weight->dtype, entry.weight->shape());
-    entry.gradient = std::memset(entry.spare->data, 0, entry.spare->bytes());
+    entry.gradient = std::memset(entry.spare->data(), 0, entry.spare->bytes());
     entry.first_plugin = plugin + 1;
   }
 
@@ -60,7 +60,7 @@ struct PluginSlot {
     const Block& weight = *entry.weight;
     const auto size = static_cast<std::size_t>(weight.size);
     return {{weight.extents, static_cast<std::size_t>(weight.rank)},
-            {static_cast<const T*>(weight.data), size},
+            {static_cast<const T*>(weight.data()), size},
             {static_cast<T*>(entry.gradient), size},
             {static_cast<T*>(entry.row(first_row)), rows > 0 ? size : 0},
             {count(), entry.steps_of(plugin)}};
@@ -99,6 +99,24 @@ concept ElementwisePlugin = requires(const P& plugin, Step step) { plugin.elemen
 /// `apply(gradients)` sees everything at once. If it returns false, the update ends there.
 template <class P>
 concept WholePlugin = requires(P& plugin, Gradients& gradients) { plugin.apply(gradients); };
+
+/// Runs such a plugin on the host, and says whether the update goes on.
+bool apply_on_host(auto& plugin, Gradients& gradients) {
+  if constexpr (std::is_void_v<decltype(plugin.apply(gradients))>) {
+    plugin.apply(gradients);
+    return true;
+  } else {
+    return plugin.apply(gradients);
+  }
+}
+
+/// The same for gradients in the memory of the back end B. One whose memory is its own specialises this.
+template <class B>
+struct WholePluginOn {
+  static bool apply(const B& /*backend*/, auto& plugin, Gradients& gradients) {
+    return apply_on_host(plugin, gradients);
+  }
+};
 
 template <class P>
 using RuleOf = decltype(std::declval<const P&>().elementwise(Step{}));

@@ -15,20 +15,18 @@ struct WeightState {
   Handle steps;  ///< For each plugin, how often it has seen this weight.
 
   Handle spare{};            ///< Room for a gradient that a plugin supplies.
-  void* gradient = nullptr;  ///< During an update, if the weight takes part.
+  void* gradient = nullptr;  ///< In the back end's memory, during an update that the weight takes part in.
   int first_plugin = 0;      ///< The first plugin to see that gradient.
   bool is_new = true;        ///< Whether the present update has opened it.
 
   [[nodiscard]] void* row(int index) const {
-    return static_cast<std::byte*>(state->data) + index * state->strides[0] * size_of(state->dtype);
+    return static_cast<std::byte*>(state->data()) + index * state->strides[0] * size_of(state->dtype);
   }
-  [[nodiscard]] SweepArrays arrays_from(int first_row) const {
-    return {weight->dtype, weight->size, weight->data, gradient, row(first_row), state->strides[0]};
-  }
+  [[nodiscard]] SweptWeight swept_from(int first_row) const { return {&*weight, gradient, &*state, first_row}; }
 
   /// Whether nobody else holds the weight any more.
   [[nodiscard]] bool is_orphan() const { return __atomic_load_n(&weight->references, __ATOMIC_ACQUIRE) == 1; }
-  [[nodiscard]] Index& steps_of(int plugin) const { return static_cast<Index*>(steps->data)[plugin]; }
+  [[nodiscard]] Index& steps_of(int plugin) const { return static_cast<Index*>(steps->address)[plugin]; }
 };
 
 /// The state of an optimizer, in a form that does not depend on its plugins' types.

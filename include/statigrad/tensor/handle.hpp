@@ -102,7 +102,7 @@ class Handle {
 
   [[gnu::noinline]] static Handle zeros(DType dtype, Extents shape) {
     Handle handle = allocate(dtype, shape);
-    std::memset(handle->data, 0, handle->bytes());
+    std::memset(handle->address, 0, handle->bytes());
     return handle;
   }
 
@@ -114,7 +114,7 @@ class Handle {
     if (owner && owner->is_view) owner = share(owner->owner);  // views of views form no chain
     Handle handle(Pool::take(0));
     Block& block = handle.describe(dtype, shape, size);
-    block.data = const_cast<void*>(data);
+    block.address = const_cast<void*>(data);
     block.is_view = true;
     block.owner = std::exchange(owner.block_, nullptr);
     for (int axis = 0; axis < shape.count; ++axis) block.strides[axis] = strides[axis];
@@ -171,6 +171,7 @@ class Handle {
   [[gnu::noinline]] static void release(Block* block) noexcept {
     while (block != nullptr && drop_reference(*block)) {
       if (block->annex != nullptr) Pool::give_back(block->annex);
+      if (block->replica != nullptr) block->replica->destroy(block->replica);
       Pool::give_back(std::exchange(block, block->owner));
     }
   }

@@ -16,7 +16,7 @@ inline constexpr std::size_t cache_line = 64;
 /// A block and its elements are one allocation.
 class Pool {
  public:
-  /// A fresh block whose `data` has room for this many bytes, which are not cleared.
+  /// A fresh block whose `address` has room for this many bytes, which are not cleared.
   [[gnu::noinline]] static Block* take(std::size_t bytes) {
     const int size_class = static_cast<int>(std::bit_width((bytes + header - 1) / cache_line));
     void* memory = size_class < classes ? pop(size_class) : nullptr;
@@ -24,7 +24,7 @@ class Pool {
       memory = ::operator new(size_class < classes ? capacity(size_class) : header + bytes, alignment);
     }
     auto* block = new (memory) Block;
-    block->data = static_cast<std::byte*>(memory) + header;
+    block->address = static_cast<std::byte*>(memory) + header;
     block->size_class = size_class;
     return block;
   }

@@ -131,7 +131,7 @@ class Printer {
   static constexpr Index edge = 3;
   static constexpr std::size_t line_width = 75;
 
-  [[nodiscard]] const T* first() const { return static_cast<const T*>(block_.data); }
+  [[nodiscard]] const T* first() const { return static_cast<const T*>(block_.data()); }
 
   /// Calls `visit` with the start of each part that is shown, and with null for the gap.
   void for_each_part(const T* start, int axis, const auto& visit) const {

@@ -42,7 +42,7 @@ inline bool reshaped_strides(const Block& block, const Index* extents, int rank,
 
 /// Whether two blocks of one rank and dtype are the same elements in the same places.
 inline bool is_same_view(const Block& a, const Block& b) {
-  return a.data == b.data && std::equal(a.extents, a.extents + a.rank, b.extents) &&
+  return a.address == b.address && std::equal(a.extents, a.extents + a.rank, b.extents) &&
          std::equal(a.strides, a.strides + a.rank, b.strides);
 }
 
@@ -66,22 +66,22 @@ void copy_row(const std::byte* from, Index from_step, std::byte* to, Index to_st
 [[gnu::noinline]] inline void copy_elements(const Block& from, const Block& to) {
   if (from.size == 0) return;
   if (from.packed && to.packed) {
-    std::memmove(to.data, from.data, from.bytes());
+    std::memmove(to.data(), from.data(), from.bytes());
     return;
   }
   const Index width = size_of(from.dtype);
   const auto copy = width == 8 ? copy_row<8> : width == 4 ? copy_row<4> : width == 2 ? copy_row<2> : copy_row<1>;
   const int last = from.rank - 1;
   for (Index row = 0; row < from.size; row += from.extents[last]) {
-    copy(static_cast<const std::byte*>(from.data) + offset_at(from, row) * width, from.strides[last] * width,
-         static_cast<std::byte*>(to.data) + offset_at(to, row) * width, to.strides[last] * width, from.extents[last]);
+    copy(static_cast<const std::byte*>(from.data()) + offset_at(from, row) * width, from.strides[last] * width,
+         static_cast<std::byte*>(to.data()) + offset_at(to, row) * width, to.strides[last] * width, from.extents[last]);
   }
 }
 
 /// A description of packed memory at `data` with the shape and dtype of `like`. It owns nothing.
 inline Block packed_like(const Block& like, void* data) {
   Block block;
-  block.data = data;
+  block.address = data;
   block.size = like.size;
   block.rank = like.rank;
   block.dtype = like.dtype;

@@ -132,7 +132,7 @@ class Tensor : public detail::methods::Refused<> {
   static Tensor from(auto&& range, std::integral auto... run_time) {
     const Indices extents = extents_holding(static_cast<Index>(std::ranges::size(range)), run_time...);
     Tensor result(zeroed(extents));
-    auto* out = static_cast<value_type*>(result.handle_->data);
+    auto* out = static_cast<value_type*>(result.handle_->data());
     for (auto&& value : range) *out++ = static_cast<value_type>(value);
     return result;
   }
@@ -153,7 +153,7 @@ class Tensor : public detail::methods::Refused<> {
   }
 
   /// The first element. The others follow it in C order only if `is_contiguous()`.
-  [[nodiscard]] T* data() const { return static_cast<T*>(handle_->data); }
+  [[nodiscard]] T* data() const { return static_cast<T*>(handle_->data()); }
   [[nodiscard]] Index size() const { return handle_->size; }
   [[nodiscard]] detail::Sizes<sizeof...(E)> shape() const { return indices(handle_->extents); }
   [[nodiscard]] detail::Sizes<sizeof...(E)> strides() const { return indices(handle_->strides); }
@@ -296,14 +296,14 @@ class Tensor : public detail::methods::Refused<> {
     detail::measure_list(values, extents.data());
     check({extents.data(), rank});
     detail::Handle handle = zeroed(extents);
-    detail::copy_list(values, extents.data(), static_cast<value_type*>(handle->data));
+    detail::copy_list(values, extents.data(), static_cast<value_type*>(handle->data()));
     return handle;
   }
 
   static constexpr Tensor generate(auto next, std::integral auto... run_time) {
     Tensor result = zeros(run_time...);
     if (std::is_constant_evaluated()) return result;
-    auto* out = static_cast<value_type*>(result.handle_->data);
+    auto* out = static_cast<value_type*>(result.handle_->data());
     for (Index i = 0; i < result.size(); ++i) out[i] = static_cast<value_type>(next());
     return result;
   }

@@ -64,19 +64,19 @@ inline Handle permuted(const Handle& source, const int* axes) {
     extents[axis] = source->extents[wrap_axis(axes[axis], source->rank)];
     strides[axis] = source->strides[wrap_axis(axes[axis], source->rank)];
   }
-  return Handle::view(source->dtype, source->data, {extents, source->rank}, strides, source);
+  return Handle::view(source->dtype, source->address, {extents, source->rank}, strides, source);
 }
 
 inline Handle sliced(const Handle& source, int axis, Index begin, Index end, Index step) {
   if (step < 1) fail("slice: the step must be positive, not ", step);
   // A copy of the whole block would read its count, which other threads may be changing.
-  Block part = packed_like(*source, source->data);
+  Block part = packed_like(*source, source->address);
   std::copy_n(source->strides, part.rank, part.strides);
   const Span span = clip_slice(begin, end, step, part.extents[axis]);
   const Index offset = span.count > 0 && part.size > 0 ? span.first * part.strides[axis] : 0;
   part.extents[axis] = span.count;
   part.strides[axis] *= span.count > 1 ? step : 1;
-  return Handle::view(part.dtype, static_cast<std::byte*>(part.data) + offset * size_of(part.dtype), part.shape(),
+  return Handle::view(part.dtype, static_cast<std::byte*>(part.address) + offset * size_of(part.dtype), part.shape(),
                       part.strides, source);
 }
 
@@ -100,10 +100,10 @@ inline Handle reshaped(const Handle& source, Index* extents, int rank) {
   }
   Index strides[max_rank]{};
   if (reshaped_strides(*source, extents, rank, strides)) {
-    return Handle::view(source->dtype, source->data, {extents, rank}, strides, source);
+    return Handle::view(source->dtype, source->address, {extents, rank}, strides, source);
   }
   Handle copy = Handle::allocate(source->dtype, {extents, rank});
-  copy_elements(*source, packed_like(*source, copy->data));
+  copy_elements(*source, packed_like(*source, copy->address));
   return copy;
 }
 

@@ -14,8 +14,10 @@ template <Text Complaint>
 struct CheckedCount {
   static constexpr const char* name = "check_loop";
 
+  static auto refuses(auto /*count*/, auto has_failed, auto /*steps*/) { return has_failed != 0; }
+
   static Index on_host(Index count, Index has_failed, Index steps) {
-    if (has_failed != 0) fail(Complaint.letters, " after ", steps, steps == 1 ? " step" : " steps");
+    if (refuses(count, has_failed, steps)) fail(Complaint.letters, " after ", steps, steps == 1 ? " step" : " steps");
     return count;
   }
 };

@@ -34,6 +34,8 @@ struct Cpu {
   static Memory allocate(Index bytes) { return Memory(bytes); }
   static void copy(void* to, const void* from, Index bytes) { std::memcpy(to, from, static_cast<std::size_t>(bytes)); }
   static void wait() {}
+  static Index read(const void* integer) { return *static_cast<const Index*>(integer); }
+  static void write(void* integer, Index value) { *static_cast<Index*>(integer) = value; }
 
   static void launch(Code code, int step, const Launch& arguments) { code[step].run(arguments, {}); }
 
@@ -53,7 +55,8 @@ struct Cpu {
   }
 
   template <class Rules>
-  static void sweep(const Rules& rules, const SweepArrays& arrays) {
+  static void sweep(const Rules& rules, const SweptWeight& swept) {
+    const SweepArrays arrays = swept.on_host();
     visit_floating(arrays.dtype,
                    [&]<class T>(std::type_identity<T>) { STATIGRAD_CHOSEN(SweepLoop<T, Rules>::run)(rules, arrays); });
   }

@@ -61,7 +61,7 @@ template <const auto& P>
 concept ShortPlan =
     is_few_steps(P) && allows_unit_symbols(P) && (constant_binding_of<P>.workspace_bytes <= short_workspace_bytes);
 
-/// Runs a ShortPlan on packed leaves, as direct calls of its kernels, and is itself the workspace.
+/// Runs a ShortPlan on packed leaves on the host, as direct calls of its kernels, and is itself the workspace.
 template <const auto& P>
 class ShortRun {
  public:
@@ -115,7 +115,7 @@ class ShortRun {
     constexpr int buffer = P.operands[Operand].buffer;
     constexpr Index offset = P.operands[Operand].offset.factor * size_of(P.buffers[buffer].dtype);
     if constexpr (buffer < P.leaf_count) {
-      return static_cast<std::byte*>(arguments[buffer].data()) + offset;
+      return static_cast<std::byte*>(arguments[buffer].address()) + offset;
     } else {
       return workspace_ + binding.buffer_offsets[buffer] + offset;
     }
