@@ -21,3 +21,9 @@ endforeach()
 
 add_test_command(isa tests/isa/check.py ${portable} ${native} $<TARGET_FILE:isa_portable_first>
                  $<TARGET_FILE:isa_native_first>)
+
+if(native_macros MATCHES __AVX2__ AND native_macros MATCHES __FMA__)
+  add_test_flags(intel -O3 -march=x86-64-v3 -mtune=icelake-server)
+  add_test_program(intel_tuning intel_tuning_test.cpp FLAGS intel)
+  add_test_command(isa/intel_tuning intel_tuning_test)
+endif()

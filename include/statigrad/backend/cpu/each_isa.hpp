@@ -12,6 +12,11 @@
 #pragma GCC optimize("O1")
 #include STATIGRAD_KERNELS
 #pragma GCC pop_options
+#elif STATIGRAD_MISCOPIES
+#pragma GCC push_options
+STATIGRAD_NARROW_COPIES
+#include STATIGRAD_KERNELS
+#pragma GCC pop_options
 #else
 #include STATIGRAD_KERNELS  // NOLINT(misc-header-include-cycle)
 #endif

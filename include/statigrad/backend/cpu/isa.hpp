@@ -24,6 +24,20 @@
 #define STATIGRAD_HAS_AVX512VL (STATIGRAD_ADDED_BITS >= 512 || STATIGRAD_BIT(__AVX512VL__))
 #define STATIGRAD_HAS_AVX512DQ (STATIGRAD_ADDED_BITS >= 512 || STATIGRAD_BIT(__AVX512DQ__))
 
+// GCC 12.1 and 12.2 can turn a copy of 32 or 64 constant bytes that end in zeros, such as a geometry's {1, 1, 0, 0},
+// into {1, 1, 1, 1} (their bug 108599). A function that prefers 128 bits copies no more at once. Explicit vectors keep
+// their width. A kernel could lose that preference by being inlined, so its direct callers have it too.
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ == 12 && __GNUC_MINOR__ < 3 && \
+    (STATIGRAD_DISPATCHES || defined(__AVX2__))
+#define STATIGRAD_MISCOPIES 1
+#define STATIGRAD_NARROW_COPIES STATIGRAD_PRAGMA(GCC target("prefer-vector-width=128"))
+#define STATIGRAD_CALLS_KERNELS [[gnu::target("prefer-vector-width=128"), gnu::noinline]] inline
+#else
+#define STATIGRAD_MISCOPIES 0
+#define STATIGRAD_NARROW_COPIES
+#define STATIGRAD_CALLS_KERNELS [[gnu::always_inline]] inline
+#endif
+
 // The functions that are defined between these two may use the extensions that STATIGRAD_EXTENSIONS names. GCC leaves
 // out the static twin of a lambda that captures nothing, and warns of that twin's vectors even if nothing calls it.
 // Clang warns if there is no function.
@@ -39,6 +53,7 @@
 #define STATIGRAD_BEGIN_EXTENSIONS                   \
   STATIGRAD_PRAGMA(GCC push_options)                 \
   STATIGRAD_PRAGMA(GCC target(STATIGRAD_EXTENSIONS)) \
+  STATIGRAD_NARROW_COPIES                            \
   STATIGRAD_PRAGMA(GCC diagnostic push) STATIGRAD_PRAGMA(GCC diagnostic ignored "-Wpsabi")
 #define STATIGRAD_END_EXTENSIONS STATIGRAD_PRAGMA(GCC diagnostic pop) STATIGRAD_PRAGMA(GCC pop_options)
 #endif

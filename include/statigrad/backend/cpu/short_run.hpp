@@ -92,7 +92,7 @@ class ShortRun {
   static constexpr const auto& binding = constant_binding_of<P>;
 
   template <int... S>
-  [[gnu::always_inline]] void perform_all([[maybe_unused]] Argument* arguments, std::integer_sequence<int, S...>) {
+  STATIGRAD_CALLS_KERNELS void perform_all([[maybe_unused]] Argument* arguments, std::integer_sequence<int, S...>) {
     (perform<S>(arguments, Upto<P.steps[S].operands.count>{}), ...);
   }
 
