@@ -26,6 +26,12 @@ include(.cmake/dependencies.cmake)
 statigrad_find_dependencies(REQUIRED)
 target_link_libraries(statigrad INTERFACE "$<BUILD_INTERFACE:${statigrad_DEPENDENCIES}>")
 
+# The GPU's drivers are loaded at run time, so this needs none of them.
+add_library(statigrad_gpu INTERFACE)
+add_library(statigrad::gpu ALIAS statigrad_gpu)
+set_target_properties(statigrad_gpu PROPERTIES EXPORT_NAME gpu)
+target_link_libraries(statigrad_gpu INTERFACE statigrad ${CMAKE_DL_LIBS})
+
 if(STATIGRAD_INSTALL)
   include(.cmake/install.cmake)
 endif()

@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/statigrad)
 install(DIRECTORY include/statigrad TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
-install(TARGETS statigrad EXPORT statigrad-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS statigrad statigrad_gpu EXPORT statigrad-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT statigrad-targets NAMESPACE statigrad:: DESTINATION ${package_folder})
 write_basic_package_version_file(statigrad-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 install(FILES .cmake/statigrad-config.cmake .cmake/dependencies.cmake

@@ -12,13 +12,19 @@ template <Backend B, class X>
 struct OnBackend : Composite<OperandOf<const X&>> {
   using Wrapped = X;
 
-  B backend;
+  B backend{};
 
+  constexpr OnBackend() = default;
   OnBackend(B where, const X& x) : Composite<OperandOf<const X&>>(std::in_place, operand(x)), backend(where) {}
 };
 
 template <class B, class X>
-struct Structure<OnBackend<B, X>> : Structure<OperandOf<const X&>> {};
+struct Structure<OnBackend<B, X>> : Structure<OperandOf<const X&>> {
+  /// It is traced only as a part of something else.
+  static constexpr void record(const auto&... /*unused*/) {
+    static_assert(sizeof(X*) == 0, "on goes around a whole expression");
+  }
+};
 
 template <class B, class X>
 struct Evaluator<OnBackend<B, X>> {
@@ -33,9 +39,14 @@ struct Evaluator<OnBackend<B, X>> {
 };
 
 template <Backend B, Differentiable X>
-OnBackend<B, X> on(B backend, const X& x) {
-  static_assert(!has_subgraphs<OperandOf<const X&>>, "an expression that holds an AnyExpr runs on the host alone");
-  return {backend, x};
+auto on([[maybe_unused]] B backend, [[maybe_unused]] const X& x) {
+  using E = OperandOf<const X&>;
+  static_assert(!has_subgraphs<E>, "on: an expression that holds an AnyExpr runs on the host alone");
+  if constexpr (has_subgraphs<E> || !E::is_valid) {
+    return Invalid{};
+  } else {
+    return OnBackend<B, X>(backend, x);
+  }
 }
 
 }  // namespace detail

@@ -41,7 +41,7 @@ auto inspect([[maybe_unused]] const X& x, [[maybe_unused]] Watcher watcher) {
   if constexpr (requires { operand(x).watcher; }) {
     refuse_inner_inspection<X>();
     return Invalid{};
-  } else if constexpr (has_subgraphs<OperandOf<const X&>>) {
+  } else if constexpr (has_subgraphs<OperandOf<const X&>> || requires { operand(x).backend; }) {
     return Invalid{};
   } else {
     return Inspected<X, Watcher>(x, std::move(watcher));

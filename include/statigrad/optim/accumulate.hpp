@@ -15,21 +15,12 @@ class Accumulate {
 
   explicit Accumulate(Index count) : batches(count) {}
 
-  bool apply(std::same_as<Gradients> auto& gradients) {
-    detail::require_setting(batches > 0, "Accumulate: the number of batches must be positive");
-    const Index gathered = held_back(gradients) + 1;
-    if (gathered < batches) {
-      gradients.for_each([](auto parameter) { add(parameter, parameter.state, 1); });
-      return false;
-    }
-    pass_on(gradients, gathered);
-    return true;
-  }
+  bool apply(std::same_as<Gradients> auto& gradients) { return gather(gradients, AddOnHost{}); }
 
   /// Passes on the mean of the batches so far. Returns false if there is none.
   bool flush(std::same_as<Gradients> auto& gradients) {
     const Index gathered = held_back(gradients);
-    if (gathered > 0) pass_on(gradients, gathered);
+    if (gathered > 0) pass_on(gradients, gathered, AddOnHost{});
     return gathered > 0;
   }
 
@@ -39,6 +30,33 @@ class Accumulate {
   }
 
  private:
+  template <class B>
+  friend struct detail::WholePluginOn;
+
+  /// Writes the sum of this round's gradients, times `factor`, over the gradients or else over the state.
+  struct AddOnHost {
+    void operator()(const auto& gradients, bool passes_on, double factor) const {
+      gradients.for_each([&]<class T>(WeightView<T> parameter) {
+        const std::span<T> out = passes_on ? parameter.gradient : parameter.state;
+        const bool is_first = parameter.step.weight_count == 0;
+        for (std::size_t i = 0; i < out.size(); ++i) {
+          out[i] = static_cast<T>(factor) * (parameter.gradient[i] + (is_first ? 0 : parameter.state[i]));
+        }
+      });
+    }
+  };
+
+  bool gather(const auto& gradients, const auto& add) {
+    detail::require_setting(batches > 0, "Accumulate: the number of batches must be positive");
+    const Index gathered = held_back(gradients) + 1;
+    if (gathered < batches) {
+      add(gradients, false, 1);
+      return false;
+    }
+    pass_on(gradients, gathered, add);
+    return true;
+  }
+
   /// How many batches the sums hold. They are dropped only now that the update which used them is known to have
   /// succeeded.
   Index held_back(const auto& gradients) {
@@ -50,22 +68,13 @@ class Accumulate {
     return gradients.count() - round_;
   }
 
-  void pass_on(const auto& gradients, Index gathered) {
+  void pass_on(const auto& gradients, Index gathered, const auto& add) {
     const auto& slot = detail::Access::handle(gradients);
     for (detail::WeightState& entry : slot.optimizer.weights()) {
       if (entry.steps_of(slot.plugin) > 0 && !detail::settings_of(*entry.weight).frozen) slot.supply(entry);
     }
-    gradients.for_each([&](auto parameter) { add(parameter, parameter.gradient, 1 / static_cast<double>(gathered)); });
+    add(gradients, true, 1 / static_cast<double>(gathered));
     next_round_ = gradients.count() + 1;
-  }
-
-  /// Writes the sum of this round's gradients, times `factor`.
-  template <class T>
-  static void add(const WeightView<T>& parameter, std::span<T> out, double factor) {
-    const bool is_first = parameter.step.weight_count == 0;
-    for (std::size_t i = 0; i < out.size(); ++i) {
-      out[i] = static_cast<T>(factor) * (parameter.gradient[i] + (is_first ? 0 : parameter.state[i]));
-    }
   }
 
   Index round_ = 0;        ///< The count at which the present sums began.
