@@ -21,6 +21,8 @@ from commands import CACHE, output_of, passes
 JOBS = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", len(os.sched_getaffinity(0))))
 LIBRARY = Path(__file__).resolve().parent.parent / "include"
 PLUGIN_SOURCE = Path(".ci/tidy_scope.cpp")
+CUDA_HEADERS = Path("/usr/local/cuda/include")
+NEED_CUDA = Path("tests/gpu/cuda_mock")
 PRECOMPILED = ("statigrad/statigrad.hpp", "statigrad/io.hpp", "support/catch.hpp")
 
 
@@ -28,6 +30,7 @@ PRECOMPILED = ("statigrad/statigrad.hpp", "statigrad/io.hpp", "support/catch.hpp
 def compiler_flags() -> list[str]:
     folders = shlex.split(output_of("pkg-config", "--cflags-only-I", "eigen3", "stb", "mpi-cxx"))
     folders.append("-I" + output_of("llvm-config-19", "--includedir").strip())
+    folders += [f"-I{folder}" for folder in [CUDA_HEADERS] if folder.is_dir()]
     system = [folder.replace("-I", "-isystem", 1) for folder in folders]
     ours = ["-Iinclude", "-Itests", "-Iexamples"]
     return ["-std=c++20", "-fopenmp", "-fconstexpr-steps=2147483647", "-DOMPI_SKIP_MPICXX", *ours, *system]
@@ -127,6 +130,7 @@ def finds_planted_faults(plugin: Product, scratch: Path) -> bool:
 
 
 def are_tidy(files: list[Path]) -> bool:
+    files = [file for file in files if CUDA_HEADERS.is_dir() or not file.is_relative_to(NEED_CUDA)]
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(JOBS) as pool:
         scratch = Path(name)
         units = []

@@ -31,7 +31,7 @@ file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_tes
 list(TRANSFORM folders REPLACE "/.*" "")
 list(PREPEND folders oracle optim)  # Ninja starts in this order, and these take longest.
 list(REMOVE_DUPLICATES folders)
-list(REMOVE_ITEM folders edges kernels mpi threads)
+list(REMOVE_ITEM folders edges gpu isa kernels mpi threads)
 if(NOT TARGET OpenMP::OpenMP_CXX)
   list(REMOVE_ITEM folders openmp)
   skip_tests("OpenMP is missing" openmp)
@@ -65,11 +65,16 @@ file(GENERATE OUTPUT ${flags_file} CONTENT "-std=c++20 \"-I${PROJECT_SOURCE_DIR}
 $<JOIN:$<TARGET_PROPERTY:statigrad,INTERFACE_COMPILE_OPTIONS>, >\n")
 set(compiler ${CMAKE_CXX_COMPILER} @${flags_file})
 
+# PoCL would take six times as long if it optimised, and compiled each kernel again for its first launch.
+set(with_quick_pocl ${CMAKE_COMMAND} -E env POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable POCL_WORK_GROUP_METHOD=loops
+                    POCL_WORK_GROUP_SPECIALIZATION=0)
+
 add_subdirectory(bench)
 add_subdirectory(compatibility)
 add_subdirectory(compile_fail)
 add_subdirectory(edges)
 add_subdirectory(examples)
+add_subdirectory(gpu)
 add_subdirectory(isa)
 add_subdirectory(kernels)
 add_subdirectory(mpi)

@@ -18,6 +18,12 @@ if(NOT TARGET OpenMP::OpenMP_CXX)
   set_tests_properties(mpi/thread_level PROPERTIES DISABLED ON)
 endif()
 
+# Both ranks write the same kernels into one cache, at about the same time.
+if(TARGET gpu_test)
+  add_test_command(mpi/gpu ${with_quick_pocl} STATIGRAD_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels
+                   ${on_two_ranks} $<TARGET_FILE:mpi_test> "[gpu]")
+endif()
+
 if(STATIGRAD_BUILD_EXAMPLES)
   # The last batch has one image for two ranks. Guessing would give an accuracy of 0.1.
   add_test_command(examples/fashion_mpi ${on_two_ranks} $<TARGET_FILE:fashion_mpi> --epochs 1 --samples 1473)

@@ -8,6 +8,7 @@
 #include <statigrad/mpi.hpp>
 #include <statigrad/statigrad.hpp>
 
+#include "gpu/tested.hpp"
 #include "support/catch.hpp"
 #include "support/training.hpp"
 
@@ -103,6 +104,24 @@ TEST_CASE_METHOD(World, "two ranks match one process on the joined batch") {
   std::vector<double> first_ranks = support::weights_of(model);
   MPI_Bcast(first_ranks.data(), static_cast<int>(first_ranks.size()), MPI_DOUBLE, 0, MPI_COMM_WORLD);
   CHECK(support::weights_of(model) == first_ranks);
+}
+
+TEST_CASE_METHOD(World, "two ranks on GPUs match one process on the CPU", "[.gpu]") {
+  sg::Random random(2);
+  const auto x = sg::Tensor<double, sg::dim<"batch">, 3>::randn(random, 6);
+  const auto y = sg::Tensor<double, sg::dim<"batch">, 2>::randn(random, 6);
+  Model alone;
+  Model model;
+  sg::initialize(alone, 0);
+  sg::initialize(model, static_cast<std::uint64_t>(rank));
+  auto own_optimizer = sg::sgd({.learning_rate = 0.1, .momentum = 0.9});
+  auto optimizer = sg::chain(sg::DataParallel(MPI_COMM_WORLD, model), sg::sgd({.learning_rate = 0.1, .momentum = 0.9}));
+  const auto half = [&](const auto& all) { return all.template slice<0>(3 * rank, 3 * rank + 3); };
+  for (int step = 0; step < 3; ++step) {
+    sg::train(sg::mse_loss(alone(x), y), own_optimizer);
+    sg::train(sg::on(tested_gpu(), sg::mse_loss(model(half(x)), half(y))), optimizer);
+  }
+  CHECK(support::distance(model, alone) < 1e-12);
 }
 
 TEST_CASE_METHOD(World, "ranks may reach different weights, with different numbers of samples") {

@@ -30,6 +30,7 @@ from workshop import HERE, ROOT, Workshop
 
 SECOND_ORDER_EVERY = 4
 CONFIGURATION_FLAGS = "-O0 -march=native"
+GPU_FLAGS = f"{CONFIGURATION_FLAGS} -DTEST_ON_GPU"
 README_FLAGS = "-O3 -march=native -fopenmp"
 # The settings of programs that hold the library. reference.hpp turns the traps on.
 HOSTS = {
@@ -115,6 +116,7 @@ def argument_parser() -> argparse.ArgumentParser:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=jobs)
     parser.add_argument("--flags", help=f"replace {CONFIGURATION_FLAGS}, and for compositions those of the hosts")
+    parser.add_argument("--gpu", dest="flags", action="store_const", const=GPU_FLAGS, help="run it all on sg::Gpu")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the programs there")
     group = parser.add_argument_group("configurations")
     group.add_argument("--rounds", type=int, default=4, help="draws of each generator, times its weight")

@@ -16,10 +16,28 @@
 #include <statigrad/linalg.hpp>
 #include <statigrad/statigrad.hpp>
 
+#if defined(TEST_ON_GPU)
+#include "gpu/tested.hpp"
+#endif
+
 namespace sg = statigrad;
 
 // What the programs that oracle.py writes have in common. Little of it is a template, so that they compile quickly.
 namespace oracle {
+
+/// With TEST_ON_GPU an expression runs there, unless it holds an AnyExpr.
+template <class X>
+auto placed(const X& x) {
+#if defined(TEST_ON_GPU)
+  if constexpr (!sg::detail::has_subgraphs<sg::detail::OperandOf<const X&>>) {
+    return sg::on(tested_gpu(), x);
+  } else {
+    return x;
+  }
+#else
+  return x;
+#endif
+}
 
 /// The inputs of one configuration, and what PyTorch made of them.
 class Reference {
@@ -46,7 +64,7 @@ class Reference {
   /// Compares a layer's state, such as running statistics, after it has been used.
   void check_state(const auto& layer) { check(layer, "after"); }
 
-  void check_prediction(const auto& output) { check(sg::predict(output), "output"); }
+  void check_prediction(const auto& output) { check(sg::predict(placed(output)), "output"); }
 
   void check_each(const auto& tuple, std::initializer_list<const char*> names) {
     const auto* name = names.begin();
@@ -63,7 +81,7 @@ class Reference {
       int position = 0;
       (check(gradients, "gradient." + std::to_string(position++)), ...);
     };
-    std::apply(compare_all, sg::value_and_grad(output * incoming, variables...));
+    std::apply(compare_all, sg::value_and_grad(placed(output * incoming), variables...));
   }
 
   /// The differences found so far.

@@ -29,7 +29,8 @@ def compiler_command(flags: str) -> list[str]:
     is_clang = "clang" in subprocess.check_output([*compiler, "--version"], text=True)
     budget = f"-fconstexpr-{'steps' if is_clang else 'ops-limit'}=2147483647"
     eigen = subprocess.check_output(["pkg-config", "--cflags", "eigen3"], text=True).replace("-I", "-isystem")
-    return [*compiler, "-std=c++20", budget, f"-I{ROOT}/include", f"-I{HERE}", *shlex.split(f"{eigen} {flags}")]
+    includes = [f"-I{folder}" for folder in (ROOT / "include", HERE, HERE.parent)]
+    return [*compiler, "-std=c++20", budget, *includes, *shlex.split(f"{eigen} {flags}")]
 
 
 def faults_of(program: Path, number: int, reference: Path) -> str:

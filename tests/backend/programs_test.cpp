@@ -1,4 +1,4 @@
-// Whole programs on a second back end.
+// Whole programs on a second back end: the interpreter, or with TEST_ON_GPU the GPU.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -7,8 +7,19 @@
 
 #include "backend/agreement.hpp"
 #include "support/training.hpp"
+#if defined(TEST_ON_GPU)
+#include "gpu/tested.hpp"
+#endif
 
 namespace {
+
+auto second_backend() {
+#if defined(TEST_ON_GPU)
+  return tested_backend();
+#else
+  return reference::Interpreter();
+#endif
+}
 
 struct SmallCnn {
   sg::Conv2d<2, 3, 3, {.padding = 1}, double> conv;
@@ -33,7 +44,7 @@ struct Reversed {
 
 }  // namespace
 
-TEST_CASE("the interpreter trains a convolutional network as the CPU does") {
+TEST_CASE("a second back end trains a convolutional network as the CPU does") {
   sg::Random random(1);
   SmallCnn expected;
   sg::initialize(expected, 2);
@@ -44,8 +55,8 @@ TEST_CASE("the interpreter trains a convolutional network as the CPU does") {
     return sg::chain(sg::ClipByValue{0.2}, sg::ClipByNorm{0.5}, sg::sgd({.learning_rate = 0.1, .momentum = 0.9}));
   };
   auto on_cpu = optimizer();
-  auto interpreted = optimizer();
-  const reference::Interpreter interpreter;
+  auto on_backend = optimizer();
+  const auto backend = second_backend();
   const auto loss_of = [&](const SmallCnn& model, const auto& images, const auto& labels) {
     return sg::cross_entropy(model(images), labels);
   };
@@ -54,20 +65,20 @@ TEST_CASE("the interpreter trains a convolutional network as the CPU does") {
     const auto images = sg::Tensor<double, batch, 2, 5, 6>::randn(random, size);
     sg::Tensor<std::int64_t, batch> labels(size);
     for (std::int64_t& label : labels.span()) label = random.below(4);
-    require_close(sg::train(sg::detail::on(interpreter, loss_of(actual, images, labels)), interpreted),
+    require_close(sg::train(sg::detail::on(backend, loss_of(actual, images, labels)), on_backend),
                   sg::train(loss_of(expected, images, labels), on_cpu));
     CHECK(support::distance(actual, expected) < 1e-12);
     require_close(actual.norm.running_var, expected.norm.running_var);
 
     labels(1) = 4;
-    CHECK_THROWS_WITH(sg::train(sg::detail::on(interpreter, loss_of(actual, images, labels)), interpreted),
+    CHECK_THROWS_WITH(sg::train(sg::detail::on(backend, loss_of(actual, images, labels)), on_backend),
                       ContainsSubstring("label 4 at position 1"));
     CHECK(support::distance(actual, expected) < 1e-12);
   }
   CHECK(support::distance(actual, untrained) > 0.01);
 }
 
-TEST_CASE("the interpreter agrees on a scan with a branch in it") {
+TEST_CASE("a second back end agrees on a scan with a branch in it") {
   constexpr auto step = [](auto state, auto input, auto weight) {
     const auto mixed = sg::tanh(sg::matmul(state, weight) + input);
     const auto next =
@@ -80,11 +91,11 @@ TEST_CASE("the interpreter agrees on a scan with a branch in it") {
   for (const sg::Index length : {7, 1}) {
     const auto inputs = sg::Tensor<double, sg::dim<"time">, 2, 3>::randn(random, length);
     const auto [last, all] = sg::scan(step, first, inputs, weight);
-    require_agreement(reference::Interpreter(), all * all + last, first, inputs, weight);
+    require_agreement(second_backend(), all * all + last, first, inputs, weight);
   }
 }
 
-TEST_CASE("the interpreter agrees on indices, and on users' ops") {
+TEST_CASE("a second back end agrees on indices, and on users' ops") {
   constexpr auto sinh =
       sg::pointwise<"sinh">([](double v) { return std::sinh(v); }, [](double v) { return std::cosh(v); });
   sg::Random random(4);
@@ -92,22 +103,22 @@ TEST_CASE("the interpreter agrees on indices, and on users' ops") {
   const sg::Tensor<std::int64_t, 3> rows{2, 0, 2};
   const sg::Tensor<std::int64_t, 3, 2> picks{{2, 2}, {0, 1}, {1, 0}};
   const auto picked = sg::gather<1>(sg::gelu<"tanh">(sg::embedding(rows, table)), picks);
-  require_agreement(reference::Interpreter(), sinh(sg::Primitive<Reversed>{}(picked)), table);
-  CHECK(values(sg::predict(sg::detail::on(reference::Interpreter(), sg::argmax<0>(table)))) ==
+  require_agreement(second_backend(), sinh(sg::Primitive<Reversed>{}(picked)), table);
+  CHECK(values(sg::predict(sg::detail::on(second_backend(), sg::argmax<0>(table)))) ==
         values(sg::predict(sg::argmax<0>(table))));
 }
 
-TEST_CASE("the interpreter agrees on every function of the math") {
+TEST_CASE("a second back end agrees on every function of the math") {
   sg::Random random(5);
   const auto x = sg::Tensor<double, 19>::randn(random);
   const auto all = sg::compile([](auto v) {
     return sg::tan(sg::sinh(v) / 8) + sg::lgamma(v) * sg::round(v) + sg::floor(v) * sg::remainder(v, 0.3) +
            sg::log2(v * v) - sg::log10(v * v) + sg::atan(v);
   });
-  require_agreement(reference::Interpreter(), all(x), x);
+  require_agreement(second_backend(), all(x), x);
 }
 
-TEST_CASE("the interpreter agrees on products, sorting and searching") {
+TEST_CASE("a second back end agrees on products, sorting and searching") {
   sg::Random random(6);
   const auto all = sg::compile([](auto v) {
     const auto [sorted, positions] = sg::sort<1, {.descending = true}>(v);
@@ -117,6 +128,6 @@ TEST_CASE("the interpreter agrees on products, sorting and searching") {
   // More rows and columns than the CPU takes at once, and no whole number of such blocks.
   for (const sg::Index width : {1, 70}) {
     const auto x = sg::Tensor<double, 5, 4, sg::dim<"width">>::randn(random, width);
-    require_agreement(reference::Interpreter(), all(x), x);
+    require_agreement(second_backend(), all(x), x);
   }
 }
