@@ -13,6 +13,7 @@
 #include <statigrad/statigrad.hpp>
 
 #include "support/command.hpp"
+#include "support/device.hpp"
 #include "support/progress.hpp"
 
 namespace sg = statigrad;
@@ -65,14 +66,14 @@ auto loss_of(const Gpt& model, const auto& bytes, const auto& next) {
   return sg::cross_entropy(sg::transpose(model(bytes)), next);  // the classes go on axis 1
 }
 
-void fit(Gpt& model, const Bytes& text, int steps, std::uint64_t seed) {
+void fit(Gpt& model, const Bytes& text, int steps, std::uint64_t seed, const support::Device& device) {
   auto optimizer = sg::chain(sg::adamw({.learning_rate = 4e-3, .beta2 = 0.99, .weight_decay = 0.1}),
                              sg::WarmUp{steps / 10}, sg::CosineDecay{steps});
   sg::DataLoader loader(Windows{text}, {.batch_size = 16, .shuffle = true, .seed = seed});
   support::Progress progress("training", steps, "bytes");
   for (int step = 0; step < steps;) {
     for (const auto [bytes, next] : loader) {
-      progress.step(sg::train(loss_of(model, bytes, next), optimizer).item(), bytes.size());
+      progress.step(device.train(loss_of(model, bytes, next), optimizer).item(), bytes.size());
       if (++step == steps) break;
     }
   }
@@ -115,10 +116,12 @@ int main(int argc, char** argv) {
   int steps = 1000;
   int sample = 300;
   std::string path = "/usr/share/games/fortunes/computers";
+  std::string device = "cpu";
   support::Command command("Trains a transformer on the bytes of a text file. Its last tenth is kept for validation.");
   command.option("--steps", steps, "Batches to train on");
   command.option("--sample", sample, "How many bytes to write");
   command.option("--text", path, "The text file; the default is in Debian's package fortunes");
+  command.option("--device", device, support::device_help);
 
   return command.run(argc, argv, [&] {
     std::ifstream file(path, std::ios::binary);
@@ -130,7 +133,7 @@ int main(int argc, char** argv) {
 
     Gpt model;
     sg::initialize(model, command.seed);
-    fit(model, training, steps, command.seed);
+    fit(model, training, steps, command.seed, support::Device(device));
 
     std::printf("%s\n\n", write(model, sample, sg::Random(command.seed)).c_str());
     std::printf("bigram loss %.3f\n", bigram_loss(training, validation));

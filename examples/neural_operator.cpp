@@ -10,6 +10,7 @@
 #include <statigrad/fft.hpp>
 
 #include "support/command.hpp"
+#include "support/device.hpp"
 #include "support/plot.hpp"
 #include "support/progress.hpp"
 
@@ -108,9 +109,11 @@ support::Picture draw(const Flows& flows, const Fields& predicted) {
 int main(int argc, char** argv) {
   int epochs = 30;
   std::string picture = "neural_operator.png";
+  std::string device = "cpu";
   support::Command command("Learns the solution operator of Burgers' equation.");
   command.option("--epochs", epochs, "Passes over the 1,000 training flows", 1);
   command.option("--picture", picture, "Where to write test flows with their predictions");
+  command.option("--device", device, support::device_help);
 
   return command.run(argc, argv, [&] {
     const Flows training = solve_burgers(1000, 128, sg::Random(command.seed + 1));
@@ -120,10 +123,11 @@ int main(int argc, char** argv) {
                           {.batch_size = 20, .shuffle = true, .seed = command.seed});
     auto optimizer = sg::chain(sg::adam({.learning_rate = 5e-3}), sg::CosineDecay{.steps = epochs * loader.size()});
     {
+      const support::Device where(device);
       support::Progress progress("training", epochs * loader.size());
       for (int epoch = 0; epoch < epochs; ++epoch) {
         for (const auto [before, after] : loader)
-          progress.step(sg::train(sg::compile(relative_error)(before, after, model), optimizer).item());
+          progress.step(where.train(sg::compile(relative_error)(before, after, model), optimizer).item());
       }
     }
 
