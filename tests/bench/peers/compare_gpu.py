@@ -33,7 +33,8 @@ def count(args: argparse.Namespace, data: str, name: str) -> bool:
     agrees = same_losses(name, own["losses"], theirs["losses"])
     compiled = subprocess.run([args.counts, f"{data}/{name}.kernels"], check=False, stdout=subprocess.PIPE, text=True)
     print(
-        f"{name}: {own['launches']} launches, {own['waits']} waits, {own['copied_bytes']} bytes copied;"
+        f"{name}: {own['launches']} launches, {own['waits']} waits, {own['copied_bytes']} bytes copied,"
+        f" {own['traffic_bytes'] / 1e6:.1f} MB of operands;"
         f" {compiled.stdout.strip()}{'' if agrees else ', LOSSES DIFFER'}",
         flush=True,
     )

@@ -60,13 +60,13 @@ class TracedNumber {
 
  public:
   TracedNumber() : TracedNumber(0) {}
-  TracedNumber(double number) : TracedNumber(Op::setting, static_cast<int>(current_->settings.size())) {
-    current_->settings.push_back(number);
+  TracedNumber(double number) : TracedNumber(Op::setting, static_cast<int>(tracing->settings.size())) {
+    tracing->settings.push_back(number);
   }
 
   template <class Rules>
   static void trace(const Rules& rules, DType dtype, SweepTrace& own) {
-    current_ = &own;
+    tracing = &own;
     own.formula.dtype = dtype;
     own.formula.is_last = Rules::is_last;
     own.formula.nodes.clear();
@@ -96,11 +96,11 @@ class TracedNumber {
   friend TracedNumber finite_or_zero(TracedNumber x) { return {Op::finite_or_zero, x.node_}; }
 
  private:
-  TracedNumber(Op op, int a, int b = 0) : node_(static_cast<int>(current_->formula.nodes.size())) {
-    current_->formula.nodes.push_back({op, a, b});
+  TracedNumber(Op op, int a, int b = 0) : node_(static_cast<int>(tracing->formula.nodes.size())) {
+    tracing->formula.nodes.push_back({op, a, b});
   }
 
-  static inline thread_local SweepTrace* current_ = nullptr;
+  static inline thread_local SweepTrace* tracing = nullptr;
   int node_;
 };
 
