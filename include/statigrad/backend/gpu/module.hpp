@@ -13,6 +13,7 @@
 #include <statigrad/backend/gpu/text/kernel.hpp>
 #include <statigrad/backend/gpu/text/polygamma.hpp>
 #include <statigrad/backend/launch.hpp>
+#include <statigrad/support/frozen.hpp>
 #include <statigrad/support/list.hpp>
 
 namespace statigrad::detail::gpu {
@@ -55,7 +56,8 @@ class Module {
  public:
   /// The kernel can be started once the module is linked.
   const Kernel& add(const KernelText& kernel) {
-    const auto [entry, is_new] = names_.emplace(kernel.text(), joined("kernel", std::ssize(names_)));
+    // No name begins another, since Oclgrind finds a kernel's shared memory by its prefix.
+    const auto [entry, is_new] = names_.emplace(kernel.text(), joined("kernel", std::ssize(names_), "_"));
     if (is_new) append_all(text_, {"KERNEL void ", entry->second, entry->first});
     return kernels_.emplace_back(kernel.signature(), entry->second);
   }
