@@ -23,6 +23,13 @@ static_assert(training_instructions<HiddenLoss<sg::SiLU<>, batch>>("sigmoid") ==
 static_assert(training_instructions<HiddenLoss<sg::SiLU<>, 4>>("sigmoid") == 1, "a small value is stored");
 static_assert(training_instructions<HiddenLoss<sg::Sigmoid<>, batch>>("sigmoid") == 1, "its input is not kept");
 
+constexpr auto hidden_energy = [](auto x, auto v, auto w) {
+  return sg::sum(sg::tanh(sg::matmul(sg::silu(sg::matmul(x, v)), w)));
+};
+using LossOnSlopes = decltype(sg::sum(sg::sin(sg::grad_of(hidden_energy)(
+    sg::Tensor<double, batch, 3>(), sg::Weight<double, 3, 5>(), sg::Weight<double, 5, 2>()))));
+static_assert(training_instructions<LossOnSlopes>("sigmoid") == 1, "three ops read it");
+
 }  // namespace
 
 TEST_CASE("a loss on slopes has its gradient where values are computed again") {

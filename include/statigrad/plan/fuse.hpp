@@ -48,7 +48,8 @@ struct Readers {
 /// A value that would wait in memory while kernels run is computed again, if all that it comes from waits there anyway.
 class Repetition {
  public:
-  constexpr Repetition(const List<Readers>& readers, List<Fusion>& fusion) : readers_(readers), fusion_(fusion) {}
+  constexpr Repetition(const List<int>& uses, const List<Readers>& readers, List<Fusion>& fusion)
+      : uses_(uses), readers_(readers), fusion_(fusion) {}
 
   constexpr void try_for(const Node* value) {
     stage_ = readers_.items[value->id].stage;
@@ -60,10 +61,12 @@ class Repetition {
  private:
   static constexpr int most_ops = 8;
   static constexpr int most_loads = 2;
+  static constexpr int most_uses = 2;  // of an op that is not cheap, since each pays for it in full
   using Nodes = Small<const Node*, most_ops>;
 
   constexpr bool add(const Node* node) {
-    if (!(node->kind->is_cheap || node->kind->is_repeatable) || computed_.size == most_ops) return false;
+    const bool repays = node->kind->is_cheap || (node->kind->is_repeatable && uses_.items[node->id] <= most_uses);
+    if (!repays || computed_.size == most_ops) return false;
     computed_.push(node);
     for (const Node* input : node->inputs) {
       if (!is_full_input(input, node) || has(computed_, input) || has(loaded_, input)) continue;
@@ -86,6 +89,7 @@ class Repetition {
   }
 
   int stage_ = 0;
+  const List<int>& uses_;
   const List<Readers>& readers_;
   List<Fusion>& fusion_;
   Nodes computed_;
@@ -152,7 +156,7 @@ constexpr List<Fusion> decide_fusion(const Graph& graph, const List<Node*>& resu
       if (loop == several && theirs.repeats <= own.repeats) theirs.repeats = own.repeats + 1;
     }
   }
-  Repetition repetition(readers, fusion);
+  Repetition repetition(uses, readers, fusion);
   for (int i = waiting.size - 1; i >= 0; --i) repetition.try_for(waiting.items[i]);
   return fusion;
 }
