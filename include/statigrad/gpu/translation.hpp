@@ -75,9 +75,9 @@ class Translation {
 
   static constexpr auto instructions = all_instructions(std::make_integer_sequence<int, P.instructions.size>{});
 
-  static constexpr bool has_any(ir::Range code, bool Instruction::* property) {
-    for (int i = 0; i < code.count; ++i) {
-      if (instructions.items[code.first + i].*property) return true;
+  static constexpr bool has_any(ir::Range range, bool Instruction::* property) {
+    for (int i = 0; i < range.count; ++i) {
+      if (instructions.items[range.first + i].*property) return true;
     }
     return false;
   }

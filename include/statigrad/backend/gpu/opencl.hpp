@@ -38,10 +38,11 @@ class OpenCl final : public Device {
       if (api().get_devices(platform, Api::type_all, 0, nullptr, &count) == Api::device_not_found) continue;
       std::vector<Object> own(count);
       call(api().get_devices, platform, Api::type_all, count, own.data(), nullptr);
-      for (Object device : own)
-        found.push_back({device, (property<Api::Bits>(device, Api::device_type) & Api::type_gpu) != 0});
+      for (Object device : own) {
+        const bool is_gpu = (property<Api::Bits>(device, Api::device_type) & Api::type_gpu) != 0;
+        found.insert(is_gpu ? std::ranges::find(found, false, &Found::is_gpu) : found.end(), {device, is_gpu});
+      }
     }
-    std::stable_partition(found.begin(), found.end(), [](const Found& each) { return each.is_gpu; });
     return found;
   }
 
