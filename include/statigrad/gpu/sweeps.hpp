@@ -1,8 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
-#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -10,12 +8,6 @@
 #include <statigrad/gpu/residency.hpp>
 
 namespace statigrad::detail::gpu {
-
-/// A number as a kernel's argument, for FLOAT_OF or DOUBLE_OF.
-inline Index bits_of(DType dtype, double number) {
-  return dtype == DType::float32 ? std::bit_cast<std::int32_t>(static_cast<float>(number))
-                                 : std::bit_cast<Index>(number);
-}
 
 /// The sweeps of an update. None starts until all have their kernels and their memory, so a failure there changes no
 /// weight. Weights with the same rules then share launches.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+#include <cstdint>
 #include <string>
 
 #include <statigrad/tensor/dtype.hpp>
@@ -61,6 +63,17 @@ std::string joined(const auto&... parts) {
   std::string text;
   append_all(text, {MessagePart(parts)...});
   return text;
+}
+
+/// A number as a kernel's argument.
+inline Index bits_of(DType dtype, double number) {
+  return dtype == DType::float32 ? std::bit_cast<std::int32_t>(static_cast<float>(number))
+                                 : std::bit_cast<Index>(number);
+}
+
+/// The expression that reads such an argument.
+inline std::string number_of(DType dtype, const std::string& bits) {
+  return joined(dtype == DType::float32 ? "FLOAT_OF(" : "DOUBLE_OF(", bits, ")");
 }
 
 }  // namespace statigrad::detail::gpu

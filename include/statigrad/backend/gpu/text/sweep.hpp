@@ -115,7 +115,7 @@ inline std::string expression_of(const SweepFormula::Node& node, DType dtype) {
     case Op::gradient: return "gradients[i]";
     case Op::weight: return "weights[i]";
     case Op::state: return joined("states[", node.a, " * row_stride + i]");
-    case Op::setting: return joined(dtype == DType::float32 ? "FLOAT_OF" : "DOUBLE_OF", "(setting", node.a, ")");
+    case Op::setting: return number_of(dtype, joined("setting", node.a));
     case Op::negate: return "-" + a;
     case Op::add: return joined(a, " + ", b);
     case Op::subtract: return joined(a, " - ", b);

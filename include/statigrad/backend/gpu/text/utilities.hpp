@@ -26,8 +26,7 @@ inline KernelText utility_text(Utility utility, DType dtype) {
       break;
     case Utility::scale:  // twice by the root of the factor, which may itself be too small for a float
       kernel.numbers({"root"});
-      kernel.add("const T factor = ", dtype == DType::float32 ? "FLOAT_OF" : "DOUBLE_OF", "(root);\n",
-                 "to[i] = from[i] * factor * factor;\n");
+      kernel.add("const T factor = ", number_of(dtype, "root"), ";\n", "to[i] = from[i] * factor * factor;\n");
       break;
     case Utility::blend:
       kernel.buffer("keep");
