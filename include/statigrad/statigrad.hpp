@@ -37,6 +37,7 @@
 #include <statigrad/nn/convolution.hpp>
 #include <statigrad/nn/dropout.hpp>
 #include <statigrad/nn/embedding.hpp>
+#include <statigrad/nn/kv_cache.hpp>
 #include <statigrad/nn/linear.hpp>
 #include <statigrad/nn/normalization.hpp>
 #include <statigrad/nn/pooling.hpp>
@@ -72,6 +73,7 @@
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/max_pool.hpp>
 #include <statigrad/ops/misnamed_options.hpp>
+#include <statigrad/ops/multinomial.hpp>
 #include <statigrad/ops/named.hpp>
 #include <statigrad/ops/norm.hpp>
 #include <statigrad/ops/one_hot.hpp>
@@ -89,6 +91,7 @@
 #include <statigrad/ops/resample.hpp>
 #include <statigrad/ops/reshape.hpp>
 #include <statigrad/ops/roll.hpp>
+#include <statigrad/ops/rotary.hpp>
 #include <statigrad/ops/rounding.hpp>
 #include <statigrad/ops/slice.hpp>
 #include <statigrad/ops/softmax.hpp>
@@ -99,6 +102,7 @@
 #include <statigrad/ops/trigonometric.hpp>
 #include <statigrad/ops/variance.hpp>
 #include <statigrad/ops/vector_products.hpp>
+#include <statigrad/ops/widening.hpp>
 #include <statigrad/ops/window.hpp>
 #include <statigrad/optim/accumulate.hpp>
 #include <statigrad/optim/clipping.hpp>

@@ -28,6 +28,11 @@ void run(ir::Count /*op*/, const detail::Launch& launch) {
   for (Index i = 0; i < size; ++i) launch.operand<T>(0)[i] = static_cast<T>(first + i);
 }
 
+template <class T, class Narrow>
+void run(ir::Widen<Narrow> /*op*/, const detail::Launch& launch) {
+  std::copy_n(launch.operand<Narrow>(0), launch.geometry<ir::CountGeometry>().size, launch.operand<T>(1));
+}
+
 template <class T>
 void run(ir::Cumsum /*op*/, const detail::Launch& launch) {
   const auto [outer, length, inner] = launch.geometry<ir::AxisGeometry>();

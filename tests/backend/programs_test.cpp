@@ -131,3 +131,21 @@ TEST_CASE("a second back end agrees on products, sorting and searching") {
     require_agreement(second_backend(), all(x), x);
   }
 }
+
+TEST_CASE("a second back end widens 16-bit floats, and extends a cache, as the CPU does") {
+  const auto backend = second_backend();
+  const auto check_every_value = [&]<class Narrow>(Narrow) {
+    const sg::Tensor<Narrow, 1 << 16> all;
+    for (sg::Index i = 0; i < all.size(); ++i) all(i).bits = static_cast<std::uint16_t>(i);
+    require_close(sg::predict(sg::detail::on(backend, all)), sg::predict(all));
+  };
+  check_every_value(sg::bfloat16());
+  check_every_value(sg::float16());
+
+  const sg::KVCache<1, 2, 5, 3, double> cache;
+  const auto rows = sg::Tensor<double, 1, 2, 2, 3>::arange();
+  sg::predict(sg::detail::on(backend, cache(rows, rows)));
+  const auto [keys, held] = sg::predict(sg::detail::on(backend, cache(rows, rows)));
+  require_close(keys, sg::predict(sg::concat<2>(rows, rows)));
+  require_close(cache.values().contiguous(), held);
+}

@@ -32,3 +32,6 @@ add_step_time(step_time_portable step_time.cpp)
 # These may be carried to another machine, and their host code is little.
 add_step_time(gpu_step gpu_step.cpp -O1 -DSTATIGRAD_SINGLE_ISA)
 add_benchmark(gpu_loop gpu_loop.cpp -O1 -DSTATIGRAD_SINGLE_ISA)
+
+add_benchmark(decoder_float decoder.cpp -march=native -DWEIGHT_TYPE=float)
+add_benchmark(decoder_float16 decoder.cpp -march=native -DWEIGHT_TYPE=sg::float16)

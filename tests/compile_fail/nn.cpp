@@ -32,10 +32,9 @@ void batch_norm_rank(const sg::BatchNorm1d<8>& norm) {
 
 // case: running statistics do not change in a loop
 // found in the whole program
-// error: BatchNorm1d: running statistics cannot change in the body of a scan or cond
-void batch_norm_in_scan(const sg::BatchNorm1d<2>& norm) {
-  const auto body = [](auto sum, auto x, const auto& layer) { return std::tuple{sum + layer(x), x}; };
-  const auto total = std::get<0>(sg::scan(body, floats<4, 2>, floats<3, 4, 2>, norm));
+// error: BatchNorm1d: running statistics cannot change inside a solver
+void batch_norm_in_solver(const sg::BatchNorm1d<2>& norm) {
+  const auto total = sg::fixed_point([](auto x, const auto& layer) { return 0.1 * layer(x); }, floats<4, 2>, norm);
 #ifdef MISTAKE
   (void)sg::grad(total, norm.weight);
 #else
@@ -181,5 +180,36 @@ void loss_broadcast() {
   (void)sg::huber_loss(floats<batch, 1>, floats<batch>);
 #else
   (void)sg::huber_loss(floats<batch>, floats<batch>);
+#endif
+}
+
+// case: weights of 16 bits are not trained
+// error: train: weights of 16 bits are not trained, and there are no others
+void train_narrow(const sg::Linear<2, 2, sg::bfloat16>& narrow, [[maybe_unused]] const sg::Linear<2, 2>& wide) {
+#ifdef MISTAKE
+  sg::train(narrow(floats<2>), sg::sgd());
+#else
+  sg::train(wide(narrow(floats<2>)), sg::sgd());
+#endif
+}
+
+// case: a cache has its heads
+// error: KVCache: the keys and values must be [N, heads, L, features], with the extents of the cache
+// error: float[1, 3, 5, 4] and float[1, 2, 8, 4]
+void cache_heads(const sg::KVCache<1, 2, 8, 4>& cache) {
+#ifdef MISTAKE
+  (void)cache(floats<1, 3, 5, 4>, floats<1, 3, 5, 4>);
+#else
+  (void)cache(floats<1, 2, 5, 4>, floats<1, 2, 5, 4>);
+#endif
+}
+
+// case: groups divide the heads
+// error: the heads of the key and the value must divide those of the query
+void grouped_heads() {
+#ifdef MISTAKE
+  (void)sg::scaled_dot_product_attention<{.enable_gqa = true}>(floats<5, 3, 4>, floats<2, 3, 4>, floats<2, 3, 4>);
+#else
+  (void)sg::scaled_dot_product_attention<{.enable_gqa = true}>(floats<6, 3, 4>, floats<2, 3, 4>, floats<2, 3, 4>);
 #endif
 }

@@ -23,6 +23,15 @@ inline void safetensors(std::string_view bytes, const io::Request& request) {
   }
 }
 
+inline void pt(std::string_view bytes, const io::Request& request) {
+  for (const auto& [name, array] : io::torch::parse(bytes)) {
+    // An expanded tensor may be far larger than its file.
+    if (array.type.kind != io::StoredType::Kind::unsupported && array.byte_count() < 1 << 20) (void)request.fulfil(array);
+  }
+}
+
+inline void index(std::string_view bytes, const io::Request& /*request*/) { io::WeightFiles::parse_index(bytes); }
+
 /// The length of the input picks the options.
 inline void csv(std::string_view bytes, const io::Request& request) {
   statigrad::CsvOptions options;
@@ -37,7 +46,7 @@ using Parser = void (*)(std::string_view, const io::Request&);
 
 inline const std::map<std::string, Parser>& parsers() {
   static const std::map<std::string, Parser> by_name{
-      {"csv", csv}, {"idx", idx}, {"npy", npy}, {"npz", npz}, {"safetensors", safetensors}};
+      {"csv", csv}, {"idx", idx}, {"index", index}, {"npy", npy}, {"npz", npz}, {"pt", pt}, {"safetensors", safetensors}};
   return by_name;
 }
 

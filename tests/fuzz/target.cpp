@@ -10,6 +10,6 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const char* const format = std::getenv("FORMAT");
   static const fuzz::Parser parser = fuzz::parsers().at(format != nullptr ? format : "");
-  fuzz::accepts(parser, {reinterpret_cast<const char*>(data), size}, static_cast<fuzz::DType>(size % 8));
+  fuzz::accepts(parser, {reinterpret_cast<const char*>(data), size}, static_cast<fuzz::DType>(size % 10));
   return 0;
 }

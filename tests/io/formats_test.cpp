@@ -28,9 +28,11 @@ TEST_CASE("every reader says what a file of another format is") {
   folder.file("x", contents);
   sg::Weight<float> weight;
   const auto says = ContainsSubstring("x: it is " + what);
-  CHECK_THROWS_WITH(sg::load(weight, "x"), says);
+  // These two try to read pickles, and the first an index too.
+  const bool is_pickle = what.find("pickle") != std::string::npos;
+  if (!is_pickle && what.find("index") == std::string::npos) CHECK_THROWS_WITH(sg::load(weight, "x"), says);
+  if (!is_pickle) CHECK_THROWS_WITH(sg::load_tensor<Vector>("x", "w"), says);
   CHECK_THROWS_WITH(sg::load_checkpoint("x", weight), says);
-  CHECK_THROWS_WITH(sg::load_tensor<Vector>("x", "w"), says);
   CHECK_THROWS_WITH(sg::load_npy<Vector>("x"), says);
   CHECK_THROWS_WITH(sg::load_idx<Vector>("x"), says);
   CHECK_THROWS_WITH(sg::load_csv("x"), says);

@@ -6,6 +6,7 @@ With --samples, writes the small files in tests/io/samples instead, which let th
 import argparse
 import gzip
 import itertools
+import json
 import os
 import struct
 import subprocess
@@ -87,6 +88,14 @@ def spellings(array: np.ndarray) -> Iterator[str]:
         yield "in.npz"
     safetensors.numpy.save_file({"a": np.ones(3, "uint8"), "x": array}, "in.safetensors", {"note": ODD_NAME})
     yield "in.safetensors"
+    for is_zip in (True, False) if array.dtype.name in TENSOR_TYPES else (True,):
+        tensor = torch.from_numpy(array)
+        # The same elements as a view with gaps, an offset and another order.
+        backwards = list(reversed(range(array.ndim)))
+        spread = torch.from_numpy(np.stack([array.T] * 2, -1))[..., 1].permute(backwards)
+        for x in (tensor, spread):
+            torch.save({"epoch": 3, "x": x, "more": [x, 0.5]}, "in.pt", _use_new_zipfile_serialization=is_zip)
+            yield "in.pt"
     if array.dtype.name in IDX_CODES:
         for wrap in (bytes, gzip.compress):
             Path("in.idx").write_bytes(wrap(idx_bytes(array)))
@@ -132,13 +141,36 @@ def check_half_precision(copier: Copier) -> None:
         assert_same(np.load(copier.copy("float32", 1, "in.safetensors", "out.npy")), every_value.float().numpy())
 
 
+def write_shards(state: dict, name: str, write) -> str:
+    files = {key: f"{name}-{number % 2}.shard" for number, key in enumerate(state)}
+    for file in set(files.values()):
+        write({key: state[key] for key in state if files[key] == file}, file)
+    Path(f"{name}.index").write_text(json.dumps({"metadata": {"total_size": 0}, "weight_map": files}, indent=1))
+    return f"{name}.index"
+
+
+def model_spellings(model: nn.Module) -> Iterator[str]:
+    safetensors.torch.save_file(model.state_dict(), "in.safetensors")
+    yield "in.safetensors"
+    for protocol, is_zip, keep_vars in itertools.product((2, 3, 4, 5), (True, False), (True, False)):
+        state = model.state_dict(keep_vars=keep_vars)
+        torch.save(state, "in.pt", pickle_protocol=protocol, _use_new_zipfile_serialization=is_zip)
+        yield "in.pt"
+    for write in (safetensors.torch.save_file, torch.save):
+        yield write_shards(model.state_dict(), "in", write)
+
+
 def check_models(copier: Copier) -> None:
     for dtype in (torch.float32, torch.float64, torch.float16, torch.bfloat16):
         model, reloaded = Network().to(dtype), Network()
-        safetensors.torch.save_file(model.state_dict(), "in.safetensors")
-        written = safetensors.torch.load_file(copier.copy("model", 0, "in.safetensors", "out.safetensors"))
-        reloaded.load_state_dict(written, strict=True)
-        torch.testing.assert_close(written, dict(model.float().state_dict()), rtol=0, atol=0)
+        for source in model_spellings(model):
+            written = safetensors.torch.load_file(copier.copy("model", 0, source, "out.safetensors"))
+            reloaded.load_state_dict(written, strict=True)
+            expected = {key: x.float() if x.is_floating_point() else x for key, x in model.state_dict().items()}
+            torch.testing.assert_close(written, expected, rtol=0, atol=0)
+    for whole, reason in ((Network(), "__main__.Network"), (torch.jit.script(nn.Linear(2, 2)), "TorchScript")):
+        whole.save("in.pt") if reason == "TorchScript" else torch.save(whole, "in.pt")
+        assert reason in copier.attempt("model", 0, "in.pt", "out.safetensors")
 
 
 def check_csv(copier: Copier, random: np.random.Generator) -> None:
@@ -169,6 +201,10 @@ def write_samples() -> None:
     model = Network()
     model.stem.weight.data = torch.tensor(matrix).float().reshape(3, 2)
     safetensors.torch.save_file(model.state_dict(), "network.safetensors", {"format": "pt"})
+    write_shards(model.state_dict(), "network", safetensors.torch.save_file)
+    model.stem.weight.data = model.stem.weight.data.T.contiguous().T
+    torch.save(model.state_dict(), "network.pt")
+    torch.save({"model": model.double().state_dict(), "epoch": 3}, "old.pt", _use_new_zipfile_serialization=False)
 
 
 def main() -> None:

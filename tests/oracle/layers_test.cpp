@@ -129,21 +129,40 @@ static void configuration_14(oracle::Reference& reference) {
   reference.check_gradients(std::get<1>(sg::jvp(function, query, direction, key, value)), query, direction, key, value);
 }
 
-// layers/multihead_attention sample
+// layers/grouped_query_attention sample
 static void configuration_15(oracle::Reference& reference) {
-  const auto square = [](const auto& query, const auto& key, const auto& value, const auto& mask, const auto& layer) { const auto y = layer(query, key, value, mask); return y * y; };
+  const auto square = [](const auto& query, const auto& key, const auto& value) { const auto y = sg::scaled_dot_product_attention<{.enable_gqa = true}>(query, key, value, sg::causal_lower_right(query, key)); return y * y; };
+  const auto query = reference.input<double, 1, 1, 3, 4>("query");
+  const auto key = reference.input<double, 1, 1, 7, 4>("key");
+  const auto value = reference.input<double, 1, 1, 7, 2>("value");
+  reference.check_gradients(sg::grad_of(square)(query, key, value), query, key, value);
+}
+
+// layers/rotary_embedding sample
+static void configuration_16(oracle::Reference& reference) {
+  static constexpr auto function = [](const auto& x, const auto& positions, const auto& frequencies) { return sg::rotary_embedding<{.base = 10000, .interleaved = true}>(x, positions, frequencies); };
+  const auto traced = [](auto all) { const auto& [x, direction, positions, frequencies] = all; return std::get<1>(sg::jvp(function, x, direction, positions, frequencies)); };
+  const auto x = reference.input<float, sg::dim<"batch">, sg::dim<"length">, 6>("x");
+  const auto direction = reference.input<float, sg::dim<"batch">, sg::dim<"length">, 6>("direction");
+  const auto positions = reference.input<float, sg::dim<"length">>("positions");
+  const auto frequencies = reference.input<float, 3>("frequencies");
+  reference.check_gradients(sg::share(std::make_tuple(x, direction, positions, frequencies), traced), x, direction, positions, frequencies);
+}
+
+// layers/multihead_attention sample
+static void configuration_17(oracle::Reference& reference) {
   const auto query = reference.input<double, 3, 1, 4>("query");
   const auto key = reference.input<double, 3, 1, 4>("key");
   const auto value = reference.input<double, 3, 1, 4>("value");
   const auto mask = reference.input<bool, 1, 1>("mask");
   sg::MultiheadAttention<4, 2, {.bias = true, .batch_first = true, .is_causal = false}, double> layer;
   reference.load(layer);
-  reference.check_gradients(sg::grad_of(square)(query, key, value, mask, layer), query, key, value, layer);
+  reference.check_gradients(layer(query, key, value, mask), query, key, value, layer);
   reference.check_state(layer);
 }
 
 // layers/LSTM sample
-static void configuration_16(oracle::Reference& reference) {
+static void configuration_18(oracle::Reference& reference) {
   const auto x = reference.input<double, 1, 1, 1>("x");
   const auto h = reference.input<double, 1, 1, 2>("h");
   const auto c = reference.input<double, 1, 1, 2>("c");
@@ -154,12 +173,31 @@ static void configuration_16(oracle::Reference& reference) {
 }
 
 // layers/GRU sample
-static void configuration_17(oracle::Reference& reference) {
+static void configuration_19(oracle::Reference& reference) {
+  const auto square = [](const auto& x, const auto& h, const auto& layer) { const auto y = std::get<0>(layer(x, h)); return y * y; };
   const auto x = reference.input<float, sg::dim<"length">, 2, 4>("x");
   const auto h = reference.input<float, 1, 2, 4>("h");
   sg::GRU<4, 4, {.batch_first = false}, float> layer;
   reference.load(layer);
-  reference.check_gradients(std::get<0>(layer(x, h)), x, h, layer);
+  reference.check_gradients(sg::grad_of(square)(x, h, layer), x, h, layer);
+  reference.check_state(layer);
+}
+
+// layers/LSTM sample
+static void configuration_20(oracle::Reference& reference) {
+  const auto x = reference.input<float, 2, sg::dim<"length">, 2>("x");
+  sg::LSTM<2, 1, {.num_layers = 2, .batch_first = true, .bidirectional = true}, float> layer;
+  reference.load(layer);
+  reference.check_gradients(sg::share(layer(x), [](auto both) { return sg::concat(sg::flatten(std::get<0>(both)), sg::flatten(std::get<1>(std::get<1>(both)))); }), x, layer);
+  reference.check_state(layer);
+}
+
+// layers/GRU sample
+static void configuration_21(oracle::Reference& reference) {
+  const auto x = reference.input<float, sg::dim<"length">, 2, 2>("x");
+  sg::GRU<2, 2, {.num_layers = 2, .batch_first = false, .bidirectional = false}, float> layer;
+  reference.load(layer);
+  reference.check_gradients(sg::share(layer(x), [](auto both) { return sg::concat(sg::flatten(std::get<0>(both)), sg::flatten(std::get<1>(both))); }), x, layer);
   reference.check_state(layer);
 }
 
@@ -182,6 +220,10 @@ TEST_CASE("a sample of the oracle agrees with PyTorch: layers") {
   CHECK_THAT(oracle::faults_of(configuration_15, "tests/oracle/samples/layers.txt", 15), Equals(""));
   CHECK_THAT(oracle::faults_of(configuration_16, "tests/oracle/samples/layers.txt", 16), Equals(""));
   CHECK_THAT(oracle::faults_of(configuration_17, "tests/oracle/samples/layers.txt", 17), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_18, "tests/oracle/samples/layers.txt", 18), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_19, "tests/oracle/samples/layers.txt", 19), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_20, "tests/oracle/samples/layers.txt", 20), Equals(""));
+  CHECK_THAT(oracle::faults_of(configuration_21, "tests/oracle/samples/layers.txt", 21), Equals(""));
 }
 
 }  // namespace layers_sample

@@ -110,7 +110,7 @@ class Binding {
   [[gnu::noinline]] static Index value_of(Argument integer, DType dtype) {
     return visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
       T value{};
-      __builtin_memcpy(&value, integer.data(), sizeof value);
+      __builtin_memcpy(static_cast<void*>(&value), integer.data(), sizeof value);
       return static_cast<Index>(+value);
     });
   }

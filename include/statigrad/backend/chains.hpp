@@ -84,7 +84,6 @@ class Chains {
   }
 
  private:
-  static Index divide_up(Index count, Index divisor) { return (count + divisor - 1) / divisor; }
   static Index whole_lines(Index bytes) { return divide_up(bytes, 64) * 64; }
 
   /// Returns whether the chain is worth having.

@@ -33,6 +33,7 @@ template <class Words>
 
 /// The key of a Draw step, from its serial and its inputs.
 inline std::uint64_t key_of(const ir::DrawGeometry<Index>& draw, const Launch& launch) {
+  if (draw.serial == ir::ready_key) return *launch.operand<std::uint64_t>(0);
   std::uint64_t key = fold_in(0, draw.serial);
   for (int i = 0; i < draw.keys; ++i) key = fold_in(key, *launch.operand<Index>(i));
   return key;

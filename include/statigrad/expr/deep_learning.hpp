@@ -124,7 +124,7 @@ struct DeepLearning<T> : detail::ArrayInstance<detail::ArrayType<detail::NumberT
 
 /// Tensors, weights and scalars.
 template <detail::Leaf T>
-struct DeepLearning<T> : detail::ArrayInstance<detail::LeafTypeOf<T>> {
+struct DeepLearning<T> : detail::ArrayInstance<typename detail::Stored<detail::LeafTypeOf<T>>::Type> {
   static constexpr detail::Stored<detail::LeafTypeOf<T>> forward(const T& leaf) {
     return {{}, detail::Access::handle(leaf)};
   }

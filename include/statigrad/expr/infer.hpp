@@ -63,7 +63,7 @@ constexpr void add_inputs(ir::Graph& graph, const InputSpec* inputs, int count) 
       const Axis& axis = inputs[leaf].shape.axes[position];
       dims.push(axis.is_static ? axis.dim.factor : graph.symbols.declare(axis, leaf, position));
     }
-    ir::input(graph, inputs[leaf].dtype, dims);
+    ir::input(graph, inputs[leaf].dtype > DType::float64 ? DType::int16 : inputs[leaf].dtype, dims);
   }
 }
 

@@ -147,16 +147,24 @@ constexpr ir::Value record_leaf(ir::Graph& graph, const Handle& handle, DType dt
   return ir::constant(graph, dtype, 0);
 }
 
+namespace ir {
+/// See ops/widening.hpp.
+template <class Narrow>
+constexpr Value widened(Value bits);
+}  // namespace ir
+
 /// A share of a tensor, a weight or a scalar.
 template <class L>
 struct Stored : OperandBase {
-  using Type = ArrayType<typename L::value_type, typename L::Shape, L::role == Role::scalar>;
+  using Type = ArrayType<ComputedAs<typename L::value_type>, typename L::Shape, L::role == Role::scalar>;
   using Leaves = mp::mp_list<L>;
 
   Handle handle;
 
   [[nodiscard]] constexpr ir::Value record(ir::Graph& graph) const {
-    return {record_leaf(graph, handle, dtype_of<typename L::value_type>).node, Type::is_number};
+    const ir::Value leaf = record_leaf(graph, handle, dtype_of<typename Type::value_type>);
+    if constexpr (NarrowFloat<typename L::value_type>) return ir::widened<typename L::value_type>(leaf);
+    return {leaf.node, Type::is_number};
   }
   [[nodiscard]] constexpr auto enter(ir::Graph& graph) const { return Traced<Type>(record(graph)); }
 };

@@ -24,8 +24,9 @@ struct Goal {
 
   template <class L>
   static constexpr bool wants =
-      (AllWeights && L::role == Role::weight) || (std::is_same_v<L, Wanted> || ...) ||
-      (L::role == Role::tensor && (std::is_same_v<AnyTensor<typename L::value_type>, Wanted> || ...));
+      !NarrowFloat<typename L::value_type> &&
+      ((AllWeights && L::role == Role::weight) || (std::is_same_v<L, Wanted> || ...) ||
+       (L::role == Role::tensor && (std::is_same_v<AnyTensor<typename L::value_type>, Wanted> || ...)));
 
   /// The operand that is traced in place of E. It has the same leaves.
   template <class E>

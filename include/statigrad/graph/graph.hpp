@@ -66,6 +66,7 @@ struct Update {
   Node* keep = nullptr;
   Node* add = nullptr;
   Node* call = nullptr;  ///< The call id of the layer call that asked for it.
+  int scope = 0;         ///< It is made each time that this runs: see ops/loop_state.hpp.
 };
 
 /// One use of an expression whose own gradient is wanted.
@@ -85,6 +86,8 @@ struct TracedCall {
 /// Stands for a pass that a program does not need. Under `-fsanitize=undefined`, GCC could not test for a null one.
 template <class Results>
 constexpr void keep_as_it_is(Graph& /*graph*/, Results& /*results*/) {}
+
+constexpr Value read_as_it_is(Value reader) { return reader; }
 
 /// A flat program under construction: nodes in an order in which they can run, with equal nodes merged.
 class Graph {
@@ -122,6 +125,13 @@ class Graph {
 
   /// A scan brings the passes of transforms/loop_passes.hpp, which no other program then compiles.
   void (*optimize_loops)(Graph&, List<Node*>& results) = keep_as_it_is;
+
+  /// The pass of ops/loop_state.hpp, once a layer's state moves inside a loop.
+  void (*carry_updates)(Graph&, const int& scope) = keep_as_it_is;
+
+  /// For each kind of 16-bit float that a leaf has, makes a product or a lookup read such bits: see ops/widening.hpp.
+  Value (*widen_later[2])(Value reader) = {read_as_it_is, read_as_it_is};
+  bool has_narrow_floats = false;
 
   /// See expr/rehearsal.hpp.
   struct Rehearsal {

@@ -20,7 +20,7 @@ constexpr Value derive_op(const Derivation& derivation, int input) {
 
 template <class Op>
 constexpr Values batch_op([[maybe_unused]] const Batching& batching) {
-  if constexpr (requires { &Op::batch; }) {
+  if constexpr (requires { Op::batch(batching); }) {
     return Values{Op::batch(batching)};
   } else {
     return {};
@@ -167,6 +167,14 @@ constexpr Value constant(Graph& graph, DType dtype, Number number, const Dims& d
     node->integer = dtype == DType::boolean ? Index{number != Number{}} : static_cast<Index>(number);
   }
   return graph.insert(node);
+}
+
+/// A product or a lookup, or one of the same value that reads 16-bit floats where they lie.
+constexpr Value reading_narrow_floats(Value reader) {
+  Graph& graph = reader.graph();
+  if (!graph.has_narrow_floats || graph.failure.happened) return reader;
+  const Value changed = graph.widen_later[0](reader);
+  return changed.node->id != reader.node->id ? changed : graph.widen_later[1](reader);
 }
 
 constexpr Value full_like(Value like, double number) {

@@ -116,7 +116,7 @@ class Loop {
 
   [[nodiscard]] constexpr Values carries() const {
     Values all;
-    for (int id = scope().counter->id; id < scope().end->id; ++id) {
+    for (int id = scope().counter->id; id < (scope().is_open ? graph_->nodes.size : scope().end->id); ++id) {
       Node* node = graph_->nodes.items[id];
       if (node->scope == scope_ && is<Carry>(node)) all.push({node});
     }
@@ -140,12 +140,14 @@ class Loop {
 
   /// With a `count`, the loop goes on only while the counter stays below that.
   constexpr void close(Value count = {}) const {
+    graph_->carry_updates(*graph_, scope_);
     Scope& own = graph_->scopes[scope_];
     Inputs inputs{own.counter};
     if (count) inputs.push(count.node);
     own.is_open = false;
     own.end = graph_->add_to(own.parent, kind_of<LoopEnd>(), DType::int64, own.counter->dims, inputs).node;
     graph_->scope = own.parent;
+    graph_->carry_updates(*graph_, scope_);
   }
 
   [[nodiscard]] constexpr Value final(Value carry) const { return leave<Final>(carry, carry.dims()); }

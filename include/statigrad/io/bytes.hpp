@@ -22,6 +22,11 @@ inline std::uint64_t integer_from(std::string_view bytes, std::endian endian) {
   return value;
 }
 
+inline std::int64_t sign_extended(std::uint64_t bits, std::size_t width) {
+  const std::size_t spare = 64 - 8 * width;
+  return static_cast<std::int64_t>(bits << spare) >> spare;
+}
+
 inline void append_little_endian(std::string& bytes, std::uint64_t value, int width) {
   for (int i = 0; i < width; ++i, value >>= 8U) bytes += static_cast<char>(value);
 }

@@ -53,7 +53,7 @@ class Checkpoint {
   /// Nothing changes until the whole file has been checked. The parts must not be const.
   [[gnu::cold]] void load(const Safetensors& file) {
     check_metadata(file.metadata);
-    const Offered offered = offered_by(file);
+    const Offered offered = offered_by(file.tensors);
     Sizing sizing(state_, offered);
     Vector<OptimizerState> states;
     states.reserve(optimizers_.size());

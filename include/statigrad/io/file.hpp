@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cfenv>
+#include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -36,6 +37,16 @@ class InputFile {
   }
 
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
+
+  /// If the bytes are mapped from this file, their pages stop counting as the process's memory.
+  [[gnu::cold]] void release(std::string_view part) const {
+    // Reading one page maps its neighbours too, so a wider range goes.
+    constexpr std::uintptr_t unit = 1 << 16;
+    const auto offset = reinterpret_cast<std::uintptr_t>(part.data()) - reinterpret_cast<std::uintptr_t>(mapping_);
+    if (mapping_ == MAP_FAILED || offset >= bytes_.size()) return;
+    const std::uintptr_t first = offset < unit ? 0 : (offset / unit - 1) * unit;
+    ::madvise(static_cast<char*>(mapping_) + first, offset - first + part.size(), MADV_DONTNEED);
+  }
 
  private:
   [[gnu::cold]] std::string_view read_stream(const Descriptor& file) {

@@ -9,7 +9,7 @@
 // Says what a file is when it is not what was asked for, and what a name promises.
 namespace statigrad::detail::io {
 
-enum class Format { safetensors, npy, npz, zip, idx, gzip, csv, foreign, unknown };
+enum class Format { safetensors, torch, shard_index, onnx, npy, npz, zip, idx, gzip, csv, foreign, unknown };
 
 struct Recognised {
   Format format = Format::unknown;
@@ -22,11 +22,7 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
   const std::string_view head = bytes.substr(0, 4096);
   const auto names = [&](std::string_view member) { return head.find(member) != std::string_view::npos; };
   if (names(".npy") || !bytes.starts_with("PK\3\4")) return {Format::npz, "an .npz archive; read it with load_tensor"};
-  if (names("/data.pkl")) {
-    return {Format::foreign,
-            "a PyTorch pickle from torch.save, which cannot be read; write the state_dict with "
-            "safetensors.torch.save_file"};
-  }
+  if (names("/data.pkl")) return {Format::torch, "a PyTorch pickle from torch.save; read it with load or load_tensor"};
   if (names("xl/") || names("[Content_Types].xml") || names("opendocument.spreadsheet")) {
     return {Format::foreign, "a spreadsheet or another office document; save it as CSV"};
   }
@@ -46,8 +42,7 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
   }
   if (!bytes.starts_with('{') || bytes[bytes.find_last_not_of(spaces)] != '}') return {};
   if (bytes.find("\"weight_map\"") == std::string_view::npos) return {Format::foreign, "JSON, which cannot be read"};
-  return {Format::foreign,
-          "the JSON index of a sharded model; load each safetensors file that it names, with strict = false"};
+  return {Format::shard_index, "the JSON index of a sharded model; read it with load"};
 }
 
 /// Judges by signatures alone, so it serves only to explain a failure.
@@ -68,13 +63,11 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
   }
   if (bytes.starts_with("\x1f\x8b")) return {Format::gzip, "compressed with gzip; unpack it first"};
   if (has_at(0, "\x80") && has_at(1, "\2\3\4\5")) {
-    return foreign(
-        "a Python pickle, as from PyTorch's older torch.save, which cannot be read; write the state_dict with "
-        "safetensors.torch.save_file");
+    return {Format::torch, "a Python pickle; if it is from PyTorch's torch.save, read it with load or load_tensor"};
   }
   // A ModelProto has no signature: it begins with field 1, a small version, and then one of the fields 2 to 8.
   if (has_at(0, "\x08") && has_at(2, "\x12\x1a\x22\x28\x32\x3a\x42")) {
-    return foreign("an ONNX model, which cannot be read; write its weights as safetensors");
+    return {Format::onnx, "an ONNX model; make a layer of it with statigrad_import_onnx, and load it into that"};
   }
   if (bytes.starts_with("\x89HDF"))
     return foreign("an HDF5 file, which cannot be read; write it as safetensors or .npz");

@@ -8,6 +8,7 @@
 
 #include <statigrad/io/npz.hpp>
 #include <statigrad/io/safetensors.hpp>
+#include <statigrad/io/torch.hpp>
 #include <statigrad/io/typed.hpp>
 
 namespace statigrad {
@@ -34,20 +35,21 @@ namespace detail::io {
 
 template <class = void>
 [[gnu::cold]] Handle decode_named(std::string_view bytes, std::string_view name, const Request& request) {
-  if (zip::is_archive(bytes)) return decode_npz(bytes, name, request);
-  const Safetensors file = parse_safetensors(bytes);
-  const StoredArray array = find_named(file.tensors, name).array;
+  const bool is_torch = recognise(bytes).format == Format::torch;
+  if (zip::is_archive(bytes) && !is_torch) return decode_npz(bytes, name, request);
+  const List<NamedArray> tensors = is_torch ? torch::parse(bytes) : parse_safetensors(bytes).tensors;
+  const StoredArray array = find_named(tensors, name).array;
   return concerning(tensor_called(name), [&] { return request.fulfil(array); });
 }
 
 }  // namespace detail::io
 
-/// Reads one entry of a safetensors or .npz file as the given Tensor type.
+/// Reads one entry of a safetensors file, an .npz file or a file of `torch.save` as the given Tensor type.
 template <class TensorType>
 [[nodiscard]] TensorType load_tensor(const std::filesystem::path& path, std::string_view name) {
   using namespace detail::io;
   return load_as<TensorType>([&](const Request& request) {
-    return parse_file(path.native(), {Format::safetensors, Format::npz, Format::zip},
+    return parse_file(path.native(), {Format::safetensors, Format::torch, Format::npz, Format::zip},
                       [&](std::string_view bytes) { return decode_named(bytes, name, request); });
   });
 }

@@ -26,7 +26,8 @@ struct StoredType {
 inline StoredType stored_type(DType dtype) {
   using enum StoredType::Kind;
   return visit_dtype(dtype, []<class T>(std::type_identity<T>) -> StoredType {
-    static_assert(std::is_arithmetic_v<T>, "say how files spell a new element type");
+    static_assert(std::is_arithmetic_v<T> || NarrowFloat<T>, "say how files spell a new element type");
+    if constexpr (NarrowFloat<T>) return {std::is_same_v<T, bfloat16> ? bfloat : real, 2};
     if constexpr (std::is_same_v<T, bool>) return {boolean, 1};
     return {std::is_floating_point_v<T> ? real : std::is_signed_v<T> ? integer : natural, sizeof(T)};
   });
@@ -39,6 +40,25 @@ struct StoredArray {
   std::string_view bytes;
   std::endian endian = std::endian::little;
   Order order = Order::c;
+  List<Index> strides{};  ///< In elements, if the file gives any. The bytes then reach from the first to the last.
+
+  /// The elements as a view of integers of their width, to be copied.
+  [[nodiscard, gnu::cold]] Block as_block() const {
+    Block block;
+    block.address = const_cast<char*>(bytes.data());
+    block.size = static_cast<Index>(byte_count() / type.width);
+    block.rank = extents.size;
+    block.dtype = static_cast<DType>(static_cast<int>(DType::int8) + std::countr_zero(type.width));
+    default_strides(extents.items, extents.size, order, block.strides);
+    for (int axis = 0; axis < extents.size; ++axis) {
+      block.extents[axis] = extents[axis];
+      if (strides.size > 0) block.strides[axis] = strides[axis];
+    }
+    block.packed = has_default_strides(block, Order::c);
+    return block;
+  }
+
+  [[nodiscard]] bool is_packed() const { return as_block().packed; }
 
   [[nodiscard]] Extents shape() const { return {extents.items, extents.size}; }
 

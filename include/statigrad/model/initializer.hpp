@@ -8,7 +8,7 @@
 
 #include <statigrad/model/weight_settings.hpp>
 #include <statigrad/support/list.hpp>
-#include <statigrad/tensor/block.hpp>
+#include <statigrad/tensor/handle.hpp>
 #include <statigrad/tensor/random.hpp>
 
 namespace statigrad {
@@ -34,12 +34,20 @@ enum class Mode : std::uint8_t { fan_in, fan_out };
 
 namespace detail {
 
-/// Sets each element of a packed floating-point block to `next()`.
-void fill_with(Block& block, auto next) {
-  visit_floating(block.dtype, [&]<class T>(std::type_identity<T>) {
-    T* const elements = static_cast<T*>(block.data());
-    for (Index i = 0; i < block.size; ++i) elements[i] = static_cast<T>(next());
+[[gnu::noinline]] inline void set_real(void* elements, DType dtype, Index position, double value) {
+  visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
+    if constexpr (std::is_integral_v<T>) {
+      refuse_dtype(dtype);
+    } else {
+      static_cast<T*>(elements)[position] = static_cast<T>(value);
+    }
   });
+}
+
+/// Sets each element of a packed weight to `next()`.
+void fill_with(Block& block, auto next) {
+  void* const elements = block.data();
+  for (Index i = 0; i < block.size; ++i) set_real(elements, block.dtype, i, static_cast<double>(next()));
 }
 
 /// The inputs to one output, for a weight in PyTorch's layout `[out, in, kernel...]`.
@@ -138,9 +146,17 @@ inline Random& unseeded_random() {
   return random;
 }
 
+/// What the weights that this thread makes start as. While `load_model` makes a model, a file will give their values.
+enum class FirstValues : std::uint8_t { drawn, zeros, unset };
+inline thread_local constinit FirstValues first_values = FirstValues::drawn;
+
+[[gnu::noinline]] inline Handle new_weight(DType dtype, Extents shape) {
+  return first_values == FirstValues::unset ? Handle::allocate(dtype, shape) : Handle::zeros(dtype, shape);
+}
+
 /// Gives a weight its rule, and fills it if it has its sizes.
 [[gnu::noinline]] inline void follow(Block& weight, const Filling& filling) {
-  if (!settings_of(weight).lacks_sizes) filling.fill(weight, unseeded_random(), filling.first, filling.second);
+  if (!settings_of(weight).lacks_sizes && first_values == FirstValues::drawn) filling.fill(weight, unseeded_random(), filling.first, filling.second);
   own_settings(weight).filling = filling;
 }
 

@@ -112,8 +112,8 @@ M map_leaves(const M& model, auto copy) {
 /// A fraction of 0 or 1 ignores the other side, even if that is infinite or NaN.
 template <class T>
 void interpolate(T* target, const void* source, Index size, double fraction) {
-  const auto kept = static_cast<T>(1 - fraction);
-  const auto taken = static_cast<T>(fraction);
+  const auto kept = static_cast<ComputedAs<T>>(1 - fraction);
+  const auto taken = static_cast<ComputedAs<T>>(fraction);
   if (taken == 0 || size == 0) return;
   if (kept == 0) {
     std::memmove(target, source, static_cast<std::size_t>(size) * sizeof(T));
@@ -128,7 +128,7 @@ void interpolate(T* target, const void* source, Index size, double fraction) {
   const WeightSettings& settings = settings_of(weight);
   if (settings.filling.fill == nullptr || settings.lacks_sizes) return;
   if (settings.filling.awaits_fan_in && matrix != nullptr) own_settings(weight).filling.first = fan_in(*matrix);
-  settings.filling.fill(weight, random, settings.filling.first, settings.filling.second);
+  if (first_values == FirstValues::drawn) settings.filling.fill(weight, random, settings.filling.first, settings.filling.second);
 }
 
 template <class M>

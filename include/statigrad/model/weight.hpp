@@ -14,14 +14,15 @@ namespace statigrad {
 /// Run-time extents get their sizes in the constructor, or else from the file that it is loaded from.
 template <class T, auto... E>
 class Weight : public detail::methods::Refused<> {
-  static_assert(std::same_as<T, float> || std::same_as<T, double>, "a weight holds float or double");
+  static_assert(std::same_as<T, float> || std::same_as<T, double> || detail::NarrowFloat<T>,
+ "a weight holds float or double, or if it is not trained, bfloat16 or float16");
 
  public:
   using value_type = T;
-  using Shape = detail::NormalShape<E...>;
+  using Shape = typename Tensor<T, E...>::Shape;
 
   /// Zeros. `initialize` gives a weight of rank 2 or more the random values of a linear layer, and leaves others alone.
-  constexpr Weight() : Weight(Tensor<T, E...>()) {
+  constexpr Weight() : handle_(first_storage()) {
     if (std::is_constant_evaluated()) return;
     if constexpr (Shape::rank >= 2) detail::own_settings(*handle_).filling = detail::layer_default(0).filling_;
     if constexpr (Shape::dynamic_rank > 0) detail::own_settings(*handle_).lacks_sizes = true;
@@ -111,6 +112,12 @@ class Weight : public detail::methods::Refused<> {
   friend detail::Access;
 
   constexpr explicit Weight(const Tensor<T, E...>& storage) : handle_(detail::Access::handle(storage)) {}
+
+  static constexpr detail::Handle first_storage() {
+    if (std::is_constant_evaluated()) return detail::Handle::make_placeholder();
+    const Index extents[] = {std::max<Index>(detail::static_extent(E), 0)..., 0};
+    return detail::new_weight(detail::dtype_of<T>, {extents, Shape::rank});
+  }
 
   detail::Handle handle_;
 };

@@ -7,7 +7,6 @@
 #include <statigrad/nn/linear.hpp>
 #include <statigrad/ops/attention.hpp>
 #include <statigrad/ops/slice.hpp>
-#include <statigrad/support/deferred.hpp>
 
 namespace statigrad {
 namespace detail {
@@ -32,7 +31,7 @@ constexpr Value project_heads(Value x, Value weight, Value bias, int third, int 
   return permute(reshape(y, {x[0], x[1], heads, width / heads}), batch_first ? Axes{0, 2, 1, 3} : Axes{1, 2, 0, 3});
 }
 
-/// The operands of the layer's ops. The mask is optional, and true where it hides.
+/// The operands of the layer's op. The mask is optional, and true where it hides. Those of dropout come last.
 enum HeadOperand : std::uint8_t { head_query, head_key, head_value, head_weight, head_bias, head_mask };
 
 struct SplitHeads {
@@ -42,6 +41,7 @@ struct SplitHeads {
 
 /// The scores and the values of all heads.
 constexpr SplitHeads split_heads(const Values& operands, int heads, const MultiheadAttentionOptions& options) {
+  const bool has_mask = operands.size > head_mask + (options.dropout != 0 ? 2 : 0);
   Graph& graph = operands[0].graph();
   const auto project = [&](int third) {
     return project_heads(operands[third], operands[head_weight], operands[head_bias], third, heads,
@@ -53,7 +53,7 @@ constexpr SplitHeads split_heads(const Values& operands, int heads, const Multih
   graph.require_equal(query[0], key[0], "the query and the key must have the same batch");
   for (const int axis : {0, 2}) graph.require_equal(value[axis], key[axis], "the value must have the shape of the key");
   if (graph.failure.happened) return {};
-  const Value mask = operands.size > head_mask ? operands[head_mask] : Value{};
+  const Value mask = has_mask ? operands[head_mask] : Value{};
   const Value allowed = mask && mask.dtype() == DType::boolean ? logical_not(mask) : mask;
   return {scores_of(query, key, allowed, {options.is_causal}), value};
 }
@@ -63,21 +63,12 @@ constexpr Value join_heads(Value mixed, bool batch_first) {
   return flatten(permute(mixed, batch_first ? Axes{0, 2, 1, 3} : Axes{2, 0, 1, 3}), 2, 3);
 }
 
-template <class = void>
+template <bool HasDropout>
 constexpr Value multihead_attention(const Values& operands, int heads, const MultiheadAttentionOptions& options) {
   const auto [scores, value] = split_heads(operands, heads, options);
-  return value ? join_heads(attend(scores, value), options.batch_first) : operands[0];
-}
-
-// Dropout acts on the weights, so with it they are stored between these two.
-
-constexpr Value multihead_weights(const Values& operands, int heads, const MultiheadAttentionOptions& options) {
-  const auto [scores, value] = split_heads(operands, heads, options);
-  return value ? scores.weights() : operands[0];
-}
-
-constexpr Value mix_heads(Value weights, Value value, Value weight, Value bias, int heads, bool batch_first) {
-  return join_heads(matmul(weights, project_heads(value, weight, bias, head_value, heads, batch_first)), batch_first);
+  if (!value) return operands[0];
+  return join_heads(attend<HasDropout>(scores, value, operands[operands.size - 2], operands[operands.size - 1]),
+                    options.batch_first);
 }
 
 }  // namespace ir
@@ -100,15 +91,11 @@ struct MultiheadAttention {
   constexpr auto forward(auto query, auto key, auto value, auto... mask) const {
     static_assert(sizeof...(mask) <= 1, "MultiheadAttention: give one mask; join several with |");
     const auto& bias = detail::member_or(in_proj_bias, 0);
+    using Attend = detail::Op<"MultiheadAttention", detail::ir::multihead_attention<Options.dropout != 0>, Heads, Options>;
     if constexpr (Options.dropout == 0) {
-      using Attend =
-          detail::Op<"MultiheadAttention", detail::ir::multihead_attention<detail::Deferred<void, T>>, Heads, Options>;
       return out_proj(detail::apply<Attend>(query, key, value, in_proj_weight, bias, mask...));
     } else {
-      using Weigh = detail::Op<"MultiheadAttention", detail::ir::multihead_weights, Heads, Options>;
-      using Mix = detail::Op<"MultiheadAttention", detail::ir::mix_heads, Heads, Options.batch_first>;
-      const auto weights = dropout(detail::apply<Weigh>(query, key, value, in_proj_weight, bias, mask...));
-      return out_proj(detail::apply<Mix>(weights, value, in_proj_weight, bias));
+      return out_proj(detail::apply<Attend>(query, key, value, in_proj_weight, bias, mask..., dropout.p, dropout.generator));
     }
   }
   constexpr auto forward(auto x) const { return forward(x, x, x); }

@@ -10,7 +10,7 @@ template <detail::Real P = 0.5, class T = float>
 struct Dropout {
   static_assert(P.value >= 0 && P.value <= 1, "Dropout: the probability must be between 0 and 1");
 
-  Scalar<T> p = static_cast<T>(P.value);
+  Scalar<detail::ComputedAs<T>> p = static_cast<detail::ComputedAs<T>>(P.value);
   Generator generator;
   STATIGRAD_LAYER(Dropout, p, generator);
 

@@ -62,22 +62,22 @@ struct BatchNorm {
     if constexpr (!Options.track_running_stats) {
       return Absent{};
     } else if constexpr (RunTimeShape<Shape<Channels>>) {
-      return Tensor<T, Channels>();
+      return Tensor<ComputedAs<T>, Channels>();
     } else {
-      return Tensor<T, Channels>::ones();
+      return Tensor<ComputedAs<T>, Channels>::ones();
     }
   }
 
  public:
   Optional<Options.affine, Weight<T, Channels>> weight = init::constant(1);
   Optional<Options.affine, Weight<T, Channels>> bias = init::constant(0);
-  Optional<Options.track_running_stats, Tensor<T, Channels>> running_mean;
-  Optional<Options.track_running_stats, Tensor<T, Channels>> running_var = first_variance();
+  Optional<Options.track_running_stats, Tensor<ComputedAs<T>, Channels>> running_mean;
+  Optional<Options.track_running_stats, Tensor<ComputedAs<T>, Channels>> running_var = first_variance();
   Optional<Options.track_running_stats, Tensor<std::int64_t>> num_batches_tracked;
   STATIGRAD_LAYER(BatchNorm, weight, bias, running_mean, running_var, num_batches_tracked);
 
   constexpr auto forward(auto x) const {
-    return detail::apply<Op<Name, ir::batch_norm, SpatialAxes, Shape<Channels>{}, Options.eps, Options.momentum>>(
+    return detail::apply<Op<Name, ir::batch_norm<Deferred<void, T>>, SpatialAxes, Shape<Channels>{}, Options.eps, Options.momentum>>(
         x, member_or(weight, 1), member_or(bias, 0), member_or(running_mean, 0), member_or(running_var, 1),
         member_or(num_batches_tracked, 0));
   }

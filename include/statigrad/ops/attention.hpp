@@ -6,8 +6,8 @@
 #include <statigrad/graph/derivative.hpp>
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/power.hpp>
+#include <statigrad/ops/random.hpp>
 #include <statigrad/ops/softmax.hpp>
-#include <statigrad/support/deferred.hpp>
 
 namespace statigrad {
 namespace detail {
@@ -15,6 +15,7 @@ namespace detail {
 struct AttentionOptions {
   bool is_causal = false;
   double scale = std::numeric_limits<double>::max();  ///< Stands for 1 / sqrt(features).
+  bool enable_gqa = false;
 };
 
 namespace ir {
@@ -64,14 +65,27 @@ struct AttentionAttributes {
 };
 
 /// What the two ops of attention share. Their inputs have one batch of up to two axes. Backward, the output's gradient
-/// stands before the bias.
-template <bool IsBackward, bool HasBias>
+/// stands before the bias. With dropout, they zero the weights that they drop, and leave the others as they are.
+template <bool IsBackward, bool HasBias, bool HasDropout>
 struct AttentionOp {
   static constexpr Form form = Form::kernel;
+  static constexpr bool has_bias = HasBias;
+  static constexpr bool has_dropout = HasDropout;
   using Attributes = AttentionAttributes;
 
   enum Input : std::uint8_t { query, key, value, scale, incoming, bias = IsBackward ? 5 : 4 };
-  static constexpr int input_count = HasBias ? bias + 1 : bias;
+  static constexpr int stream = HasBias ? bias + 1 : bias;
+  static constexpr int rate = stream + 1;
+  static constexpr int input_count = HasDropout ? rate + 1 : stream;
+
+  /// Weights, or their gradient, without those that are dropped.
+  static constexpr Value kept(Value weights, [[maybe_unused]] const Value* input) {
+    if constexpr (HasDropout) {
+      return where(less(StreamKey::numbers(input[stream], weights.dtype(), weights.dims()), input[rate]), 0, weights);
+    } else {
+      return weights;
+    }
+  }
 
   static constexpr Scores scores_of(const Node& node, const Value* input) {
     return {input[query], input[key], input[scale], HasBias ? input[bias] : Value{},
@@ -89,15 +103,16 @@ struct AttentionOp {
   }
 
   /// The gradient of the scores, from that of the output.
-  static constexpr Value scores_gradient(Value weights, Value values, Value gradient) {
-    return softmax_gradient(weights, matmul(gradient, transpose(values, -2, -1)), only_axis(weights.rank() - 1));
+  static constexpr Value scores_gradient(Value weights, const Value* input, Value gradient) {
+    const Value of_weights = kept(matmul(gradient, transpose(input[value], -2, -1)), input);
+    return softmax_gradient(weights, of_weights, only_axis(weights.rank() - 1));
   }
 
   static constexpr Places input_places(Lowering& lowering, const Node& node) {
     Places places;
     for (int i = 0; i < node.inputs.size; ++i) {
       const Place own = lowering.place(node.inputs[i]);
-      const bool may_stay = i == scale || i == bias || is_one((*node.inputs[i]->dims)[-1]) || is_one(own.strides[-1]);
+      const bool may_stay = i == scale || i >= bias || is_one((*node.inputs[i]->dims)[-1]) || is_one(own.strides[-1]);
       places.push(may_stay ? own : lowering.packed(node.inputs[i]));
     }
     return places;
@@ -106,7 +121,7 @@ struct AttentionOp {
   /// The rows are the first axis of the batch, which is the geometry's `outer` or `inner`.
   static constexpr void divide(Lowering& lowering, const Node& node, const Places& inputs, const Places& outputs) {
     const int rank = node.inputs[query]->dims->size;
-    if (rank < 3) return;
+    if (rank < 3 || HasDropout) return;
     Pitches pitches;
     for (int i = 0; i < inputs.size; ++i)
       pitches.push(broadcast_strides(*node.inputs[i]->dims, inputs[i].strides, rank)[0]);
@@ -138,9 +153,9 @@ struct AttentionOp {
 };
 
 /// Gives the gradients of the query, the key and the value.
-template <bool HasBias>
-struct AttentionBackward : AttentionOp<true, HasBias> {
-  using Base = AttentionOp<true, HasBias>;
+template <bool HasBias, bool HasDropout = false>
+struct AttentionBackward : AttentionOp<true, HasBias, HasDropout> {
+  using Base = AttentionOp<true, HasBias, HasDropout>;
   static constexpr const char* name = "attention_backward";
   static constexpr int result_count = 3;
 
@@ -151,13 +166,13 @@ struct AttentionBackward : AttentionOp<true, HasBias> {
   static constexpr Values composite(const Node& node, const Value* input) {
     const Scores scores = Base::scores_of(node, input);
     const Value weights = scores.weights();
-    const Value of_scores = Base::scores_gradient(weights, input[Base::value], input[Base::incoming]);
+    const Value of_scores = Base::scores_gradient(weights, input, input[Base::incoming]);
     return {matmul(of_scores, scores.key) * scores.scale,
             matmul(transpose(of_scores, -2, -1), scores.query) * scores.scale,
-            matmul(transpose(weights, -2, -1), input[Base::incoming])};
+            matmul(transpose(Base::kept(weights, input), -2, -1), input[Base::incoming])};
   }
 
-  static constexpr Values batch(const Batching& b) {
+  static constexpr Values batch(const Batching& b) requires(!HasDropout) {
     const Inputs inputs = Base::batched_inputs(b);
     List<ResultSpec> specs;
     for (int i = 0; i < result_count; ++i) specs.push({b.node.dtype, *inputs[i]->dims});
@@ -181,32 +196,33 @@ struct AttentionBackward : AttentionOp<true, HasBias> {
   }
 };
 
-template <bool HasBias>
-struct Attention : AttentionOp<false, HasBias> {
-  using Base = AttentionOp<false, HasBias>;
+template <bool HasBias, bool HasDropout = false>
+struct Attention : AttentionOp<false, HasBias, HasDropout> {
+  using Base = AttentionOp<false, HasBias, HasDropout>;
   static constexpr const char* name = "attention";
 
   static constexpr Value derive(const Derivation& d, int input) {
+    if (input >= Base::stream) return {};
     if (input == Base::bias) {
       const Value weights = Base::scores_of(d.node, d.input).weights();
-      return sum_to(Base::scores_gradient(weights, d.input[Base::value], d.gradient), d.input[input].dims());
+      return sum_to(Base::scores_gradient(weights, d.input, d.gradient), d.input[input].dims());
     }
     Inputs inputs;
     for (int i = 0; i <= Base::scale; ++i) inputs.push(d.input[i].node);
     inputs.push(d.gradient.node);
-    if (HasBias) inputs.push(d.input[Base::bias].node);
+    for (int i = Base::bias; i < Base::input_count; ++i) inputs.push(d.input[i].node);
     List<ResultSpec> specs;
     for (int i = 0; i <= Base::value; ++i) specs.push({d.node.dtype, d.input[i].dims()});
     const Values gradients =
-        record_results<AttentionBackward<HasBias>>(specs, inputs, attributes_of<Attention>(d.node));
+        record_results<AttentionBackward<HasBias, HasDropout>>(specs, inputs, attributes_of<Attention>(d.node));
     return gradients[input];
   }
 
   static constexpr Value composite(const Node& node, const Value* input) {
-    return matmul(Base::scores_of(node, input).weights(), input[Base::value]);
+    return matmul(Base::kept(Base::scores_of(node, input).weights(), input), input[Base::value]);
   }
 
-  static constexpr Value batch(const Batching& b) {
+  static constexpr Value batch(const Batching& b) requires(!HasDropout) {
     const Inputs inputs = Base::batched_inputs(b);
     Dims dims = *inputs[Base::query]->dims;
     dims[-1] = b.dims()[-1];
@@ -242,15 +258,23 @@ constexpr Scores scores_of(Value query, Value key, Value mask, const AttentionOp
   return {query, key, scale, mask ? score_bias(mask, query) : mask, options.is_causal};
 }
 
-/// `scores.weights()` times the value, without storing the weights.
-template <class = void>
-constexpr Value attend(const Scores& scores, Value value) {
+/// `scores.weights()` times the value, without storing the weights. With dropout, it draws what `dropout` of them would.
+template <bool HasDropout>
+constexpr Value attend(const Scores& scores, Value value, Value probability = {}, Value generator = {}) {
   Graph& graph = value.graph();
+  if constexpr (HasDropout) {
+    if (!drops(probability)) return attend<false>(scores, value);
+  }
   const Extent queries = scores.query[-2];
   const Extent keys = graph.require_equal(scores.key[-2], value[-2], "there must be as many values as keys");
   const Dims batch =
       broadcast_dims(graph, broadcast_dims(graph, batch_of(scores.query), batch_of(scores.key)), batch_of(value));
   if (graph.failure.happened) return value;
+  if constexpr (HasDropout) {
+    // Under vmap, only a Draw knows how to give each example numbers of its own.
+    if (graph.example != nullptr || is_one(queries))
+      return matmul(dropout(scores.weights(), probability, generator), value);
+  }
   // One query cannot repay transposing the keys.
   if (is_one(queries)) return matmul(scores.weights(), value);
 
@@ -264,37 +288,97 @@ constexpr Value attend(const Scores& scores, Value value) {
     const auto along = [&](int axis, Extent full) { return bias.rank() < -axis || is_one(bias[axis]) ? 1 : full; };
     inputs.push(batched(bias, batch, {along(-2, queries), along(-1, keys)}).node);
   }
-  const Value mixed = scores.bias ? record<Attention<true>>(dims, inputs, attributes)
-                                  : record<Attention<false>>(dims, inputs, attributes);
-  return reshape(mixed, join(batch, {queries, value[-1]}));
+  Value growth;
+  if constexpr (HasDropout) {
+    const Value rate = stop_gradient(cast(probability, value.dtype()));
+    const Value draw = rand_like(rate, generator);
+    if (graph.failure.happened) return value;
+    growth = record<DropoutScale>({}, {rate.node});
+    inputs.push(StreamKey::of(*draw.node).node);
+    inputs.push(rate.node);
+  }
+  const Value mixed = scores.bias ? record<Attention<true, HasDropout>>(dims, inputs, attributes)
+                                  : record<Attention<false, HasDropout>>(dims, inputs, attributes);
+  return reshape(HasDropout ? mixed * growth : mixed, join(batch, {queries, value[-1]}));
 }
 
-template <class = void>
+/// Splits the heads, which are axis -3, into so many groups. A single head stays one for all.
+constexpr Value in_groups(Value x, Extent groups) {
+  if (!x || x.rank() < 3) return x;
+  Graph& graph = x.graph();
+  if (is_one(x[-3])) return unsqueeze(x, -3);
+  const Extent members = graph.symbols.divide(x[-3], groups);
+  graph.require_equal(members * groups, x[-3], "the heads of the key and the value must divide those of the query");
+  return graph.failure.happened ? x : reshape_axes(x, x.rank() - 3, x.rank() - 2, {groups, members});
+}
+
+/// After the query, the key and the value may come a mask, and with dropout, its probability and its generator.
+template <bool HasDropout>
 constexpr Value attention(const Values& operands, const AttentionOptions& options) {
-  const Value query = operands[0];
-  const Value key = operands[1];
-  const Value value = operands[2];
+  Value query = operands[0];
+  Value key = operands[1];
+  Value value = operands[2];
+  Value mask = operands.size > (HasDropout ? 5 : 3) ? operands[3] : Value{};
   Graph& graph = query.graph();
   if (!require_same_floating(query, key) || !require_same_floating(query, value) ||
       !graph.require(query.rank() >= 2 && key.rank() >= 2 && value.rank() >= 2,
                      "the query must be [..., L, E], the key [..., S, E] and the value [..., S, V]")) {
     return query;
   }
-  return attend(scores_of(query, key, operands.size > 3 ? operands[3] : Value{}, options), value);
+  if (options.enable_gqa) {
+    if (!graph.require(query.rank() >= 3 && key.rank() >= 3 && value.rank() >= 3, "enable_gqa needs an axis of heads"))
+      return query;
+    const Extent groups = graph.require_equal(key[-3], value[-3], "the key and the value must have the same heads");
+    if (is_one(query[-3])) graph.require_equal(groups, 1, "the key must not have more heads than the query");
+    if (mask && mask.rank() >= 3 && !is_one(mask[-3]))
+      graph.require_equal(mask[-3], query[-3], "the mask must broadcast to the scores, [..., L, S]");
+    query = in_groups(query, groups);
+    mask = in_groups(mask, groups);
+    key = unsqueeze(key, -3);
+    value = unsqueeze(value, -3);
+  }
+  const Value mixed = attend<HasDropout>(scores_of(query, key, mask, options), value, operands[operands.size - 2],
+                                         operands[operands.size - 1]);
+  return options.enable_gqa && !graph.failure.happened ? flatten(mixed, -4, -3) : mixed;
+}
+
+constexpr Value causal_lower_right(Value query, Value key) {
+  Graph& graph = query.graph();
+  if (!graph.require(query.rank() >= 2 && key.rank() >= 2, "the query must be [..., L, E] and the key [..., S, E]"))
+    return query;
+  const Value rows = Count::of(graph, DType::int32, {query[-2], 1}, graph.symbols.subtract(key[-2], query[-2]));
+  return less_equal(positions(graph, DType::int32, key[-2], 1, 2), rows);
 }
 
 }  // namespace ir
 }  // namespace detail
 
-/// `softmax(query * key' * scale) * value`, for `[..., L, E]`, `[..., S, E]` and `[..., S, V]`. A mask of bools is true
-/// where a query may attend, and one of numbers is added to the scores. Options: is_causal, scale.
+/// `softmax(query * key' * scale) * value`, for `[..., L, E]`, `[..., S, E]` and `[..., S, V]`. A mask may follow: one
+/// of bools is true where a query may attend, and one of numbers is added to the scores. Last may come a probability
+/// and a Generator, for `dropout` of the weights. Options: is_causal, scale, enable_gqa.
 template <detail::AttentionOptions Options = detail::AttentionOptions{}, detail::Array Q, detail::Array K,
           detail::Array V, detail::Array... M>
-  requires(sizeof...(M) <= 1)
-constexpr auto scaled_dot_product_attention(Q&& query, K&& key, V&& value, M&&... mask) {
-  return detail::apply<
-      detail::Op<"scaled_dot_product_attention", detail::ir::attention<detail::Deferred<void, Q>>, Options>>(
-      std::forward<Q>(query), std::forward<K>(key), std::forward<V>(value), std::forward<M>(mask)...);
+  requires(sizeof...(M) <= 3)
+constexpr auto scaled_dot_product_attention(Q&& query, K&& key, V&& value, M&&... more) {
+  constexpr bool has_dropout = sizeof...(M) >= 2;
+  using Attend = detail::Op<"scaled_dot_product_attention", detail::ir::attention<has_dropout>, Options>;
+  if constexpr (has_dropout) {
+    return detail::apply_once<Attend>(std::forward<Q>(query), std::forward<K>(key), std::forward<V>(value),
+                                      std::forward<M>(more)...);
+  } else {
+    return detail::apply<Attend>(std::forward<Q>(query), std::forward<K>(key), std::forward<V>(value),
+                                 std::forward<M>(more)...);
+  }
 }
 
+namespace outside_adl {
+
+/// The causal mask `[L, S]` for queries that are the last L of the S positions, as they are beside a `KVCache`.
+template <detail::Array Q, detail::Array K>
+constexpr auto causal_lower_right(Q&& query, K&& key) {
+  return detail::apply<detail::Op<"causal_lower_right", detail::ir::causal_lower_right>>(std::forward<Q>(query),
+                                                                                         std::forward<K>(key));
+}
+
+}  // namespace outside_adl
 }  // namespace statigrad

@@ -16,7 +16,8 @@ struct MatMul {
   static constexpr Value of(Value a, Value b) {
     Dims dims = a.dims();
     dims[-1] = b[-1];
-    return record<MatMul>(dims, {a.node, b.node});
+    const Value product = record<MatMul>(dims, {a.node, b.node});
+    return is<MatMul>(product.node) ? reading_narrow_floats(product) : product;
   }
 
   static constexpr Value derive(const Derivation& d, int input) {

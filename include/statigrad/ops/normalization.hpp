@@ -1,6 +1,6 @@
 #pragma once
 
-#include <statigrad/expr/state.hpp>
+#include <statigrad/ops/loop_state.hpp>
 #include <statigrad/ops/matmul.hpp>
 #include <statigrad/ops/power.hpp>
 #include <statigrad/ops/reduce.hpp>
@@ -175,20 +175,19 @@ struct RunningStatistics {
   Value variance;
   Value batches;
 
+  template <class Unused = void>
   constexpr void track(const Moments& batch, Value count, double momentum) const {
-    mean.graph().require(mean.graph().scope == 0,
-                         "running statistics cannot change in the body of a scan or cond; call the layer through "
-                         "eval_mode, or turn track_running_stats off");
     const Value keep = number(mean, 1 - momentum);
     if (momentum != 0) {
-      update_state(mean, keep, batch.mean * momentum);
-      update_state(variance, keep, batch.variance * (momentum * count / (count - 1)));
+      update_state_each_time<Unused>(mean, keep, batch.mean * momentum);
+      update_state_each_time<Unused>(variance, keep, batch.variance * (momentum * count / (count - 1)));
     }
-    count_up(batches);
+    update_state_each_time<Unused>(batches, full_like(batches, 1), full_like(batches, 1));
   }
 };
 
 /// Operands: the input, the weight, the bias, and the RunningStatistics.
+template <class Unused = void>
 constexpr Value batch_norm(const Values& operands, int spatial_axes, ShapeSpec shape, double eps, double momentum) {
   constexpr const char* rules[] = {"the input must be [N, C] or [N, C, L]", "the input must be [N, C, H, W]",
                                    "the input must be [N, C, D, H, W]"};
@@ -218,7 +217,7 @@ constexpr Value batch_norm(const Values& operands, int spatial_axes, ShapeSpec s
   }
   const Value count = count_of(x, axes);
   const Moments batch = moments(x, axes, eps);
-  if (!running.mean.is_number) running.track(batch, count, momentum);
+  if (!running.mean.is_number) running.track<Unused>(batch, count, momentum);
   return normalize(x, batch, weight, bias);
 }
 

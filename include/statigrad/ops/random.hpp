@@ -41,6 +41,30 @@ struct Draw {
   }
 };
 
+/// The key of the stream of a Draw with the same inputs and serial, for a kernel that makes the numbers itself.
+struct StreamKey {
+  static constexpr const char* name = "stream_key";
+  static constexpr Form form = Form::kernel;
+  using Attributes = Serial;
+
+  static constexpr Value of(const Node& draw) {
+    return record<StreamKey>(DType::int64, {}, draw.inputs, attributes_of<Draw>(draw));
+  }
+
+  /// A back end without such a kernel gets the Draw back, and so needs no code for either kind of key.
+  static constexpr Value numbers(Value key, DType dtype, const Dims& dims) {
+    if (!is<StreamKey>(key.node)) return record<Draw>(dtype, dims, {key.node}, {ready_key});
+    return record<Draw>(dtype, dims, key.node->inputs, attributes_of<StreamKey>(*key.node));
+  }
+
+  static constexpr void lower(Lowering& lowering, const Node& node) {
+    Places keys;
+    for (const Node* input : node.inputs) keys.push(lowering.place(input));
+    const DrawGeometry<Extent> geometry{1, attributes_of<StreamKey>(node).number, keys.size};
+    lowering.emit<StreamKey>(node.dtype, keys, {lowering.allocate(node)}, flattened(geometry));
+  }
+};
+
 /// New numbers for each state of the generator, layer call, draw within that call, example of a vmap, and iteration of
 /// the loops around it. A solver must see the same function in each of its iterations.
 constexpr Value rand_like(Value x, Value generator) {
@@ -82,9 +106,14 @@ struct DropoutScale {
   }
 };
 
+/// Whether anything is dropped in the present mode.
+constexpr bool drops(Value probability) {
+  Graph& graph = probability.graph();
+  return graph.require(probability.rank() == 0, "the probability must be one number") && graph.is_training;
+}
+
 constexpr Value dropout(Value x, Value probability, Value generator) {
-  if (!x.graph().require(probability.rank() == 0, "the probability must be one number") || !x.graph().is_training)
-    return x;
+  if (!drops(probability)) return x;
   const Value p = cast(probability, x.dtype());
   const Value scale = record<DropoutScale>({}, {p.node});
   return where(less(rand_like(x, generator), p), 0, x * scale);

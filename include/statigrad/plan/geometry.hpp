@@ -130,6 +130,9 @@ struct LabelGeometry {
   N size, classes, ignored;
 };
 
+/// As the serial of a draw, says that its one input is the key of its stream.
+inline constexpr int ready_key = -1;
+
 template <class N>
 struct DrawGeometry {
   N size, serial, keys;

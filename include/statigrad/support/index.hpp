@@ -13,8 +13,9 @@ namespace detail {
 /// Stands where a compile-time description holds a number that is known only at run time.
 inline constexpr Index unknown = std::numeric_limits<Index>::min();
 
-/// Operands have up to six axes. Windows and loops add more inside a program.
 inline constexpr int max_rank = 8;
+
+constexpr Index divide_up(Index count, Index divisor) { return (count + divisor - 1) / divisor; }
 
 }  // namespace detail
 }  // namespace statigrad

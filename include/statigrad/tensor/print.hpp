@@ -181,7 +181,12 @@ class Printer {
 /// The text that `print` gives for the same array in NumPy.
 template <class T, auto... E>
 std::string to_string(const Tensor<T, E...>& tensor) {
-  if constexpr (sizeof...(E) == 0) {
+  if constexpr (detail::NarrowFloat<T>) {
+    const auto wide = detail::Access::wrap<Tensor<float, E...>>(
+        detail::Handle::allocate(detail::DType::float32, detail::Access::handle(tensor)->shape()));
+    std::copy_n(tensor.contiguous().data(), wide.size(), wide.data());
+    return to_string(wide);
+  } else if constexpr (sizeof...(E) == 0) {
     return detail::number_text(tensor.item());
   } else {
     return tensor.size() == 0 ? "[]" : detail::Printer<std::remove_const_t<T>>(*detail::Access::handle(tensor)).text();

@@ -34,9 +34,10 @@ class ChunkedLoop {
   }
 
   constexpr void close() const {
+    const Values carries = inner_.carries();  // Closing adds those of the layers' state.
     inner_.close();
     inner_.scope().end->is_recomputed = true;
-    for (const Value carry : inner_.carries()) Loop::pass_on({carry.node->inputs[0]}, inner_.final(carry));
+    for (const Value carry : carries) Loop::pass_on({carry.node->inputs[0]}, inner_.final(carry));
     outer_.close();
   }
 

@@ -5,8 +5,10 @@ import math
 import torch
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.attention.bias import causal_lower_right
+from torch.nn.utils import rnn
 
-from configuration import Code, Configuration, Draw, arguments, generator
+from configuration import Code, Configuration, Draw, Input, arguments, generator
 from directional import sometimes_jvp
 
 # With fewer values a variance is often tiny, and its rounding errors then dominate the derivatives.
@@ -113,6 +115,48 @@ def attention(draw):
     return Configuration(cpp, function, inputs)
 
 
+@generator()
+@sometimes_jvp
+def grouped_query_attention(draw):
+    batch, groups, members = draw.extent("batch", 1, 2), draw.randint(1, 3), draw.randint(1, 3)
+    queries, keys, features = draw.extent("queries", 1, 5), draw.extent("keys", 5, 10), draw.randint(1, 5)
+    inputs = {
+        "query": draw.tensor([batch, groups * members, queries, features]),
+        "key": draw.tensor([batch, groups, keys, features]),
+        "value": draw.tensor([batch, groups, keys, draw.randint(1, 4)]),
+    }
+    mask = "sg::causal_lower_right(query, key)"
+    if draw.chance(0.6):
+        inputs[mask := "mask"] = draw.tensor([draw.choice([1, groups * members]), queries, keys])
+
+    def function(query, key, value, mask=None):
+        mask = causal_lower_right(int(queries), int(keys))._materialize(query.device) if mask is None else mask
+        with sdpa_kernel(SDPBackend.MATH):
+            return nn.functional.scaled_dot_product_attention(query, key, value, mask, enable_gqa=True)
+
+    cpp = f"sg::scaled_dot_product_attention<{{.enable_gqa = true}}>(query, key, value, {mask})"
+    return Configuration(cpp, function, inputs)
+
+
+@generator()
+@sometimes_jvp
+def rotary_embedding(draw):
+    length, pairs = draw.extent("length", 1, 5), draw.randint(1, 5)
+    options = {"base": draw.choice([10, 10000]), "interleaved": draw.chance(0.5)}
+    inputs = {"x": draw.tensor([draw.batch(), length, 2 * pairs]), "positions": draw.tensor([length])}
+    if draw.chance(0.3):
+        inputs["frequencies"] = draw.tensor([pairs])
+
+    def function(x, positions, frequencies=None):
+        if frequencies is None:
+            frequencies = options["base"] ** (-torch.arange(pairs, dtype=x.dtype) / pairs)
+        real, imaginary = (x[..., ::2], x[..., 1::2]) if options["interleaved"] else x.chunk(2, -1)
+        turned = torch.complex(real, imaginary) * torch.exp(1j * positions[:, None] * frequencies)
+        return torch.stack([turned.real, turned.imag], -1 if options["interleaved"] else -2).flatten(-2)
+
+    return Configuration(f"sg::rotary_embedding<{arguments(options)}>({', '.join(inputs)})", function, inputs)
+
+
 @generator(weight=2)
 @sometimes_jvp
 def multihead_attention(draw):
@@ -160,3 +204,33 @@ def recurrent(draw, name):
     for position in path:
         cpp = f"std::get<{position}>({cpp})"
     return Configuration(cpp, function, inputs)
+
+
+@generator("LSTM", "GRU")
+def stacked_recurrent(draw, name):
+    features, hidden = draw.integers(2, 1, 3)
+    options = {"num_layers": draw.randint(1, 2), "batch_first": draw.chance(0.5), "bidirectional": draw.chance(0.7)}
+    batch, length = draw.extent("batch", 2, 3), draw.extent("length", 2, 4)
+    inputs = {"x": draw.tensor([batch, length, features] if options["batch_first"] else [length, batch, features])}
+    parts = ["h", "c"][: 2 if name == "LSTM" else 1] if draw.chance(0.6) else []
+    passes = options["num_layers"] * (1 + options["bidirectional"])
+    inputs |= {part: draw.tensor([passes, batch, hidden]) for part in parts}
+    given = ["x", *(["std::make_tuple(h, c)"] if len(parts) == 2 else parts)]
+    if has_lengths := draw.chance(0.7):
+        inputs["lengths"] = Input(torch.tensor(draw.integers(batch, 1, length)), [batch], differentiable=False)
+        given.append("lengths")
+    inputs["layer"] = layer_of(draw, name, [features, hidden], options)
+
+    def function(x, *rest):
+        state, layer, order = rest[: len(parts)], rest[-1], {"batch_first": options["batch_first"]}
+        if has_lengths:
+            x = rnn.pack_padded_sequence(x, rest[-2], enforce_sorted=False, **order)
+        with torch.backends.mkldnn.flags(enabled=False):
+            outputs, last = layer(x, *([state] if len(state) == 2 else state))
+        if has_lengths:
+            outputs = rnn.pad_packed_sequence(outputs, total_length=length, **order)[0]
+        return torch.cat([outputs.flatten(), (last[1] if name == "LSTM" else last).flatten()])
+
+    last = "std::get<1>(std::get<1>(both))" if name == "LSTM" else "std::get<1>(both)"
+    join = f"[](auto both) {{ return sg::concat(sg::flatten(std::get<0>(both)), sg::flatten({last})); }}"
+    return Configuration(f"sg::share(layer({', '.join(given)}), {join})", function, inputs, second_order=False)

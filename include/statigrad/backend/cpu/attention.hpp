@@ -4,8 +4,10 @@
 #ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/matmul/panels.hpp>
+#include <statigrad/backend/cpu/random.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/simd/registers.hpp>
+#include <statigrad/backend/cpu/transpose.hpp>
 #include <statigrad/plan/geometry.hpp>
 
 #include <cstdint>
@@ -91,6 +93,29 @@ void pull_through_softmax(ScoreColumn<T> gradient, ScoreColumn<const T> weights,
   }
 }
 
+struct NoDropout {};
+
+/// Drops the weights whose numbers in a random stream, `[head][query][key]`, lie below the rate.
+template <class T>
+struct WeightDropout {
+  T rate;
+  std::uint64_t stream;
+
+  /// Zeroes those scores of a column. The first query's numbers begin at `start`, and each other one's `step` later.
+  [[gnu::noinline]] void apply(ScoreColumn<T> scores, Index keys, Index start, Index step) const {
+    T by_query[lanes<T> * keys_in_a_run];
+    T by_key[lanes<T> * keys_in_a_run];
+    for (Index first = 0; first < keys; first += keys_in_a_run) {
+      const Index count = lesser(keys_in_a_run, keys - first);
+      for (Index query = 0; query < lanes<T>; ++query)
+        fill_uniform(by_query + query * keys_in_a_run, start + query * step + first, count, stream);
+      transpose_block(by_query, keys_in_a_run, lanes<T>, count, by_key, lanes<T>);
+      for (Index key = 0; key < count; ++key)
+        store(scores[first + key], load(by_key + key * lanes<T>) < rate ? Vector<T>{} : load(scores[first + key]));
+    }
+  }
+};
+
 /// One thread's means to work on one head.
 template <class T>
 class AttentionHead {
@@ -119,17 +144,18 @@ class AttentionHead {
     });
   }
 
-  void forward(Index part, T* output) const {
+  void forward(Index part, T* output, const auto& dropout) const {
     const MatrixView<T> values = rows_of(in_.value, s_.value, 0, s_.keys, s_.width);
     if (repays_packing()) pack_panels(values, head_panels_);
     for (Index first = part * block_rows(s_); first < s_.queries; first += parts_ * block_rows(s_)) {
       const Block block = weigh(first);
+      drop(dropout, block, first, weights_);
       sum_over_keys(block, weights_, values, output + s_.offset(s_.output, head_, first), output_rows);
     }
   }
 
   /// The three gradients are the head's own, and packed. Those of the key and the value are this part's terms.
-  void backward(Index part, const T* incoming, T* of_query, T* of_key, T* of_value) const {
+  void backward(Index part, const T* incoming, T* of_query, T* of_key, T* of_value, const auto& dropout) const {
     const MatrixView<T> keys = rows_of(in_.key, s_.key, 0, s_.keys, s_.features);
     if (repays_packing()) pack_panels(keys, head_panels_);
     clear(of_key, s_.keys * s_.features);
@@ -138,12 +164,14 @@ class AttentionHead {
       const Block block = weigh(first);
       const MatrixView<T> given = rows_of(incoming, s_.output, first, block.queries, s_.width);
       score(block, in_.value + s_.offset(s_.value, head_), value_rows, given, slopes_);
+      drop(dropout, block, first, slopes_);
       for (Index query = 0; query < block.queries; query += lanes<T>) {
         pull_through_softmax<T>({slopes_ + query, pitch_}, {weights_ + query, pitch_}, block.keys, in_.scale);
       }
       sum_over_keys(block, slopes_, keys, of_query + first * s_.features, packed_key_rows);
       add_over_queries(block, slopes_, rows_of(in_.query, s_.query, first, block.queries, s_.features), of_key,
                        packed_key_rows);
+      drop(dropout, block, first, weights_);
       add_over_queries(block, weights_, given, of_value, packed_value_rows);
     }
   }
@@ -220,6 +248,12 @@ class AttentionHead {
     return block;
   }
 
+  static void drop(NoDropout /*dropout*/, Block /*block*/, Index /*first*/, T* /*scores*/) {}
+  void drop(const WeightDropout<T>& dropout, Block block, Index first, T* scores) const {
+    for (Index query = 0; query < block.queries; query += lanes<T>)
+      dropout.apply({scores + query, pitch_}, block.keys, (head_ * s_.queries + first + query) * s_.keys, s_.keys);
+  }
+
   /// Multiplies each key's row by each query's, into whole vectors.
   [[gnu::noinline]] void score(Block block, const T* of_keys, Table rows, const MatrixView<T>& of_queries,
                                T* scores) const {
@@ -259,15 +293,15 @@ class AttentionHead {
 };
 
 /// `softmax(query * key' * scale + bias) * value` for each head.
-template <class T>
-[[gnu::noinline]] void attend(const AttentionShape& s, const AttentionInputs<T>& inputs, T* output) {
-  AttentionHead<T>::share(s, inputs, [&](const auto& worker, Index, Index part) { worker.forward(part, output); });
+template <class T, class Dropout = NoDropout>
+[[gnu::noinline]] void attend(const AttentionShape& s, const AttentionInputs<T>& inputs, T* output, const Dropout& dropout = {}) {
+  AttentionHead<T>::share(s, inputs, [&](const auto& worker, Index, Index part) { worker.forward(part, output, dropout); });
 }
 
 /// Writes the gradients of the query, the key and the value, each packed.
-template <class T>
+template <class T, class Dropout = NoDropout>
 [[gnu::noinline]] void attend_backward(const AttentionShape& s, const AttentionInputs<T>& inputs, const T* incoming,
-                                       T* of_query, T* of_key, T* of_value) {
+                                       T* of_query, T* of_key, T* of_value, const Dropout& dropout = {}) {
   const Index key_size = s.heads() * s.keys * s.features;
   const Index value_size = s.heads() * s.keys * s.width;
   const Index later_parts = AttentionHead<T>::parts_of(s) - 1;
@@ -276,7 +310,7 @@ template <class T>
   AttentionHead<T>::share(s, inputs, [&](const auto& worker, Index head, Index part) {
     worker.backward(part, incoming, of_query + head * s.queries * s.features,
                     (part == 0 ? of_key : terms_of(part)) + head * s.keys * s.features,
-                    (part == 0 ? of_value : terms_of(part) + key_size) + head * s.keys * s.width);
+                    (part == 0 ? of_value : terms_of(part) + key_size) + head * s.keys * s.width, dropout);
   });
   for (Index part = 1; part <= later_parts; ++part) {
     for (Index i = 0; i < key_size; ++i) of_key[i] += terms_of(part)[i];

@@ -20,6 +20,8 @@ struct Cpu {
       .scatter = ir::Scatter::in_order,
       .has_chains = true,
       .has_indexed_maps = true,
+      .has_widening_products = true,
+      .writes_leaves = true,
       .prepare_kernel = ir::pack_invariant_operand};
 
   using Code = KernelTable;

@@ -42,7 +42,6 @@ constexpr bool may_be(Index known, Index value) { return known == unknown || kno
 [[gnu::always_inline]] constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
 [[gnu::always_inline]] constexpr Index greater(Index a, Index b) { return a < b ? b : a; }
 
-constexpr Index divide_up(Index count, Index divisor) { return (count + divisor - 1) / divisor; }
 constexpr Index round_up(Index count, Index multiple) { return divide_up(count, multiple) * multiple; }
 
 /// At least `count` elements, in an odd number of cache lines: arrays that lie this far apart fall in different sets.

@@ -5,6 +5,7 @@
 #include <statigrad/backend/cpu/few_queries.hpp>
 #include <statigrad/backend/cpu/lookup.hpp>
 #include <statigrad/backend/cpu/matmul/long_product.hpp>
+#include <statigrad/backend/cpu/matmul/widening_product.hpp>
 #include <statigrad/backend/cpu/pooling.hpp>
 #include <statigrad/backend/cpu/random.hpp>
 #include <statigrad/backend/cpu/recurrence.hpp>
@@ -14,6 +15,7 @@
 #include <statigrad/backend/host_call.hpp>
 #include <statigrad/ops/argmax.hpp>
 #include <statigrad/ops/attention.hpp>
+#include <statigrad/ops/cache.hpp>
 #include <statigrad/ops/convolution.hpp>
 #include <statigrad/ops/cross_entropy.hpp>
 #include <statigrad/ops/cumsum.hpp>
@@ -24,6 +26,7 @@
 #include <statigrad/ops/random.hpp>
 #include <statigrad/ops/resample.hpp>
 #include <statigrad/ops/sorting.hpp>
+#include <statigrad/ops/widening.hpp>
 
 #define STATIGRAD_KERNELS "op_kernels.hpp"
 #include <statigrad/backend/cpu/each_isa.hpp>
@@ -58,6 +61,23 @@ struct KernelOf<ir::PackPanels> {
   static void run(const Launch& launch, Finish /*finish*/) {
     const Index* sizes = launch.sizes;
     pack_panels<T>({launch.operand<T>(0), sizes[0], sizes[1], sizes[2], sizes[3]}, launch.operand<T>(1));
+  }
+};
+
+template <class Narrow>
+struct KernelOf<ir::Widen<Narrow>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    widen(launch.operand<Narrow>(0), launch.geometry<ir::CountGeometry>().size, launch.operand<T>(1));
+  }
+};
+
+template <class Narrow>
+struct KernelOf<ir::WideningMatMul<Narrow>> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    multiply_widening(launch.geometry<ir::MatmulGeometry>(), launch.operand<T>(0), launch.operand<Narrow>(1),
+                      launch.operand<T>(2));
   }
 };
 
@@ -109,44 +129,57 @@ struct KernelOf<ir::Resample<IsTransposed>> {
   }
 };
 
-template <class Op, bool HasBias, class T>
+template <class Op, class T>
 AttentionInputs<T> attention_inputs(const Launch& launch) {
   return {launch.operand<T>(Op::query), launch.operand<T>(Op::key), launch.operand<T>(Op::value),
-          HasBias ? launch.operand<T>(Op::bias) : nullptr, *launch.operand<T>(Op::scale)};
+          Op::has_bias ? launch.operand<T>(Op::bias) : nullptr, *launch.operand<T>(Op::scale)};
 }
 
-template <bool HasBias>
-struct KernelOf<ir::Attention<HasBias>> {
+template <class Op, class T>
+auto attention_dropout([[maybe_unused]] const Launch& launch) {
+  if constexpr (Op::has_dropout) {
+    return WeightDropout<T>{*launch.operand<T>(Op::rate), *launch.operand<std::uint64_t>(Op::stream)};
+  } else {
+    return NoDropout{};
+  }
+}
+
+template <bool HasBias, bool HasDropout>
+struct KernelOf<ir::Attention<HasBias, HasDropout>> {
   template <class T, Index... Known>
   static void run(const Launch& launch, Finish /*finish*/) {
-    using Op = ir::Attention<HasBias>;
+    using Op = ir::Attention<HasBias, HasDropout>;
     constexpr Index queries = known_geometry<ir::AttentionGeometry, Known...>().queries;
     const AttentionShape shape = launch.geometry<ir::AttentionGeometry>();
-    const AttentionInputs<T> inputs = attention_inputs<Op, HasBias, T>(launch);
+    const AttentionInputs<T> inputs = attention_inputs<Op, T>(launch);
     T* const output = launch.operand<T>(Op::input_count);
-    if constexpr (queries == unknown || queries <= few_queries<T>) {
+    if constexpr (!HasDropout && (queries == unknown || queries <= few_queries<T>)) {
       if (shape.queries <= few_queries<T>) return attend_by_query(shape, inputs, output);
     }
-    if constexpr (queries == unknown || queries > few_queries<T>) attend(shape, inputs, output);
+    if constexpr (HasDropout || queries == unknown || queries > few_queries<T>)
+      attend(shape, inputs, output, attention_dropout<Op, T>(launch));
   }
 };
 
-template <bool HasBias>
-struct KernelOf<ir::AttentionBackward<HasBias>> {
+template <bool HasBias, bool HasDropout>
+struct KernelOf<ir::AttentionBackward<HasBias, HasDropout>> {
   template <class T, Index... Known>
   static void run(const Launch& launch, Finish /*finish*/) {
-    using Op = ir::AttentionBackward<HasBias>;
+    using Op = ir::AttentionBackward<HasBias, HasDropout>;
     constexpr Index queries = known_geometry<ir::AttentionGeometry, Known...>().queries;
     const AttentionShape shape = launch.geometry<ir::AttentionGeometry>();
     const auto gradient = [&](int input) { return launch.operand<T>(Op::input_count + input); };
-    const auto call = [&](auto* kernel) {
-      kernel(shape, attention_inputs<Op, HasBias, T>(launch), launch.operand<T>(Op::incoming), gradient(Op::query),
-             gradient(Op::key), gradient(Op::value));
+    const auto call = [&](auto* kernel, const auto&... dropout) {
+      kernel(shape, attention_inputs<Op, T>(launch), launch.operand<T>(Op::incoming), gradient(Op::query),
+             gradient(Op::key), gradient(Op::value), dropout...);
     };
-    if constexpr (queries == unknown || queries <= few_queries<T>) {
+    if constexpr (!HasDropout && (queries == unknown || queries <= few_queries<T>)) {
       if (shape.queries <= few_queries<T>) return call(attend_backward_by_query<T>);
     }
-    if constexpr (queries == unknown || queries > few_queries<T>) call(attend_backward<T>);
+    if constexpr (HasDropout || queries == unknown || queries > few_queries<T>) {
+      auto dropout = attention_dropout<Op, T>(launch);
+      call(attend_backward<T, decltype(dropout)>, dropout);
+    }
   }
 };
 
@@ -231,6 +264,14 @@ struct KernelOf<ir::Count> {
 };
 
 template <>
+struct KernelOf<ir::CountWritten> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    *launch.operand<T>(2) = launch.sizes[0];
+  }
+};
+
+template <>
 struct KernelOf<ir::CheckedLabels> {
   template <class T, Index... Known>
   static void run(const Launch& launch, Finish /*finish*/) {
@@ -249,6 +290,15 @@ struct KernelOf<ir::Draw> {
   static void run(const Launch& launch, Finish /*finish*/) {
     const auto draw = launch.geometry<ir::DrawGeometry>();
     fill_uniform(launch.operand<T>(static_cast<int>(draw.keys)), launch.first_row, draw.size, key_of(draw, launch));
+  }
+};
+
+template <>
+struct KernelOf<ir::StreamKey> {
+  template <class T, Index... Known>
+  static void run(const Launch& launch, Finish /*finish*/) {
+    const auto draw = launch.geometry<ir::DrawGeometry>();
+    *launch.operand<std::uint64_t>(static_cast<int>(draw.keys)) = key_of(draw, launch);
   }
 };
 

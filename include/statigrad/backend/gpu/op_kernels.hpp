@@ -1,13 +1,15 @@
 #pragma once
 
+#include <string_view>
+
 #include <statigrad/backend/gpu/text/fourier.hpp>
 #include <statigrad/backend/gpu/text/lookup.hpp>
 #include <statigrad/backend/gpu/text/random.hpp>
 #include <statigrad/backend/gpu/text/resample.hpp>
 #include <statigrad/backend/gpu/text/sequences.hpp>
+#include <statigrad/backend/gpu/text/widening.hpp>
 #include <statigrad/backend/gpu/text/window.hpp>
 #include <statigrad/ops/argmax.hpp>
-#include <statigrad/ops/attention.hpp>
 #include <statigrad/ops/cross_entropy.hpp>
 #include <statigrad/ops/cumsum.hpp>
 #include <statigrad/ops/fourier.hpp>
@@ -16,16 +18,15 @@
 #include <statigrad/ops/random.hpp>
 #include <statigrad/ops/resample.hpp>
 #include <statigrad/ops/sorting.hpp>
+#include <statigrad/ops/widening.hpp>
 
 // Joins each op that emits a kernel step with the writer of its text. A step of any other op runs on the host.
 namespace statigrad::detail::gpu {
 
 /// These fused ops become products and maps.
 constexpr bool has_kernel(const ir::Node& node) {
-  return [&]<class... Op>(boost::mp11::mp_list<Op...>) {
-    return !(ir::is<Op>(&node) || ...);
-  }(boost::mp11::mp_list<ir::Attention<false>, ir::Attention<true>, ir::AttentionBackward<false>,
-                         ir::AttentionBackward<true>, ir::ArgExtreme<false>, ir::ArgExtreme<true>>{});
+  return !std::string_view(node.kind->name).starts_with("attention") && !ir::is<ir::ArgExtreme<false>>(&node) &&
+         !ir::is<ir::ArgExtreme<true>>(&node);
 }
 
 inline Starter write(ir::MatMul /*op*/, const StepSpec& step) { return write_matmul(step); }
@@ -34,6 +35,11 @@ inline Starter write(ir::Cumsum /*op*/, const StepSpec& step) { return write_cum
 inline Starter write(ir::CheckedLabels /*op*/, const StepSpec& step) { return write_checked_labels(step); }
 inline Starter write(ir::Draw /*op*/, const StepSpec& step) { return write_draw(step); }
 inline Starter write(ir::DropoutScale /*op*/, const StepSpec& step) { return write_dropout_scale(step); }
+
+template <class Narrow>
+Starter write(ir::Widen<Narrow> /*op*/, const StepSpec& step) {
+  return write_widening(step, std::same_as<Narrow, float16>);
+}
 
 template <ir::Side S>
 Starter write(ir::Convolution<S> /*op*/, const StepSpec& step) {

@@ -13,7 +13,6 @@
 
 namespace statigrad::detail::gpu {
 
-constexpr Index divide_up(Index count, Index divisor) { return (count + divisor - 1) / divisor; }
 constexpr Index groups_for(Index threads) { return divide_up(threads, group_size); }
 
 inline void* advanced(const void* address, Index bytes) {

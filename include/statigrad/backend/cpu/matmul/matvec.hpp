@@ -14,6 +14,10 @@
 
 namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
+/// A matrix beyond the cache is read as this many parts at once. The processor then fetches ahead in each, which on a
+/// Zen 2 gives 1.7 times the bandwidth of neighbouring rows.
+inline constexpr int memory_streams = 4;
+
 /// `out[i]` becomes the dot product of `vector` with `Rows` contiguous rows that start `stride` apart.
 template <class T, int Rows>
 [[gnu::always_inline]] inline void dot_tile(const T* matrix, Index stride, Index depth, const T* vector, T* out) {
@@ -60,6 +64,17 @@ template <class T, Index KnownDepth, Index KnownStride>
 #pragma GCC unroll 1
     for (; i + Rows <= count; i += Rows) dot_tile<T, Rows>(matrix + i * stride, stride, depth, vector, out + i);
   };
+  constexpr Index cached_bytes = Index{1} << 18;
+  if constexpr (KnownDepth == unknown || KnownDepth > 8 * lanes<T>) {
+    const Index spacing = count * depth * Index{sizeof(T)} > cached_bytes ? count / memory_streams : 0;
+#pragma GCC unroll 1
+    for (Index row = 0; row < spacing; ++row) {
+      T sums[memory_streams];
+      dot_tile<T, memory_streams>(matrix + row * stride, spacing * stride, depth, vector, sums);
+      for (int part = 0; part < memory_streams; ++part) out[part * spacing + row] = sums[part];
+    }
+    i = spacing * memory_streams;
+  }
   // With short rows, adding up the lanes is much of the work, and it is cheapest for a whole vector of rows.
   if constexpr (lanes<T> > 4 && KnownDepth != unknown && KnownDepth <= 8 * lanes<T>) {
     in_tiles(std::integral_constant<int, lanes<T>>{});

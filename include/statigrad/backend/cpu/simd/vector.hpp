@@ -5,6 +5,7 @@
 #include <statigrad/backend/cpu/simd/opaque.hpp>
 #include <statigrad/support/floats.hpp>
 #include <statigrad/support/index.hpp>
+#include <statigrad/tensor/narrow_floats.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -114,6 +115,31 @@ template <class T, int Lanes = lanes<T>>
     result[lane] = lane < count ? source[lane] : T{};
   }
   return result;
+}
+
+/// Reads as many 16-bit floats as a vector has floats.
+template <NarrowFloat Narrow>
+[[gnu::always_inline]] inline Vector<float> load_widened(const Narrow* source) {
+  using Words = Vector<std::uint32_t, lanes<float>>;
+  constexpr bool is_half = std::is_same_v<Narrow, float16>;
+  const auto bits = load<std::uint16_t, lanes<float>>(&source->bits);
+#if STATIGRAD_HAS_AVX512F
+  if constexpr (is_half) return _mm512_maskz_cvtph_ps(0xffff, __builtin_bit_cast(__m256i, bits));
+  const auto words = __builtin_bit_cast(Words, _mm512_maskz_cvtepu16_epi32(0xffff, __builtin_bit_cast(__m256i, bits)));
+#elif STATIGRAD_HAS_AVX2 && STATIGRAD_HAS_F16C
+  if constexpr (is_half) return _mm256_cvtph_ps(__builtin_bit_cast(__m128i, bits));
+  const auto words = __builtin_bit_cast(Words, _mm256_cvtepu16_epi32(__builtin_bit_cast(__m128i, bits)));
+#else
+  const auto words = __builtin_convertvector(bits, Words);
+  if constexpr (is_half) {
+    const auto magnitude = __builtin_bit_cast(Vector<std::int32_t>, words & 0x7fffU);
+    const auto normal = (magnitude << 13) + (magnitude >= 0x7c00 ? 224 << 23 : 112 << 23);
+    const auto denormal = __builtin_convertvector(magnitude, Vector<float>) * 0x1p-24F;
+    const auto wide = magnitude < 0x400 ? __builtin_bit_cast(Vector<std::int32_t>, denormal) : normal;
+    return __builtin_bit_cast(Vector<float>, __builtin_bit_cast(Words, wide) | (words & 0x8000U) << 16U);
+  }
+#endif
+  return __builtin_bit_cast(Vector<float>, words << 16U);
 }
 
 /// The half of a vector that starts at lane `First`.
