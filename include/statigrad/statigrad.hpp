@@ -1,6 +1,6 @@
 #pragma once
 
-// All of the library but files (io.hpp) and MPI (mpi.hpp).
+// The core of the library. fft.hpp, linalg.hpp, io.hpp, onnx.hpp, dlpack.hpp, gpu.hpp and mpi.hpp add the rest.
 
 // GCC checks a template constructor's parameters against the globals of the file that instantiates it.
 #pragma GCC diagnostic push
@@ -93,6 +93,7 @@
 #include <statigrad/ops/roll.hpp>
 #include <statigrad/ops/rotary.hpp>
 #include <statigrad/ops/rounding.hpp>
+#include <statigrad/ops/run_time_shapes.hpp>
 #include <statigrad/ops/slice.hpp>
 #include <statigrad/ops/softmax.hpp>
 #include <statigrad/ops/sorting.hpp>

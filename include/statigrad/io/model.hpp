@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <statigrad/io/state_loader.hpp>
+#include <statigrad/io/weight_files.hpp>
 
 namespace statigrad {
 
@@ -81,8 +82,11 @@ namespace detail::io {
 /// A model that has been imported from ONNX brings the reader of that file.
 template <class Model>
 WeightFiles::Reader own_reader() {
-  if constexpr (requires { Model::statigrad_read; }) return Model::statigrad_read;
-  return nullptr;
+  if constexpr (requires { Model::onnx_origin; }) {
+    return [](WeightFiles& files, std::string_view bytes) { Access::read(Model::onnx_origin, files, bytes); };
+  } else {
+    return nullptr;
+  }
 }
 
 template <class Model>

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include <statigrad/io/convert.hpp>
+#include <statigrad/io/input_files.hpp>
 #include <statigrad/io/sizing.hpp>
-#include <statigrad/io/weight_files.hpp>
 
 namespace statigrad::detail::io {
 
@@ -22,7 +22,7 @@ class StateLoader {
 
   /// The `files` are told which bytes have been read.
   [[gnu::cold]] StateLoader(const State& state, const Offered& offered, bool is_strict,
-                            const WeightFiles* files = nullptr)
+                            const InputFiles* files = nullptr)
       : files_(files) {
     const List<bool> is_taken(offered.tensors.size);
     for (const StateEntry& entry : state) {
@@ -102,7 +102,9 @@ class StateLoader {
   }
 
   [[nodiscard, gnu::cold]] bool have_equal_bytes(const StoredArray& a, const StoredArray& b) const {
-    if (a.type != b.type || a.endian != b.endian || !a.is_packed() || !b.is_packed()) return false;
+    if (a.type != b.type || a.endian != b.endian) return false;
+    if (is_same_view(a.as_block(), b.as_block())) return true;
+    if (!a.is_packed() || !b.is_packed()) return false;
     for (std::size_t at = 0; at < a.bytes.size(); at += piece_bytes) {
       if (a.bytes.substr(at, piece_bytes) != b.bytes.substr(at, piece_bytes)) return false;
       release(a.bytes.substr(at, piece_bytes));
@@ -154,7 +156,7 @@ class StateLoader {
     if (!list.empty()) append_all(faults_, {"; ", heading, list});
   }
 
-  const WeightFiles* files_;
+  const InputFiles* files_;
   List<Match> matches_;
   std::string faults_;
 };

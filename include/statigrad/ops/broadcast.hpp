@@ -98,18 +98,19 @@ constexpr void require_stretches(Value x, const Dims& dims, const char* rule) {
   }
 }
 
-constexpr Value broadcast_to(Value x, ShapeSpec shape) {
+constexpr Value checked_broadcast(Value x, const Dims& dims) {
   Graph& graph = x.graph();
-  const Dims dims = quoted_shape(x, shape);
   if (!graph.require(dims.size >= x.rank(), "the shape must not have fewer axes than the operand")) return x;
   for (const Extent extent : dims) graph.require(extent.factor >= 0, "an extent must not be negative");
   require_stretches(x, dims, "only an extent of 1 can be broadcast");
   return broadcast(x, dims);
 }
 
+constexpr Value broadcast_to(Value x, ShapeSpec shape) { return checked_broadcast(x, quoted_shape(x, shape)); }
+
 }  // namespace detail::ir
 
-/// Repeats `x` along new leading axes and along its axes of extent 1.
+/// Repeats `x` along new leading axes and along its axes of extent 1. For `dynamic` extents, see `reshape`.
 template <auto... E, detail::Array X>
 constexpr auto broadcast_to(X&& x) {
   return detail::apply<detail::Op<"broadcast_to", detail::ir::broadcast_to, detail::NormalShape<E...>{}>>(

@@ -5,12 +5,15 @@
 #include <type_traits>
 
 #include <statigrad/ops/diagonal.hpp>
+#include <statigrad/ops/remainder.hpp>
 
 // Arrays that are made of their extents, and of no other array.
 namespace statigrad {
 namespace detail::ir {
 
-/// The extent that a value stands for: sums and products of what `size` gives, or of plain integers.
+constexpr bool is_length(Value x) { return x.rank() == 0 && !is_floating(x.dtype()); }
+
+/// The extent that a value stands for: arithmetic on what `size` gives, or of plain integers.
 constexpr Extent extent_behind(Value length) {
   Graph& graph = length.graph();
   // An op's own graph does not know where its operands come from.
@@ -24,6 +27,9 @@ constexpr Extent extent_behind(Value length) {
   if (is<Pointwise<Add>>(&node)) return graph.symbols.add(part(0), part(1));
   if (is<Pointwise<Subtract>>(&node)) return graph.symbols.subtract(part(0), part(1));
   if (is<Pointwise<Multiply>>(&node)) return part(0) * part(1);
+  if (is<Pointwise<IntegerQuotient>>(&node)) return graph.symbols.divide(part(0), part(1));
+  if (is<Pointwise<Choice<true>>>(&node)) return graph.symbols.maximum(part(0), part(1));
+  if (is<Pointwise<Choice<false>>>(&node)) return graph.symbols.minimum(part(0), part(1));
   graph.require(false, "a length cannot be data: give an integer, or size<axis>(x)");
   return 0;
 }
@@ -41,7 +47,7 @@ constexpr Dims extents_from(const Values& operands, int first, ShapeSpec shape) 
       if (shape.axes[axis].is_static) {
         dims.push(shape.axes[axis].dim.factor);
       } else if (graph.require(next < operands.size && !shape.axes[axis].is_named(), rule) &&
-                 graph.require(operands[next].rank() == 0 && !is_floating(operands[next].dtype()), rule)) {
+                 graph.require(is_length(operands[next]), rule)) {
         dims.push(extent_behind(operands[next++]));
       } else {
         dims.push(0);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include <statigrad/ops/rounding.hpp>
 
 namespace statigrad {
@@ -29,15 +31,46 @@ struct IntegerFmod {
   }
 };
 
+/// The quotient of integers, rounded down.
+struct IntegerQuotient {
+  static constexpr const char* name = "floor_divide";
+
+  static auto refuses(auto /*a*/, auto b) { return b == 0; }
+  static auto apply(auto math, auto a, auto b) {
+    const auto divisor = math.select((b == 0) | (b == -1), math.constant(b, 1), b);
+    const auto quotient = math.divide(math.select(b == -1, -a, a), divisor);
+    return math.select((math.fmod(a, divisor) != 0) & ((a < 0) != (b < 0)), quotient - 1, quotient);
+  }
+
+  template <class T>
+  static T on_host(T a, T b) {
+    if (refuses(a, b)) fail("floor_divide: the integer ", Index{a}, " cannot be divided by 0");
+    // The lowest integer over -1 wraps round.
+    return Index{b} == -1 ? static_cast<T>(0 - static_cast<std::uint64_t>(a)) : static_cast<T>(floor_divide(a, b));
+  }
+};
+
 constexpr Value fmod(Value a, Value b) {
   return is_floating(common_type(a, b)) ? binary<Fmod>(a, b, numeric_type) : binary<IntegerFmod>(a, b, numeric_type);
+}
+
+constexpr Value have_other_signs(Value a, Value b) {
+  return logical_or(logical_and(a < 0, b > 0), logical_and(a > 0, b < 0));
 }
 
 constexpr Value remainder(Value a, Value b) {
   const Value rest = fmod(a, b);
   const Value divisor = cast(b, rest.dtype());
-  const Value has_other_sign = logical_or(logical_and(rest < 0, divisor > 0), logical_and(rest > 0, divisor < 0));
-  return where(has_other_sign, rest + divisor, rest);
+  return where(have_other_signs(rest, divisor), rest + divisor, rest);
+}
+
+template <class = void>
+constexpr Value floor_quotient(Value a, Value b) {
+  if (!is_floating(common_type(a, b))) return binary<IntegerQuotient>(a, b, numeric_type);
+  // A rounded a / b could be one too many.
+  const Value rest = fmod(a, b);
+  const Value whole = round((a - rest) / b);
+  return where(equal(b, number(b, 0)), floor(a / b), where(have_other_signs(rest, b), whole - 1, whole));
 }
 
 }  // namespace detail::ir
@@ -60,6 +93,14 @@ constexpr auto remainder(const X&... operands) {
   return detail::apply<detail::Op<"remainder", detail::ir::remainder>>(operands...);
 }
 STATIGRAD_DETAIL_TAKE_MIXED(remainder)
+
+/// `floor_divide(a, b)` is Python's `a // b`. Integers stay integers.
+template <class... X>
+  requires detail::OwnOperands<2, X...>
+constexpr auto floor_divide(const X&... operands) {
+  return detail::apply<detail::Op<"floor_divide", detail::ir::floor_quotient<detail::Deferred<void, X...>>>>(operands...);
+}
+STATIGRAD_DETAIL_TAKE_MIXED(floor_divide)
 
 }  // namespace outside_adl
 }  // namespace statigrad

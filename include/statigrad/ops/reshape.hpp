@@ -138,7 +138,8 @@ constexpr Value squeeze(Value x, const Axes& axes) {
 
 }  // namespace detail::ir
 
-/// The same elements, in C order, under other extents. One may be -1.
+/// The same elements, in C order, under other extents. One may be -1. Each `dynamic` one takes its length as a
+/// further argument, as in `arange`.
 template <auto... E, detail::Array X>
 constexpr auto reshape(X&& x) {
   return detail::apply<detail::Op<"reshape", detail::ir::reshape_to, detail::NormalShape<E...>{}>>(std::forward<X>(x));

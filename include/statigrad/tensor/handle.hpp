@@ -195,6 +195,8 @@ struct Access {
     return T(std::forward<decltype(arguments)>(arguments)...);
   }
 
+  static void read(const auto& origin, auto&... arguments) { origin.read(arguments...); }
+
   // What `train` asks of an optimizer.
   static auto trains(auto& optimizer, const Block& weight) -> decltype(optimizer.trains(weight)) {
     return optimizer.trains(weight);

@@ -1,11 +1,14 @@
 """Small PyTorch models of the kinds that people export, each with example inputs and its dynamic axes."""
 
+import functools
 from dataclasses import dataclass, field
 
 import torch
 import transformers
 from torch import nn
 from torch.nn import functional
+
+from onnx_checks.imports import Job
 
 
 @dataclass
@@ -14,6 +17,7 @@ class Network:
     inputs: dict  # by name; `draw(**sizes)` gives one
     axes: dict = field(default_factory=dict)  # for each input, {axis: name}
     sizes: tuple = ({"batch": 2}, {"batch": 3})  # The first are those of the export.
+    traced_runs: int = 3  # The older exporter writes the length into nn.MultiheadAttention, and then only the first fits.
 
     def example(self, sizes):
         return tuple(draw(**sizes) for draw in self.inputs.values())
@@ -140,7 +144,7 @@ NETWORKS = {
         Recurrent(), {"tokens": lambda batch: torch.randint(11, (batch, 6))}, {"tokens": {0: "batch"}}
     ),
     "transformer": lambda: Network(
-        Transformer(), {"x": lambda batch, length: torch.randn(batch, length, 16)}, {"x": SEQUENCE}, SENTENCES
+        Transformer(), {"x": lambda batch, length: torch.randn(batch, length, 16)}, {"x": SEQUENCE}, SENTENCES, 1
     ),
     "bert": lambda: text(transformers.BertModel(transformers.BertConfig(**SMALL, max_position_embeddings=32))),
     "gpt2": lambda: text(transformers.GPT2LMHeadModel(transformers.GPT2Config(vocab_size=20, n_embd=16, n_layer=3, n_head=4, n_positions=32))),
@@ -174,3 +178,22 @@ def export(network, path, exporter, opset):
         verbose=False,
         **dynamic,
     )
+
+
+def jobs(names, exports):
+    """A job for each network and each pair of an exporter and an opset, with PyTorch's own results."""
+    for name in names:
+        network = build(name)
+        runs = []
+        for sizes in network.sizes:
+            inputs = network.example(sizes)
+            with torch.no_grad():
+                outputs = network.model(*inputs)
+            outputs = outputs if isinstance(outputs, tuple) else (outputs,)
+            runs.append(([x.numpy() for x in inputs], [y.numpy() for y in outputs]))
+        for exporter, opset in exports:
+            # The older exporter has attention from opset 14 on.
+            opset = max(opset, 14) if "length" in network.sizes[0] else opset
+            write = functools.partial(export, network, exporter=exporter, opset=opset)
+            own = runs[: network.traced_runs] if exporter == "torchscript" else runs
+            yield Job(f"{name}, {exporter}, opset {opset}", write, own, rtol=1e-4, atol=2e-5)
