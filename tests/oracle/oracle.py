@@ -31,6 +31,7 @@ from workshop import HERE, ROOT, Workshop
 SECOND_ORDER_EVERY = 4
 CONFIGURATION_FLAGS = "-O0 -march=native"
 GPU_FLAGS = f"{CONFIGURATION_FLAGS} -DTEST_ON_GPU"
+ONNX_FLAGS = f"{CONFIGURATION_FLAGS} -DTEST_ONNX"
 README_FLAGS = "-O3 -march=native -fopenmp"
 # The settings of programs that hold the library. reference.hpp turns the traps on.
 HOSTS = {
@@ -44,6 +45,9 @@ REMARKS = {
     "compared": "runs that agreed",
     "shapes only": "runs without reliable values, whose shapes agreed",
     "refused": "runs in which statigrad refused an empty array",
+    "exported": "ONNX files that agreed in ONNX Runtime",
+    "no kernel": "ONNX files that passed the checker, but have an op that ONNX Runtime lacks for their element type",
+    "no form": "programs that save_onnx refuses",
 }
 
 SAMPLE = """// Written by `./dev oracle --samples {family}`.
@@ -117,6 +121,7 @@ def argument_parser() -> argparse.ArgumentParser:
     parser.add_argument("--jobs", type=int, default=jobs)
     parser.add_argument("--flags", help=f"replace {CONFIGURATION_FLAGS}, and for compositions those of the hosts")
     parser.add_argument("--gpu", dest="flags", action="store_const", const=GPU_FLAGS, help="run it all on sg::Gpu")
+    parser.add_argument("--onnx", dest="flags", action="store_const", const=ONNX_FLAGS, help="export it all too")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the programs there")
     group = parser.add_argument_group("configurations")
     group.add_argument("--rounds", type=int, default=4, help="draws of each generator, times its weight")

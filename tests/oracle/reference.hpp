@@ -19,6 +19,9 @@
 #if defined(TEST_ON_GPU)
 #include "gpu/tested.hpp"
 #endif
+#if defined(TEST_ONNX)
+#include "onnx_checks/exporting.hpp"
+#endif
 
 namespace sg = statigrad;
 
@@ -44,7 +47,7 @@ class Reference {
  public:
   /// Each line of the file is an array: its configuration's number, name, element type, rank, extents and elements.
   /// An array `packed.NAME` keeps that input in C order, and `tolerance.NAME` is an absolute bound for that result.
-  Reference(const std::string& path, int number, sg::Order order) : order_(order) {
+  Reference(const std::string& path, int number, sg::Order order) : path_(path), order_(order) {
     std::ifstream file(path);
     for (std::string line; std::getline(file, line);) {
       if (std::atoi(line.c_str()) == number) arrays_.push_back(parse(line));
@@ -64,7 +67,12 @@ class Reference {
   /// Compares a layer's state, such as running statistics, after it has been used.
   void check_state(const auto& layer) { check(layer, "after"); }
 
-  void check_prediction(const auto& output) { check(sg::predict(placed(output)), "output"); }
+  void check_prediction(const auto& output) {
+    check(sg::predict(placed(output)), "output");
+#if defined(TEST_ONNX)
+    write_onnx<sg::detail::Prediction>(path_, output, "output");
+#endif
+  }
 
   void check_each(const auto& tuple, std::initializer_list<const char*> names) {
     const auto* name = names.begin();
@@ -82,6 +90,9 @@ class Reference {
       (check(gradients, "gradient." + std::to_string(position++)), ...);
     };
     std::apply(compare_all, sg::value_and_grad(placed(output * incoming), variables...));
+#if defined(TEST_ONNX)
+    write_onnx<AllGradients>(path_, output * incoming, "weighted_output", variables...);
+#endif
   }
 
   /// The differences found so far.
@@ -206,6 +217,7 @@ class Reference {
     }
   }
 
+  std::string path_;
   sg::Order order_;
   std::vector<Array> arrays_;
   std::string faults_;

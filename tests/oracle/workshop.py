@@ -6,6 +6,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
+from onnx_checks import exports
 from trial import Trial, functions_of
 
 HERE = Path(__file__).resolve().parent
@@ -49,6 +50,8 @@ def run(program: Path, number: int, trial: Trial) -> Counter:
     for case in trial.cases:
         reference.write_text(case.reference(number))
         faults = faults_of(program, number, reference)
+        if any(reference.parent.glob(f"{reference.name}.*")):
+            faults = faults or exports.faults_of(reference, case, tally)
         if case.may_throw and faults.startswith("it throws"):
             tally["refused"] += 1
         elif faults:

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy
-import onnx
-import onnxruntime
 
+from onnx_checks.exports import run_in_onnx_runtime
 from workshop import ROOT, compiler_command
 
 PROGRAM = """{includes}
@@ -46,14 +45,6 @@ def difference(actual, expected, rtol, atol):
         if not close.all():
             return f"output {number} has {own[~close][:4]}, not {wanted[~close][:4]}"
     return ""
-
-
-def run_in_onnx_runtime(path, inputs):
-    onnx.checker.check_model(path, full_check=True)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
-    session = onnxruntime.InferenceSession(path, options)
-    return session.run(None, {info.name: x for info, x in zip(session.get_inputs(), inputs, strict=True)})
 
 
 class Importer:
@@ -126,7 +117,7 @@ class Importer:
         if fault or not self.exports:
             return fault
         try:
-            fault = difference(run_in_onnx_runtime(folder / "exported.onnx", inputs), expected, job.rtol, job.atol)
+            fault = difference(list(run_in_onnx_runtime(folder / "exported.onnx", inputs).values()), expected, job.rtol, job.atol)
         except Exception as error:  # ONNX Runtime's have no common base.
             fault = str(error)[:600]
         return fault and f"exported again: {fault}"
