@@ -32,6 +32,12 @@ add_library(statigrad::gpu ALIAS statigrad_gpu)
 set_target_properties(statigrad_gpu PROPERTIES EXPORT_NAME gpu)
 target_link_libraries(statigrad_gpu INTERFACE statigrad ${CMAKE_DL_LIBS})
 
+add_library(statigrad_onnx INTERFACE)
+add_library(statigrad::onnx ALIAS statigrad_onnx)
+set_target_properties(statigrad_onnx PROPERTIES EXPORT_NAME onnx)
+target_link_libraries(statigrad_onnx INTERFACE statigrad "$<BUILD_INTERFACE:${statigrad_ONNX_DEPENDENCIES}>")
+include(.cmake/import_onnx.cmake)
+
 if(STATIGRAD_INSTALL)
   include(.cmake/install.cmake)
 endif()

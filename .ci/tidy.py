@@ -23,6 +23,8 @@ LIBRARY = Path(__file__).resolve().parent.parent / "include"
 PLUGIN_SOURCE = Path(".ci/tidy_scope.cpp")
 CUDA_HEADERS = Path("/usr/local/cuda/include")
 NEED_CUDA = Path("tests/gpu/cuda_mock")
+IMPORTED = Path("build/imported")
+IMPORTER_SOURCE = Path(".cmake/onnx_importer.cpp")
 PRECOMPILED = ("statigrad/statigrad.hpp", "statigrad/io.hpp", "support/catch.hpp")
 
 
@@ -32,7 +34,7 @@ def compiler_flags() -> list[str]:
     folders.append("-I" + output_of("llvm-config-19", "--includedir").strip())
     folders += [f"-I{folder}" for folder in [CUDA_HEADERS] if folder.is_dir()]
     system = [folder.replace("-I", "-isystem", 1) for folder in folders]
-    ours = ["-Iinclude", "-Itests", "-Iexamples"]
+    ours = ["-Iinclude", "-Itests", "-Iexamples", f"-isystem{IMPORTED}"]
     return ["-std=c++20", "-fopenmp", "-fconstexpr-steps=2147483647", "-DOMPI_SKIP_MPICXX", *ours, *system]
 
 
@@ -129,7 +131,19 @@ def finds_planted_faults(plugin: Product, scratch: Path) -> bool:
     return False
 
 
+def import_models() -> None:
+    """Writes the headers that sources include for the committed ONNX files: <OddNames.hpp> for odd_names.onnx."""
+    importer = IMPORTED / "importer"
+    IMPORTED.mkdir(parents=True, exist_ok=True)
+    output_of("ccache", "g++", "-std=c++20", "-Iinclude", "-c", str(IMPORTER_SOURCE), "-o", f"{importer}.o")
+    output_of("g++", f"{importer}.o", "-o", str(importer))
+    for model in map(Path, output_of("git", "ls-files", "*.onnx", ":!*unsupported*").split()):
+        name = model.stem.title().replace("_", "")
+        output_of(str(importer), str(model), name, str(IMPORTED / f"{name}.hpp"))
+
+
 def are_tidy(files: list[Path]) -> bool:
+    import_models()
     files = [file for file in files if CUDA_HEADERS.is_dir() or not file.is_relative_to(NEED_CUDA)]
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(JOBS) as pool:
         scratch = Path(name)

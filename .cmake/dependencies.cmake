@@ -1,6 +1,6 @@
-# Sets statigrad_DEPENDENCIES to the targets that the headers use, and statigrad_boost to Boost's. The arguments
-# (REQUIRED, QUIET) apply to Boost and Eigen; the rest are optional. The installed package runs this too, so that it
-# adapts to the consumer's machine.
+# Sets statigrad_DEPENDENCIES to the targets that the headers use, statigrad_ONNX_DEPENDENCIES to those of
+# statigrad::onnx, and statigrad_boost to Boost's. The arguments (REQUIRED, QUIET) apply to Boost and Eigen; the rest are
+# optional. The installed package runs this too, so that it adapts to the consumer's machine.
 #
 # A target that the consumer already has is used as it is. This is a function, so that the variables which the packages
 # set, such as Boost_LIBRARIES, do not replace the consumer's.
@@ -33,6 +33,16 @@ function(statigrad_find_dependencies)
   # No header needs it, but the tests and an example do, and the target of release 0.1 brought it.
   if(NOT TARGET nlohmann_json::nlohmann_json)
     find_package(nlohmann_json 3.9 CONFIG QUIET)
+  endif()
+
+  # It has no CMake files.
+  find_path(STATIGRAD_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+  if(STATIGRAD_PROTOZERO_INCLUDE_DIR)
+    if(NOT TARGET statigrad::protozero)
+      add_library(statigrad::protozero INTERFACE IMPORTED)
+      target_include_directories(statigrad::protozero INTERFACE ${STATIGRAD_PROTOZERO_INCLUDE_DIR})
+    endif()
+    set(statigrad_ONNX_DEPENDENCIES statigrad::protozero PARENT_SCOPE)
   endif()
 
   set(statigrad_DEPENDENCIES ${statigrad_boost} Eigen3::Eigen)

@@ -4,7 +4,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 add_library(statigrad_strict INTERFACE)
-target_link_libraries(statigrad_strict INTERFACE statigrad::statigrad statigrad::gpu)
+target_link_libraries(statigrad_strict INTERFACE statigrad::statigrad statigrad::gpu statigrad::onnx)
 target_compile_options(statigrad_strict INTERFACE -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
 
 set(MPI_CXX_SKIP_MPICXX ON)

@@ -5,10 +5,11 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/statigrad)
 install(DIRECTORY include/statigrad TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
-install(TARGETS statigrad statigrad_gpu EXPORT statigrad-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS statigrad statigrad_gpu statigrad_onnx EXPORT statigrad-targets
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT statigrad-targets NAMESPACE statigrad:: DESTINATION ${package_folder})
 write_basic_package_version_file(statigrad-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
-install(FILES .cmake/statigrad-config.cmake .cmake/dependencies.cmake
+install(FILES .cmake/statigrad-config.cmake .cmake/dependencies.cmake .cmake/import_onnx.cmake .cmake/onnx_importer.cpp
               ${PROJECT_BINARY_DIR}/statigrad-config-version.cmake
         DESTINATION ${package_folder})
 

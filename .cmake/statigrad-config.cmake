@@ -1,4 +1,5 @@
 include("${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/import_onnx.cmake")
 statigrad_find_dependencies(QUIET)
 
 if(NOT TARGET ${statigrad_boost} OR NOT TARGET Eigen3::Eigen)
@@ -7,4 +8,5 @@ if(NOT TARGET ${statigrad_boost} OR NOT TARGET Eigen3::Eigen)
 elseif(NOT TARGET statigrad::statigrad)
   include("${CMAKE_CURRENT_LIST_DIR}/statigrad-targets.cmake")
   target_link_libraries(statigrad::statigrad INTERFACE ${statigrad_DEPENDENCIES})
+  target_link_libraries(statigrad::onnx INTERFACE ${statigrad_ONNX_DEPENDENCIES})
 endif()

@@ -5,7 +5,6 @@
 #include <cstdio>
 #include <fstream>
 #include <map>
-#include <sstream>
 #include <string>
 #include <vector>
 
@@ -17,19 +16,12 @@
 #include "support/command.hpp"
 #include "support/hub.hpp"
 #include "support/llama.hpp"
+#include "support/tokens.hpp"
 
 namespace sg = statigrad;
 
 constexpr const char* repository = "HuggingFaceTB/SmolLM2-135M-Instruct";
 constexpr std::int64_t end_of_turn = 2;
-
-std::vector<std::int64_t> ids_in(const std::string& text) {
-  std::istringstream words(text);
-  std::vector<std::int64_t> ids;
-  for (std::int64_t id = 0; words >> id;) ids.push_back(id);
-  if (ids.empty() || !words.eof()) throw sg::Error("the prompt must be token ids with spaces between them");
-  return ids;
-}
 
 /// The tokens as the vocabulary spells them, but for its signs for a space and a new line. That is their text if it is
 /// ASCII; for any other, give the ids to the model's tokenizer.
@@ -59,7 +51,7 @@ int main(int argc, char** argv) {
   command.option("--vocabulary", vocabulary, "The model's vocab.json; by default it is downloaded");
 
   return command.run(argc, argv, [&] {
-    const std::vector<std::int64_t> given = ids_in(prompt);
+    const std::vector<std::int64_t> given = support::ids_in(prompt);
     if (weights.empty()) weights = support::from_hub(repository, "model.safetensors");
     if (vocabulary.empty()) vocabulary = support::from_hub(repository, "vocab.json");
     const auto model = sg::load_model<llama::Model<llama::smollm2_135m, sg::bfloat16>>(weights);

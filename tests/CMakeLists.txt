@@ -31,7 +31,7 @@ file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_tes
 list(TRANSFORM folders REPLACE "/.*" "")
 list(PREPEND folders oracle optim)  # Ninja starts in this order, and these take longest.
 list(REMOVE_DUPLICATES folders)
-list(REMOVE_ITEM folders edges gpu isa kernels mpi threads)
+list(REMOVE_ITEM folders edges gpu isa kernels mpi onnx threads)
 if(NOT TARGET OpenMP::OpenMP_CXX)
   list(REMOVE_ITEM folders openmp)
   skip_tests("OpenMP is missing" openmp)
@@ -78,6 +78,7 @@ add_subdirectory(gpu)
 add_subdirectory(isa)
 add_subdirectory(kernels)
 add_subdirectory(mpi)
+add_subdirectory(onnx)
 add_subdirectory(threads)
 
 if(MPI_FOUND)

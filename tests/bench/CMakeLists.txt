@@ -9,7 +9,7 @@ function(add_benchmark name source)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(REMOVE_ITEM sources step_time.cpp gpu_step.cpp gpu_loop.cpp)
+list(REMOVE_ITEM sources step_time.cpp gpu_step.cpp gpu_loop.cpp imported.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_benchmark(${name} ${source} -march=native)

@@ -21,6 +21,11 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow)
 add_executable(consumer main.cpp fit.cpp)
 target_link_libraries(consumer PRIVATE statigrad::statigrad)
 
+if(ONNX)
+  add_executable(importing importing.cpp)
+  statigrad_import_onnx(importing ${REPOSITORY}/examples/neighbours/closure.onnx NAME Closure)
+endif()
+
 if(EXAMPLE)
   find_package(CLI11 CONFIG REQUIRED)
   add_executable(example ${EXAMPLE} ${REPOSITORY}/examples/support/command.cpp)

@@ -22,3 +22,23 @@ add_example_test(shape_errors tests/examples/readme_shows_shape_errors $<TARGET_
 add_example_test(gaussian_process $<TARGET_FILE:gaussian_process> --picture ${CMAKE_CURRENT_BINARY_DIR}/process.png)
 # SciPy's value at its own maximum, from tests/oracle/gaussian_process.py.
 set_tests_properties(examples/gaussian_process PROPERTIES PASS_REGULAR_EXPRESSION "likelihood 25\\.571262")
+
+# The numbers in NAME.expected are PyTorch's, from tests/oracle/onnx_samples.py.
+if(STATIGRAD_BUILD_EXAMPLES)
+  add_executable(embed_sentences_small ${PROJECT_SOURCE_DIR}/examples/embed_sentences.cpp)
+  target_link_libraries(embed_sentences_small PRIVATE example_support plain_flags)
+  statigrad_import_onnx(embed_sentences_small ../onnx/samples/encoder.onnx NAME Encoder)
+  add_dependencies(testable embed_sentences_small)
+endif()
+add_example_test(embed_sentences tests/examples/prints_numbers tests/examples/embed_sentences.expected
+                 $<TARGET_FILE:embed_sentences_small> --model tests/onnx/samples/encoder.onnx
+                 --sentences "3 7 1 4, 2 9, 5 5 8 19 0 6")
+set(prints_closure tests/examples/prints_numbers tests/examples/neighbours.expected)
+set(closure examples/neighbours/closure.onnx)
+add_example_test(from_c ${prints_closure} $<TARGET_FILE:from_c> ${closure})
+add_example_test(from_python ${prints_closure} python3 examples/neighbours/from_python.py $<TARGET_FILE:closure_model> ${closure})
+if(TARGET from_fortran)
+  add_example_test(from_fortran ${prints_closure} $<TARGET_FILE:from_fortran> ${closure})
+else()
+  skip_tests("there is no Fortran compiler" examples/from_fortran)
+endif()

@@ -90,7 +90,7 @@ constexpr auto recur(const auto& weights, auto steps, const auto& first, auto...
 }
 
 template <class X>
-concept Lengths = Array<X> && std::integral<ElementOf<X>>;
+concept SequenceLengths = Array<X> && std::integral<ElementOf<X>>;
 
 /// What a layer's `forward` does. The layer has `statigrad_pass<Pass>()`, which ties the four weights of a pass, and
 /// if it has several layers, `statigrad_between(x)`.
@@ -100,7 +100,7 @@ struct Recurrence {
   static constexpr auto forward(const auto& layer, auto x, const Given&... given) {
     const auto steps = detail::apply<Op<Cell::name, ir::time_first, Options.batch_first>>(
         x, std::get<0>(layer.template statigrad_pass<0>()));
-    constexpr bool has_lengths = Lengths<mp::mp_back<mp::mp_list<void*, Given...>>>;
+    constexpr bool has_lengths = SequenceLengths<mp::mp_back<mp::mp_list<void*, Given...>>>;
     static_assert(sizeof...(given) <= (has_lengths ? 2 : 1),
                   "give the first state as one operand: for an LSTM, std::tuple{h, c}");
     if constexpr (has_lengths) {

@@ -25,7 +25,7 @@ void describe_leaves(std::vector<Leaf>& leaves, const X& x) {
 }
 
 template <class F, class... X>
-void save_call(const F& function, const std::filesystem::path& path, const X&... inputs) {
+void save_call(const F& function, const std::filesystem::path& path, Limits limits, const X&... inputs) {
   using Whole = HeldCall<Held<const F&>, const X&...>;
   using Exported = Export<Whole, Prediction>;
   if constexpr (Exported::is_refused) {
@@ -39,7 +39,7 @@ void save_call(const F& function, const std::filesystem::path& path, const X&...
     [&](const auto&... parts) {
       Arguments<Whole> arguments(std::in_place, CallId::issue(), parts...);
       for (std::size_t i = 0; i < leaves.size(); ++i) leaves[i].argument = arguments.data()[i];
-      ModelWriter(Exported::program, leaves, outputs).write(path);
+      ModelWriter(Exported::program, leaves, outputs).write(path, limits);
     }(hold(function), hold(inputs)...);
   }
 }
@@ -54,7 +54,7 @@ void save_onnx(const Model& model, const std::filesystem::path& path, const X&..
   if constexpr (detail::has_subgraphs<Result>) {
     static_assert(detail::never<Model>, "save_onnx: ONNX has no form for an AnyExpr");
   } else if constexpr (Result::is_valid) {
-    detail::onnx::exporter::save_call(model, path, inputs...);
+    detail::onnx::exporter::save_call(model, path, {}, inputs...);
   }
 }
 

@@ -17,6 +17,11 @@ struct Replica {
   void (*destroy)(Replica* replica) noexcept;
 };
 
+/// Another library's memory, which a view keeps alive.
+struct Loan {
+  void (*end)(Loan* loan) noexcept;
+};
+
 /// The untyped, counted body of a tensor or a weight.
 struct Block {
   void* address = nullptr;  ///< To compare or to count from. Elements are read and written through `data`.
@@ -35,6 +40,7 @@ struct Block {
 
   Block* annex = nullptr;  ///< Memory of the same lifetime, for what a higher layer knows of the block.
   Replica* replica = nullptr;
+  Loan* loan = nullptr;
 
   /// The block that holds the elements: this one, or the one of which it is a view.
   [[nodiscard]] Block& storage() const {

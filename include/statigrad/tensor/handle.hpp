@@ -111,7 +111,7 @@ class Handle {
                                        Handle owner) {
     const Index size = checked_size(shape);
     if (size > 0 && data == nullptr) fail("a tensor of shape ", shape, " cannot borrow a null pointer");
-    if (owner && owner->is_view) owner = share(owner->owner);  // views of views form no chain
+    if (owner && owner->is_view && owner->loan == nullptr) owner = share(owner->owner);  // views of views form no chain
     Handle handle(Pool::take(0));
     Block& block = handle.describe(dtype, shape, size);
     block.address = const_cast<void*>(data);
@@ -172,6 +172,7 @@ class Handle {
     while (block != nullptr && drop_reference(*block)) {
       if (block->annex != nullptr) Pool::give_back(block->annex);
       if (block->replica != nullptr) block->replica->destroy(block->replica);
+      if (block->loan != nullptr) block->loan->end(block->loan);
       Pool::give_back(std::exchange(block, block->owner));
     }
   }

@@ -18,10 +18,11 @@ void write_onnx(const std::string& reference, const X& x, const std::string& val
   namespace detail = statigrad::detail;
   namespace exporter = detail::onnx::exporter;
   using E = detail::OperandOf<const X&>;
+  using Exported = exporter::Export<E, Goal>;
   const std::string path = reference + "." + value;
   if constexpr (detail::has_subgraphs<E>) {
     std::ofstream(path + ".refused") << "AnyExpr";
-  } else if constexpr (using Exported = exporter::Export<E, Goal>; Exported::is_refused) {
+  } else if constexpr (Exported::is_refused) {
     std::ofstream(path + ".refused") << Exported::refusal.message.data();
   } else {
     std::map<const detail::Block*, std::string> gradients;

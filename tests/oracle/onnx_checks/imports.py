@@ -5,7 +5,6 @@ import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy
 
@@ -57,7 +56,7 @@ class Importer:
         (folder / "common.hpp").write_text('#include "onnx_checks/runner.hpp"\n')
         commands = [
             [*self.compiler, "-x", "c++-header", folder / "common.hpp", "-o", folder / "common.hpp.gch"],
-            [*compiler_command("-O0"), ROOT / "include/statigrad/onnx/importer/main.cpp", "-o", folder / "importer"],
+            [*compiler_command("-O0"), ROOT / ".cmake/onnx_importer.cpp", "-o", folder / "importer"],
         ]
         if any([process.wait() for process in list(map(subprocess.Popen, commands))]):
             raise SystemExit("The importer does not compile.")
@@ -106,12 +105,14 @@ class Importer:
 
     def run(self, program, number, job, folder, run):
         inputs, expected = run
+        for earlier in folder.glob("run.*"):
+            earlier.unlink()
         for position, array in enumerate(inputs):
             numpy.save(folder / f"run.input.{position}.npy", array)
         done = subprocess.run([program, str(number), folder, "run"], check=False, capture_output=True, text=True)
         if done.returncode:
             return f"status {done.returncode}: {done.stdout}{done.stderr}"
-        count = len(list(Path(folder).glob("run.output.*")))
+        count = len(list(folder.glob("run.output.*")))
         actual = [numpy.load(folder / f"run.output.{position}.npy") for position in range(count)]
         fault = difference(actual, expected, job.rtol, job.atol)
         if fault or not self.exports:

@@ -109,6 +109,11 @@ class FirstOutput(nn.Module):
         return self.model(input_ids=input_ids, attention_mask=attention_mask, use_cache=False)[0]
 
 
+class WithTokenTypes(FirstOutput):
+    def forward(self, input_ids, attention_mask, token_type_ids):
+        return self.model(input_ids=input_ids, attention_mask=attention_mask, token_type_ids=token_type_ids)[0]
+
+
 class Closure(nn.Module):
     def __init__(self):
         super().__init__()
@@ -123,7 +128,10 @@ def text(model):
         return (torch.arange(length) < length - torch.arange(batch)[:, None]).long()
 
     inputs = {"input_ids": lambda batch, length: torch.randint(20, (batch, length)), "attention_mask": mask}
-    return Network(FirstOutput(model), inputs, dict.fromkeys(inputs, SEQUENCE), SENTENCES)
+    has_types = isinstance(model, transformers.BertModel)
+    if has_types:
+        inputs["token_type_ids"] = lambda batch, length: torch.randint(2, (batch, length))
+    return Network((WithTokenTypes if has_types else FirstOutput)(model), inputs, dict.fromkeys(inputs, SEQUENCE), SENTENCES)
 
 
 SEQUENCE = {0: "batch", 1: "length"}

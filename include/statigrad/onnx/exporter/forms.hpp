@@ -32,10 +32,16 @@ inline void write(ir::Count /*op*/, Step& step) {
 inline void write(ir::Pointwise<ir::Relu> /*op*/, Step& step) { step.give(cast(apply_op("Relu", widened(step[0])), step.node().dtype)); }
 
 inline void write(ir::CheckedLabels /*op*/, Step& step) {
-  step.give(cast(Math::select(step[0] == step.setting(1), Math::constant(step[0], -1), step[0]), step.node().dtype));
+  const Term labels = reshape(step[0], step.shape());
+  step.give(cast(Math::select(labels == step.setting(1), Math::constant(labels, -1), labels), step.node().dtype));
 }
 
-inline void write(ir::MatMul /*op*/, Step& step) { step.give(apply_op("MatMul", step[0], step[1])); }
+/// ONNX Runtime 1.24 fuses a Transpose and a MatMul of doubles into an op for which it has no kernel.
+inline void write(ir::MatMul /*op*/, Step& step) {
+  if (step.node().dtype != DType::float64) return step.give(apply_op("MatMul", step[0], step[1]));
+  if (step.node().dims.size == 2) return step.give(apply_op("Gemm", step[0], step[1]));
+  step.give(apply_op("Einsum", step[0], step[1], {{"equation", "...ij,...jk->...ik"}}));
+}
 
 inline void write(ir::Cumsum /*op*/, Step& step) {
   step.give(step.writer.add("CumSum", step[0].dtype, {step[0], step.setting(0)}));
@@ -156,7 +162,7 @@ class Export {
     ir::Message message;
     for (int i = 0; i < graph.nodes.size; ++i) {
       const char* name = graph.kinds[i]->name;
-      if (is_missing[i] && std::string_view(message.data()).find(name) == std::string_view::npos)
+      if (is_missing[i] && graph.kinds[i]->form != ir::Form::projection && std::string_view(message.data()).find(name) == std::string_view::npos)
         message.append(message.size() == 0 ? "save_onnx: ONNX has no form for " : ", ").append(name);
     }
     if (message.size() == 0 && graph.has_updates) message.append("save_onnx: a layer changes its state, which ONNX cannot do");

@@ -100,15 +100,26 @@ struct Math {
   static Term sigmoid(const Term& x) { return apply_op("Sigmoid", x); }
   static Term erf(const Term& x) { return apply_op("Erf", x); }
   static Term sin(const Term& x) { return apply_op("Sin", x); }
-  static Term cos(const Term& x) { return apply_op("Cos", x); }
+  /// ONNX Runtime has Cos and Atan for floats alone.
+  static Term cos(const Term& x) {
+    return x.dtype == DType::float32 ? apply_op("Cos", x) : 1 - 2 * sin(divide(x, 2)) * sin(divide(x, 2));
+  }
   static Term tan(const Term& x) { return divide(sin(x), cos(x)); }
   static Term atan2(const Term& y, const Term& x) {
-    const Term slope = select(y == 0, abs(y), select(abs(y) == abs(x), constant(x, 1), abs(divide(y, x))));
-    const Term angle = apply_op("Atan", select(x != x, x, slope));
+    const Term is_steep = abs(y) > abs(x);
+    const Term ratio = abs(select(is_steep, divide(x, y), divide(y, x)));
+    const Term flat = atan(select(abs(y) == abs(x), select(y == 0, abs(y), constant(x, 1)), ratio));
+    const Term angle = select(is_steep, constant(x, std::numbers::pi / 2) - flat, flat);
     return copysign(select(is_negative(x), constant(x, std::numbers::pi) - angle, angle), y);
   }
 
  private:
+  /// For doubles, the tangent of the error corrects the angle of floats.
+  static Term atan(const Term& x) {
+    const Term rough = cast(apply_op("Atan", cast(x, DType::float32)), x.dtype);
+    return x.dtype == DType::float32 ? rough : rough + divide(x - tan(rough), 1 + x * tan(rough));
+  }
+
   /// Also for -0.
   static Term is_negative(const Term& x) { return (x < 0) | (divide(1, x) < 0); }
 };

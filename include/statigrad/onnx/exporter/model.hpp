@@ -22,13 +22,16 @@ struct Leaf {
   bool is_input = false;  ///< Otherwise the file holds its value.
 };
 
+struct Limits {
+  /// Protobuf cannot hold 2 GiB. Weights of more than this go to a second file.
+  std::uint64_t most_weight_bytes = 0x78000000;
+};
+
 /// Writes a program and the values of its leaves as a model.
 class ModelWriter {
  public:
   static constexpr Index opset = 19;
   static constexpr Index ir_version = 9;
-  /// Protobuf cannot hold 2 GiB. Weights of more than this go to a second file.
-  std::uint64_t most_weight_bytes = 0x78000000;
 
   ModelWriter(const Program& program, const std::vector<Leaf>& leaves, const std::vector<std::string>& outputs) : step_(program) {
     Writer& writer = step_.writer;
@@ -57,10 +60,10 @@ class ModelWriter {
     }
   }
 
-  void write(const std::filesystem::path& path) {
+  void write(const std::filesystem::path& path, Limits limits = {}) {
     std::uint64_t total = 0;
     for (const auto& [name, elements] : weights_) total += elements->bytes();
-    const std::string beside = total > most_weight_bytes ? path.filename().string() + ".data" : "";
+    const std::string beside = total > limits.most_weight_bytes ? path.filename().string() + ".data" : "";
     std::string graph = step_.writer.take_graph("statigrad");
     graph.reserve(graph.size() + (beside.empty() ? total : 0) + 256 * weights_.size());
     io::Pieces external;

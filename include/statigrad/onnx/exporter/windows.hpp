@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 
 #include <statigrad/onnx/exporter/step.hpp>
 #include <statigrad/statigrad.hpp>
@@ -72,7 +73,13 @@ void write(ir::Convolution<S> /*op*/, Step& step) {
     attributes.emplace_back("group", step.setting(-1));
     return step.writer.add(op_type, x.dtype, {x, weight}, attributes);
   };
-  if (S == ir::Side::y) return step.give(convolve("Conv", step[0], step[1]));
+  if (S == ir::Side::y) {
+    // The derivative of a transposed convolution has no positions for an output_padding beyond the stride.
+    const bool may_overshoot = !std::ranges::equal(window.dilations, window.strides, std::less_equal());
+    const Term y = convolve("Conv", step[0], step[1]);
+    const Terms origin(step.shape().size(), 0);
+    return step.give(may_overshoot ? step.writer.add("Slice", y.dtype, {y, vector_of(step.writer, origin), vector_of(step.writer, step.shape())}) : y);
+  }
   // An image may be larger than the least that has so many positions, so its end is made to fit afterwards.
   std::ranges::fill(window.after, 0);
   Terms growth = window.overhang(step.shape(), step.input_shape(1));

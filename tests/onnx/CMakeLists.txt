@@ -1,0 +1,13 @@
+add_test_program(onnx import_test.cpp importer_test.cpp neighbours_test.cpp PRECOMPILED)
+foreach(layer IN ITEMS Cnn Unet Recurrent OddNames)
+  string(REGEX REPLACE "(.)([A-Z])" "\\1_\\2" file ${layer})
+  string(TOLOWER samples/${file}.onnx file)
+  statigrad_import_onnx(onnx_test ${file} NAME ${layer})
+endforeach()
+add_test_command(onnx onnx_test)
+
+add_executable(onnx_writer writer.cpp)
+target_link_libraries(onnx_writer PRIVATE plain_flags)
+target_include_directories(onnx_writer PRIVATE ..)
+add_dependencies(testable onnx_writer)
+add_test_command(onnx/readers python3 tests/oracle/readers.py $<TARGET_FILE:onnx_writer>)
