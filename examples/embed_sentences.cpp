@@ -25,7 +25,9 @@ constexpr auto embed = [](auto tokens, auto mask, const auto& encoder) {
 
 int main(int argc, char** argv) {
   // "The wing stalls at a steep angle.", "Lift collapses when the aircraft climbs too sharply.", "I like warm soup."
-  std::string text = "101 1996 3358 19753 2012 1037 9561 6466 1012 102, 101 6336 25938 2043 1996 2948 18881 2205 9249 1012 102, " "101 1045 2066 4010 11350 1012 102";
+  std::string text =
+      "101 1996 3358 19753 2012 1037 9561 6466 1012 102, 101 6336 25938 2043 1996 2948 18881 2205 9249 1012 102, "
+      "101 1045 2066 4010 11350 1012 102";
   std::string path;
   support::Command command("Prints the start of each sentence's embedding, and its cosine with every other.");
   command.option("--sentences", text, "Token ids, with spaces between them and commas between sentences");

@@ -35,7 +35,8 @@ auto guarded(const auto& action) noexcept -> decltype(action()) {
 /// Each cell's flux, and its Jacobian in column-major order.
 constexpr auto linearize = [](auto state, const auto& layer) {
   const auto of_cell = [&](auto cell) { return sg::squeeze<0>(layer(sg::unsqueeze<0>(cell))); };
-  return std::tuple{layer(state), sg::vmap([&](auto cell) { return sg::transpose(sg::jacobian(of_cell, cell)); })(state)};
+  return std::tuple{layer(state),
+                    sg::vmap([&](auto cell) { return sg::transpose(sg::jacobian(of_cell, cell)); })(state)};
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
-// The core of the library. fft.hpp, linalg.hpp, io.hpp, onnx.hpp, dlpack.hpp, tensorboard.hpp, gpu.hpp and mpi.hpp add the rest.
+// The core of the library. fft.hpp, linalg.hpp, io.hpp, onnx.hpp, dlpack.hpp, tensorboard.hpp, gpu.hpp and mpi.hpp add
+// the rest.
 
 // GCC checks a template constructor's parameters against the globals of the file that instantiates it.
 #pragma GCC diagnostic push

@@ -38,8 +38,9 @@ TEST_CASE("batch norm trains inside scan as it does step by step") {
   require_statistics_of(norm, batches, both);
 
   Norm chunked;
-  const auto [same_slope] = sg::grad(std::get<0>(sg::scan(sg::recompute<2>(twice), first, batches, chunked)), chunked.weight);
- require_close(same_slope, slope);
+  const auto [same_slope] =
+      sg::grad(std::get<0>(sg::scan(sg::recompute<2>(twice), first, batches, chunked)), chunked.weight);
+  require_close(same_slope, slope);
   require_statistics_of(chunked, batches, both);
 
   Norm guarded;

@@ -10,7 +10,9 @@ namespace narrow_checks {
 
 template <class Narrow, class Theirs>
 void compare_with_eigen() {
-  const auto same = [](float a, float b) { return std::isnan(b) ? std::isnan(a) : a == b && std::signbit(a) == std::signbit(b); };
+  const auto same = [](float a, float b) {
+    return std::isnan(b) ? std::isnan(a) : a == b && std::signbit(a) == std::signbit(b);
+  };
   int wrong = 0;
   for (std::uint32_t bits = 0; bits < 1U << 16U; ++bits) {
     const auto pattern = static_cast<std::uint16_t>(bits);

@@ -42,7 +42,8 @@ TEST_CASE("multinomial refuses weights that give no distribution") {
   constexpr float huge = std::numeric_limits<float>::max();
   CHECK(draw({huge, 0, huge}) != 1);
   for (const float bad : {-1.F, std::numeric_limits<float>::infinity(), std::numeric_limits<float>::quiet_NaN()})
-    CHECK_THROWS_WITH(draw({1, bad, 1}), ContainsSubstring("multinomial: the weights must be finite, and not negative"));
+    CHECK_THROWS_WITH(draw({1, bad, 1}),
+                      ContainsSubstring("multinomial: the weights must be finite, and not negative"));
   CHECK_THROWS_WITH(draw({0, 0, 0}), ContainsSubstring("too few weights are positive"));
   CHECK_THROWS_WITH(sg::predict(sg::multinomial<2>(Weights{0, 1, 0}, generator)), ContainsSubstring("too few weights"));
 }

@@ -26,7 +26,8 @@ inline void safetensors(std::string_view bytes, const io::Request& request) {
 inline void pt(std::string_view bytes, const io::Request& request) {
   for (const auto& [name, array] : io::torch::parse(bytes)) {
     // An expanded tensor may be far larger than its file.
-    if (array.type.kind != io::StoredType::Kind::unsupported && array.byte_count() < 1 << 20) (void)request.fulfil(array);
+    if (array.type.kind != io::StoredType::Kind::unsupported && array.byte_count() < 1 << 20)
+      (void)request.fulfil(array);
   }
 }
 
@@ -45,8 +46,13 @@ inline void csv(std::string_view bytes, const io::Request& request) {
 using Parser = void (*)(std::string_view, const io::Request&);
 
 inline const std::map<std::string, Parser>& parsers() {
-  static const std::map<std::string, Parser> by_name{
-      {"csv", csv}, {"idx", idx}, {"index", index}, {"npy", npy}, {"npz", npz}, {"pt", pt}, {"safetensors", safetensors}};
+  static const std::map<std::string, Parser> by_name{{"csv", csv},
+                                                     {"idx", idx},
+                                                     {"index", index},
+                                                     {"npy", npy},
+                                                     {"npz", npz},
+                                                     {"pt", pt},
+                                                     {"safetensors", safetensors}};
   return by_name;
 }
 

@@ -99,7 +99,8 @@ TEST_CASE("16-bit weights are saved as such, and a value that does not fit chang
 
   sg::save_tensors({{"0", sg::Tensor<float, long_row>::zeros()}, {"1", sg::Tensor<float, long_row>::arange()}},
                    "large.safetensors");
-  CHECK_THROWS_WITH(sg::load(narrow, "large.safetensors"), ContainsSubstring("the value 65520 does not fit in float16"));
+  CHECK_THROWS_WITH(sg::load(narrow, "large.safetensors"),
+                    ContainsSubstring("the value 65520 does not fit in float16"));
   CHECK(narrow[0](0) == 1.5F);
   CHECK_THROWS_WITH(sg::save_npy(sg::Tensor<sg::bfloat16, 1>(), "x.npy"), ContainsSubstring("NumPy has no bfloat16"));
 }

@@ -78,9 +78,11 @@ TEST_CASE("an imported layer is saved and loaded as any other, and refuses a fil
 
   CHECK_THROWS_WITH(sg::load(again, folder.file("other.onnx", other)), ContainsSubstring("import it again"));
   CHECK_THROWS_WITH(sg::load(again, folder.file("alone.onnx", own)), ContainsSubstring("cnn.onnx.data: cannot open"));
-  CHECK_THROWS_WITH(sg::load(again, folder.file("short.onnx", own.substr(0, own.size() / 2))), ContainsSubstring("cut short"));
+  CHECK_THROWS_WITH(sg::load(again, folder.file("short.onnx", own.substr(0, own.size() / 2))),
+                    ContainsSubstring("cut short"));
   std::string escaping = own;
   escaping.replace(escaping.find("cnn.onnx.data"), 3, "../");
-  CHECK_THROWS_WITH(sg::load(again, folder.file("escaping.onnx", escaping)), ContainsSubstring("not within its own folder"));
+  CHECK_THROWS_WITH(sg::load(again, folder.file("escaping.onnx", escaping)),
+                    ContainsSubstring("not within its own folder"));
   CHECK(values(sg::predict(again.blocks[2].conv2.weight)) == values(sg::predict(cnn.blocks[2].conv2.weight)));
 }

@@ -19,19 +19,21 @@ std::string header_of(const std::string& sample, const std::string& name = "Net"
 }  // namespace
 
 TEST_CASE("one message lists every node that cannot be imported") {
-  CHECK_THROWS_WITH(header_of("unsupported.onnx"), Equals("it cannot be imported:\n"
-                                                          "  NonZero in the node \"search\": the op is not supported\n"
-                                                          "  com.example.Secret in the node \"own\": the op is not supported\n"
-                                                          "  Bernoulli in the node \"drawn\": the op is not supported\n"
-                                                          "  Elu in the node \"bend\": its attribute \"slant\" is not supported"));
+  CHECK_THROWS_WITH(header_of("unsupported.onnx"),
+                    Equals("it cannot be imported:\n"
+                           "  NonZero in the node \"search\": the op is not supported\n"
+                           "  com.example.Secret in the node \"own\": the op is not supported\n"
+                           "  Bernoulli in the node \"drawn\": the op is not supported\n"
+                           "  Elu in the node \"bend\": its attribute \"slant\" is not supported"));
   CHECK_THROWS_WITH(header_of("unet.onnx", "class"), ContainsSubstring("cannot name a struct"));
 }
 
 TEST_CASE("an imported encoder has the graph's names and statigrad's layers, and no shape arithmetic") {
   const std::string header = header_of("encoder.onnx");
-  for (const char* part : {"std::array<Layer, 3> layer;", "sg::Linear<16, 16> query;", "sg::LayerNorm<16, {.eps = 1e-12}> LayerNorm;",
-                           "sg::scaled_dot_product_attention<", "sg::gelu(dense(x))", "sg::unflatten<2, 4, 4>(",
-                           R"(using InputIds = sg::Tensor<std::int64_t, sg::dim<"batch">, sg::dim<"length">>;)"}) {
+  for (const char* part :
+       {"std::array<Layer, 3> layer;", "sg::Linear<16, 16> query;", "sg::LayerNorm<16, {.eps = 1e-12}> LayerNorm;",
+        "sg::scaled_dot_product_attention<", "sg::gelu(dense(x))", "sg::unflatten<2, 4, 4>(",
+        R"(using InputIds = sg::Tensor<std::int64_t, sg::dim<"batch">, sg::dim<"length">>;)"}) {
     CHECK_THAT(header, ContainsSubstring(part));
   }
   CHECK_THAT(header, !ContainsSubstring("sg::concat"));
@@ -57,7 +59,8 @@ TEST_CASE("a damaged ONNX file is imported or refused, and does no harm") {
     for (int turn = 0; turn < 100; ++turn) {
       std::string bytes = whole;
       for (int change = 0; change < 3; ++change)
-        bytes[static_cast<std::size_t>(random.uniform(0, static_cast<double>(bytes.size())))] = static_cast<char>(random.uniform(0, 16));
+        bytes[static_cast<std::size_t>(random.uniform(0, static_cast<double>(bytes.size())))] =
+            static_cast<char>(random.uniform(0, 16));
       refused += int{!fuzz::imports(bytes)};
     }
   }

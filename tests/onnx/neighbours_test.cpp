@@ -63,8 +63,10 @@ TEST_CASE("from_dlpack shares the elements, and keeps them until their last view
 TEST_CASE("from_dlpack says what does not fit, and leaves the tensor to the caller") {
   Foreign foreign;
   DLManagedTensor* given = &foreign.managed;
-  CHECK_THROWS_WITH((sg::from_dlpack<sg::Tensor<float, 2, 3>>(given)), ContainsSubstring("are float64, but float was asked for"));
-  CHECK_THROWS_WITH((sg::from_dlpack<sg::Tensor<double, 3, 2>>(given)), ContainsSubstring("is [2, 3], but [3, 2] was asked for"));
+  CHECK_THROWS_WITH((sg::from_dlpack<sg::Tensor<float, 2, 3>>(given)),
+                    ContainsSubstring("are float64, but float was asked for"));
+  CHECK_THROWS_WITH((sg::from_dlpack<sg::Tensor<double, 3, 2>>(given)),
+                    ContainsSubstring("is [2, 3], but [3, 2] was asked for"));
   given->dl_tensor.byte_offset = 4;
   CHECK_THROWS_WITH(sg::from_dlpack<Matrix>(given), ContainsSubstring("not aligned"));
   given->dl_tensor.device.device_type = kDLCUDA;

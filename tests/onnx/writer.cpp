@@ -20,7 +20,8 @@ template <class T, auto... E>
 sg::Tensor<T, E...> random(std::uint64_t seed, auto... extents) {
   sg::Random numbers(seed);
   auto x = sg::Tensor<T, E...>::zeros(extents...);
-  for (sg::Index i = 0; i < x.size(); ++i) x.data()[i] = static_cast<T>(numbers.uniform(std::is_integral_v<T> ? 0 : -3, 3));
+  for (sg::Index i = 0; i < x.size(); ++i)
+    x.data()[i] = static_cast<T>(numbers.uniform(std::is_integral_v<T> ? 0 : -3, 3));
   return x;
 }
 
@@ -99,7 +100,8 @@ void write_log() {
   sg::Weight<float, 2> weight{3, -4};
   const sg::SummaryWriter writer("runs/first");
   auto optimizer = sg::chain(sg::LogWeights(weight, writer), sg::sgd(0.25));
-  for (int step = 0; step < 3; ++step) writer.add_scalar("lösung/loss", sg::train(sg::sum(weight * weight), optimizer).item(), step);
+  for (int step = 0; step < 3; ++step)
+    writer.add_scalar("lösung/loss", sg::train(sg::sum(weight * weight), optimizer).item(), step);
 }
 
 int main(int argc, char** argv) {
@@ -113,10 +115,12 @@ int main(int argc, char** argv) {
     return std::tuple{random<double, sg::dim<"atoms">, 3>(2, size + 2), random<std::int64_t, pairs>(3, 5 * size),
                       random<std::int64_t, pairs>(4, 5 * size)};
   });
-  write_model("rollout", Rollout{}, [](int size) { return std::tuple{random<float, 4>(5), random<float, length, 4>(6, 3 * size - 3)}; });
+  write_model("rollout", Rollout{},
+              [](int size) { return std::tuple{random<float, 4>(5), random<float, length, 4>(6, 3 * size - 3)}; });
   Decoder decoder;
   sg::tie_weights(decoder.head.weight, decoder.tokens.weight);
-  write_model("decoder", decoder, [](int size) { return std::tuple{random<std::int64_t, batch, length>(7, size, size + 2)}; });
+  write_model("decoder", decoder,
+              [](int size) { return std::tuple{random<std::int64_t, batch, length>(7, size, size + 2)}; });
   write_with_external_data({});
   write_log();
 }

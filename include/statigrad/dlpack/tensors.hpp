@@ -38,14 +38,16 @@ inline DLDataType type_of(DType dtype) {
 
 [[gnu::cold]] inline Handle view_of(const DLTensor& given, DType dtype, bool (*accepts)(Extents), const char* wanted) {
   if (given.device.device_type != kDLCPU && given.device.device_type != kDLCUDAHost)
-    fail("from_dlpack: the tensor is on a device of type ", int{given.device.device_type}, "; move it to the host first");
+    fail("from_dlpack: the tensor is on a device of type ", int{given.device.device_type},
+         "; move it to the host first");
   const DLDataType own = type_of(dtype);
   if (given.dtype.code != own.code || given.dtype.bits != own.bits || given.dtype.lanes != 1) {
     constexpr const char* kinds[] = {"int", "uint", "float", "handle", "bfloat", "complex", "bool", "other"};
-    fail("from_dlpack: the elements are ", given.dtype.lanes != 1 ? "vectors of " : "", kinds[std::min<int>(given.dtype.code, 7)],
-         int{given.dtype.bits}, ", but ", name_of(dtype), " was asked for");
+    fail("from_dlpack: the elements are ", given.dtype.lanes != 1 ? "vectors of " : "",
+         kinds[std::min<int>(given.dtype.code, 7)], int{given.dtype.bits}, ", but ", name_of(dtype), " was asked for");
   }
-  if (given.ndim < 0 || given.ndim > max_rank) fail("from_dlpack: the tensor has ", given.ndim, " axes; the limit is ", max_rank);
+  if (given.ndim < 0 || given.ndim > max_rank)
+    fail("from_dlpack: the tensor has ", given.ndim, " axes; the limit is ", max_rank);
   Index extents[max_rank]{};
   Index strides[max_rank]{};
   std::copy_n(given.shape, given.ndim, extents);
@@ -54,7 +56,8 @@ inline DLDataType type_of(DType dtype) {
   default_strides(extents, given.ndim, Order::c, strides);
   if (given.strides != nullptr) std::copy_n(given.strides, given.ndim, strides);
   const char* const first = given.data != nullptr ? static_cast<const char*>(given.data) + given.byte_offset : nullptr;
-  if (std::bit_cast<Index>(first) % size_of(dtype) != 0) fail("from_dlpack: the elements are not aligned; copy them first");
+  if (std::bit_cast<Index>(first) % size_of(dtype) != 0)
+    fail("from_dlpack: the elements are not aligned; copy them first");
   return Handle::view(dtype, first, shape, strides, {});
 }
 
@@ -83,17 +86,20 @@ template <class TensorType>
 [[nodiscard]] TensorType from_dlpack(const DLTensor& tensor) {
   using S = typename TensorType::Shape;
   constexpr detail::DType dtype = detail::dtype_of<typename TensorType::value_type>;
-  return detail::Access::wrap<TensorType>(detail::dlpack::view_of(tensor, dtype, detail::fits<S>, detail::shape_text<S>.data()));
+  return detail::Access::wrap<TensorType>(
+      detail::dlpack::view_of(tensor, dtype, detail::fits<S>, detail::shape_text<S>.data()));
 }
 
-/// Takes over a managed tensor, whose deleter is called when its last view is gone. If this throws, it stays the caller's.
+/// Takes over a managed tensor, whose deleter is called when its last view is gone. If this throws, it stays the
+/// caller's.
 template <class TensorType, detail::dlpack::Managed M>
 [[nodiscard]] TensorType from_dlpack(M* managed) {
   using namespace detail::dlpack;
   if (managed == nullptr) detail::fail("from_dlpack: the pointer is null");
   if constexpr (Versioned<M>) {
     constexpr bool is_const = std::is_const_v<std::remove_pointer_t<decltype(std::declval<TensorType>().data())>>;
-    if (managed->version.major != 1) detail::fail("from_dlpack: version ", Index{managed->version.major}, " is not supported");
+    if (managed->version.major != 1)
+      detail::fail("from_dlpack: version ", Index{managed->version.major}, " is not supported");
     if ((managed->flags & read_only_flag) != 0 && !is_const)
       detail::fail("from_dlpack: the tensor is read-only; ask for const elements");
   }
@@ -104,11 +110,15 @@ template <class TensorType, detail::dlpack::Managed M>
 
 /// Shares the elements of a tensor or a weight, which stay alive until the result's deleter is called.
 template <detail::dlpack::Managed M = DLManagedTensor, class X>
-  requires requires(const X& x) { x.data(); x.shape(); }
+  requires requires(const X& x) {
+    x.data();
+    x.shape();
+  }
 [[nodiscard]] M* to_dlpack(const X& tensor) {
   using namespace detail::dlpack;
   constexpr bool is_const = std::is_const_v<std::remove_pointer_t<decltype(std::declval<X&>().data())>>;
-  static_assert(!is_const || Versioned<M>, "to_dlpack: only a DLManagedTensorVersioned can say that elements are const");
+  static_assert(!is_const || Versioned<M>,
+                "to_dlpack: only a DLManagedTensorVersioned can say that elements are const");
   auto lent = std::make_unique<Lent<M>>(Lent<M>{{}, detail::Access::handle(tensor)});
   const detail::Block& block = *lent->handle;
   std::copy_n(block.extents, block.rank, lent->extents);

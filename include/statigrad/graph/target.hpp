@@ -26,8 +26,8 @@ struct Target {
   bool has_channels_last =
       false;  ///< Whether the kernels of windows take images as [N, ..., C] and not as [N, C, ...].
   Scatter scatter = Scatter::in_passes;
-  bool has_chains = false;        ///< Whether it runs steps on parts of their rows: see backend/chain_finder.hpp.
-  bool has_indexed_maps = false;  ///< Whether a map can read and add at positions that are data: see `Offsets`.
+  bool has_chains = false;             ///< Whether it runs steps on parts of their rows: see backend/chain_finder.hpp.
+  bool has_indexed_maps = false;       ///< Whether a map can read and add at positions that are data: see `Offsets`.
   bool has_widening_products = false;  ///< See ops/widening.hpp.
   bool writes_leaves = false;          ///< Whether what a step writes into a packed leaf is there after the run.
   /// May emit steps just before a loop, which do once what a kernel inside it would do in every iteration.

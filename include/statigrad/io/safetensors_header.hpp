@@ -30,7 +30,8 @@ using Metadata = List<Note>;
   return nullptr;
 }
 
-[[gnu::cold]] inline void read_metadata(JsonReader& json, Metadata& metadata, const char* rule = "the metadata must map names to strings") {
+[[gnu::cold]] inline void read_metadata(JsonReader& json, Metadata& metadata,
+                                        const char* rule = "the metadata must map names to strings") {
   if (json.accept("null")) return;
   if (!json.accept("{")) json.refuse_value(rule);
   for (bool is_first = true; json.has_item("}", is_first); is_first = false) {

@@ -50,7 +50,8 @@ inline constexpr TorchType torch_types[] = {{"FloatStorage", "float32", {StoredT
       " collections.OrderedDict collections.Counter builtins.set __builtin__.set _codecs.encode torch.Size torch.device"
       " torch.storage.UntypedStorage torch._utils._rebuild_tensor torch._utils._rebuild_tensor_v2"
       " torch._utils._rebuild_tensor_v3 torch._utils._rebuild_parameter torch._utils._rebuild_parameter_with_state ";
-  if (global.module == "torch" && (type_named(global.text) != StoredType{} || global.text.starts_with("float8"))) return;
+  if (global.module == "torch" && (type_named(global.text) != StoredType{} || global.text.starts_with("float8")))
+    return;
   std::string name = " ";
   name.append(global.module).append(".").append(global.text).append(" ");
   if (known.find(name) != std::string_view::npos) return;
@@ -150,8 +151,8 @@ class TensorFinder {
       tensor.array.strides.push(pickle_.item(pickle_.item(arguments, 3), axis, Kind::integer).integer);
     }
     tensors.push(tensor);
-    views.push({pickle_.item(storage, 2, Kind::text).text, pickle_.item(arguments, 1, Kind::integer).integer,
-                stored.width});
+    views.push(
+        {pickle_.item(storage, 2, Kind::text).text, pickle_.item(arguments, 1, Kind::integer).integer, stored.width});
   }
 
   const Pickle& pickle_;

@@ -156,7 +156,8 @@ inline thread_local constinit FirstValues first_values = FirstValues::drawn;
 
 /// Gives a weight its rule, and fills it if it has its sizes.
 [[gnu::noinline]] inline void follow(Block& weight, const Filling& filling) {
-  if (!settings_of(weight).lacks_sizes && first_values == FirstValues::drawn) filling.fill(weight, unseeded_random(), filling.first, filling.second);
+  if (!settings_of(weight).lacks_sizes && first_values == FirstValues::drawn)
+    filling.fill(weight, unseeded_random(), filling.first, filling.second);
   own_settings(weight).filling = filling;
 }
 

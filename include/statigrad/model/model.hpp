@@ -128,7 +128,8 @@ void interpolate(T* target, const void* source, Index size, double fraction) {
   const WeightSettings& settings = settings_of(weight);
   if (settings.filling.fill == nullptr || settings.lacks_sizes) return;
   if (settings.filling.awaits_fan_in && matrix != nullptr) own_settings(weight).filling.first = fan_in(*matrix);
-  if (first_values == FirstValues::drawn) settings.filling.fill(weight, random, settings.filling.first, settings.filling.second);
+  if (first_values == FirstValues::drawn)
+    settings.filling.fill(weight, random, settings.filling.first, settings.filling.second);
 }
 
 template <class M>

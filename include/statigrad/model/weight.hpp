@@ -15,7 +15,7 @@ namespace statigrad {
 template <class T, auto... E>
 class Weight : public detail::methods::Refused<> {
   static_assert(std::same_as<T, float> || std::same_as<T, double> || detail::NarrowFloat<T>,
- "a weight holds float or double, or if it is not trained, bfloat16 or float16");
+                "a weight holds float or double, or if it is not trained, bfloat16 or float16");
 
  public:
   using value_type = T;

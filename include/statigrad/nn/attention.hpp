@@ -91,11 +91,13 @@ struct MultiheadAttention {
   constexpr auto forward(auto query, auto key, auto value, auto... mask) const {
     static_assert(sizeof...(mask) <= 1, "MultiheadAttention: give one mask; join several with |");
     const auto& bias = detail::member_or(in_proj_bias, 0);
-    using Attend = detail::Op<"MultiheadAttention", detail::ir::multihead_attention<Options.dropout != 0>, Heads, Options>;
+    using Attend =
+        detail::Op<"MultiheadAttention", detail::ir::multihead_attention<Options.dropout != 0>, Heads, Options>;
     if constexpr (Options.dropout == 0) {
       return out_proj(detail::apply<Attend>(query, key, value, in_proj_weight, bias, mask...));
     } else {
-      return out_proj(detail::apply<Attend>(query, key, value, in_proj_weight, bias, mask..., dropout.p, dropout.generator));
+      return out_proj(
+          detail::apply<Attend>(query, key, value, in_proj_weight, bias, mask..., dropout.p, dropout.generator));
     }
   }
   constexpr auto forward(auto x) const { return forward(x, x, x); }

@@ -77,7 +77,8 @@ struct BatchNorm {
   STATIGRAD_LAYER(BatchNorm, weight, bias, running_mean, running_var, num_batches_tracked);
 
   constexpr auto forward(auto x) const {
-    return detail::apply<Op<Name, ir::batch_norm<Deferred<void, T>>, SpatialAxes, Shape<Channels>{}, Options.eps, Options.momentum>>(
+    return detail::apply<
+        Op<Name, ir::batch_norm<Deferred<void, T>>, SpatialAxes, Shape<Channels>{}, Options.eps, Options.momentum>>(
         x, member_or(weight, 1), member_or(bias, 0), member_or(running_mean, 0), member_or(running_var, 1),
         member_or(num_batches_tracked, 0));
   }

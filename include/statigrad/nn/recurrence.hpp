@@ -37,7 +37,8 @@ constexpr Value time_first(Value x, Value weight, bool batch_first) {
 /// The state from which one of so many passes starts. Operands: the steps `[L, N, in]`, the weight
 /// `[gates * hidden, hidden]`, and the states of all passes, or else they are zeros.
 constexpr Value first_state(const Values& operands, int pass, int passes) {
-  const char* rule = passes == 1 ? "a state must be [1, N, hidden]" : "a state must be [layers * directions, N, hidden]";
+  const char* rule =
+      passes == 1 ? "a state must be [1, N, hidden]" : "a state must be [layers * directions, N, hidden]";
   const Value steps = operands[0];
   Graph& graph = steps.graph();
   const Dims dims{steps[1], operands[1][1]};
@@ -85,7 +86,8 @@ constexpr auto recur(const auto& weights, auto steps, const auto& first, auto...
       const auto choose = [&row](auto yes, auto no) { return statigrad::where(std::get<1>(row), yes, no); };
       return std::make_tuple(Cell::map(choose, next, state), choose(Cell::output(next), 0));
     };
-    return statigrad::scan(body, first, std::make_tuple(project(statigrad::where(is_within..., steps, 0)), is_within...));
+    return statigrad::scan(body, first,
+                           std::make_tuple(project(statigrad::where(is_within..., steps, 0)), is_within...));
   }
 }
 

@@ -135,7 +135,9 @@ struct LSTM : RecurrentBase<LstmCell, In, Hidden, Options, T> {};
 template <class I, I In, class H, H Hidden, RecurrentOptions Options, class T, RunTimeShape Sizes>
 struct LSTM<I, In, H, Hidden, Options, T, Sizes> : LSTM<I, In, H, Hidden, Options, T> {
   constexpr LSTM() = default;
-  constexpr LSTM(std::integral auto... sizes) { size_recurrent<LstmCell, Options>(*this, Shape<In, Hidden>{}, sizes...); }
+  constexpr LSTM(std::integral auto... sizes) {
+    size_recurrent<LstmCell, Options>(*this, Shape<In, Hidden>{}, sizes...);
+  }
 };
 
 template <class I, I In, class H, H Hidden, RecurrentOptions Options, class T, class Sizes = Shape<>>

@@ -28,12 +28,14 @@ constexpr Value check_declared(const Values& inputs) {
       const Axis& own = shape.axes[axis];
       graph.context.operands = {inputs[i].node};
       if (own.is_static)
-        graph.require_equal(inputs[i][axis], own.dim.factor, "an input must have the extents that the ONNX graph declares");
+        graph.require_equal(inputs[i][axis], own.dim.factor,
+                            "an input must have the extents that the ONNX graph declares");
       for (int earlier = 0; earlier <= i && !own.is_static; ++earlier) {
         graph.context.operands = {inputs[earlier].node, inputs[i].node};
         for (int other = 0; other < declared[earlier].shape.rank; ++other) {
           if (declared[earlier].shape.axes[other] == own)
-            graph.require_equal(inputs[earlier][other], inputs[i][axis], "axes of one name in the ONNX graph must be equal");
+            graph.require_equal(inputs[earlier][other], inputs[i][axis],
+                                "axes of one name in the ONNX graph must be equal");
         }
       }
     }

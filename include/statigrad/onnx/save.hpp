@@ -35,7 +35,8 @@ void save_call(const F& function, const std::filesystem::path& path, Limits limi
     describe_leaves(leaves, function);
     (describe_leaves(leaves, inputs), ...);
     std::vector<std::string> outputs{"output"};
-    while (std::ssize(outputs) < Exported::program.results.size) outputs.push_back("output_" + std::to_string(outputs.size()));
+    while (std::ssize(outputs) < Exported::program.results.size)
+      outputs.push_back("output_" + std::to_string(outputs.size()));
     [&](const auto&... parts) {
       Arguments<Whole> arguments(std::in_place, CallId::issue(), parts...);
       for (std::size_t i = 0; i < leaves.size(); ++i) leaves[i].argument = arguments.data()[i];

@@ -24,10 +24,31 @@ namespace function_proto {
 enum : Field { name = 1, input = 4, output = 5, node = 7, domain = 10, attribute_proto = 11, overload = 13 };
 }
 namespace node_proto {
-enum : Field { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7, overload = 8, metadata_props = 9 };
+enum : Field {
+  input = 1,
+  output = 2,
+  name = 3,
+  op_type = 4,
+  attribute = 5,
+  domain = 7,
+  overload = 8,
+  metadata_props = 9
+};
 }
 namespace attribute_proto {
-enum : Field { name = 1, f = 2, i = 3, s = 4, t = 5, g = 6, floats = 7, ints = 8, strings = 9, type = 20, ref_attr_name = 21 };
+enum : Field {
+  name = 1,
+  f = 2,
+  i = 3,
+  s = 4,
+  t = 5,
+  g = 6,
+  floats = 7,
+  ints = 8,
+  strings = 9,
+  type = 20,
+  ref_attr_name = 21
+};
 enum Type : std::int32_t { of_float = 1, of_int = 2, of_string = 3, of_tensor = 4, of_graph = 5, of_ints = 7 };
 }  // namespace attribute_proto
 namespace tensor_proto {
@@ -80,7 +101,8 @@ inline constexpr ElementType element_types[] = {{"an undefined type", {}},
                                                 {"bfloat16", {io::StoredType::Kind::bfloat, 2}}};
 
 inline ElementType element_type(Index code) {
-  return code >= 0 && code < std::ssize(element_types) ? element_types[code] : ElementType{"a type of 8 bits or fewer", {}};
+  return code >= 0 && code < std::ssize(element_types) ? element_types[code]
+                                                       : ElementType{"a type of 8 bits or fewer", {}};
 }
 
 inline Index code_of(DType dtype) {

@@ -34,7 +34,7 @@ class Survey {
   /// Whether no other tensor has the name, as one of another subgraph may.
   [[nodiscard]] bool is_unique(std::string_view name) const {
     const auto* next = std::partition_point(index_.entries.begin(), index_.entries.end(),
-                                           [name](const io::NameIndex::Entry& entry) { return entry.name <= name; });
+                                            [name](const io::NameIndex::Entry& entry) { return entry.name <= name; });
     return next - index_.entries.begin() < 2 || (next - 2)->name != name;
   }
 
@@ -64,7 +64,8 @@ class Survey {
     add_nodes(graph, graph_proto::node, depth);
     for (Message fields(graph); fields.next();) {
       if (fields.field() == graph_proto::initializer) tensors_.push(TensorMessage(fields.bytes()));
-      if (fields.field() == graph_proto::output) nodes_ = hash(nodes_, field_of(fields.bytes(), value_info_proto::name));
+      if (fields.field() == graph_proto::output)
+        nodes_ = hash(nodes_, field_of(fields.bytes(), value_info_proto::name));
     }
   }
 

@@ -172,7 +172,9 @@ struct AttentionBackward : AttentionOp<true, HasBias, HasDropout> {
             matmul(transpose(Base::kept(weights, input), -2, -1), input[Base::incoming])};
   }
 
-  static constexpr Values batch(const Batching& b) requires(!HasDropout) {
+  static constexpr Values batch(const Batching& b)
+    requires(!HasDropout)
+  {
     const Inputs inputs = Base::batched_inputs(b);
     List<ResultSpec> specs;
     for (int i = 0; i < result_count; ++i) specs.push({b.node.dtype, *inputs[i]->dims});
@@ -222,7 +224,9 @@ struct Attention : AttentionOp<false, HasBias, HasDropout> {
     return matmul(Base::kept(Base::scores_of(node, input).weights(), input), input[Base::value]);
   }
 
-  static constexpr Value batch(const Batching& b) requires(!HasDropout) {
+  static constexpr Value batch(const Batching& b)
+    requires(!HasDropout)
+  {
     const Inputs inputs = Base::batched_inputs(b);
     Dims dims = *inputs[Base::query]->dims;
     dims[-1] = b.dims()[-1];
@@ -258,7 +262,8 @@ constexpr Scores scores_of(Value query, Value key, Value mask, const AttentionOp
   return {query, key, scale, mask ? score_bias(mask, query) : mask, options.is_causal};
 }
 
-/// `scores.weights()` times the value, without storing the weights. With dropout, it draws what `dropout` of them would.
+/// `scores.weights()` times the value, without storing the weights. With dropout, it draws what `dropout` of them
+/// would.
 template <bool HasDropout>
 constexpr Value attend(const Scores& scores, Value value, Value probability = {}, Value generator = {}) {
   Graph& graph = value.graph();

@@ -5,8 +5,8 @@
 #include <statigrad/ops/indexing.hpp>
 #include <statigrad/ops/ranges.hpp>
 
-// Adding rows to a layer's array, [N, heads, capacity, features], of which only the first `length` rows count. A run may
-// write beyond those, since that changes nothing until the length moves, after it has succeeded.
+// Adding rows to a layer's array, [N, heads, capacity, features], of which only the first `length` rows count. A run
+// may write beyond those, since that changes nothing until the length moves, after it has succeeded.
 namespace statigrad::detail::ir {
 
 /// Writes rows into a leaf, and is a view of all that it then holds. Inputs: the leaf, the rows.

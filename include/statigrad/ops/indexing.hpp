@@ -120,7 +120,8 @@ constexpr Value take_rows(Value x, Value index, int axis) {
   if (!x.graph().require(x.rank() + index.rank() <= max_rank + 1, "the result would have more than 8 axes")) return x;
   const Value rows = record<Lookup<Name, true>>(with_extent(x.dims(), axis, product(index.dims())),
                                                 {x.node, as_indices(index).node}, {axis, false});
-  return reshape(reading_narrow_floats(rows), join(join(part(x.dims(), 0, axis), index.dims()), part(x.dims(), axis + 1)));
+  return reshape(reading_narrow_floats(rows),
+                 join(join(part(x.dims(), 0, axis), index.dims()), part(x.dims(), axis + 1)));
 }
 
 template <class = void>

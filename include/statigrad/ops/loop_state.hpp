@@ -5,8 +5,8 @@
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/compare.hpp>
 
-// A layer's state that moves in each iteration of a loop. Two changes `state * keep + add` in a row are one such change,
-// so the loop carries its `keep` and its `add`, and the state itself moves once, after the run.
+// A layer's state that moves in each iteration of a loop. Two changes `state * keep + add` in a row are one such
+// change, so the loop carries its `keep` and its `add`, and the state itself moves once, after the run.
 namespace statigrad::detail::ir {
 
 /// The change that does `first`, and then `second`.

@@ -98,7 +98,8 @@ STATIGRAD_DETAIL_TAKE_MIXED(remainder)
 template <class... X>
   requires detail::OwnOperands<2, X...>
 constexpr auto floor_divide(const X&... operands) {
-  return detail::apply<detail::Op<"floor_divide", detail::ir::floor_quotient<detail::Deferred<void, X...>>>>(operands...);
+  return detail::apply<detail::Op<"floor_divide", detail::ir::floor_quotient<detail::Deferred<void, X...>>>>(
+      operands...);
 }
 STATIGRAD_DETAIL_TAKE_MIXED(floor_divide)
 

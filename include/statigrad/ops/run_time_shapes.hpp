@@ -65,14 +65,16 @@ constexpr Value narrow_by_lengths(Value x, Value start, Value length, int axis) 
 template <auto... E, detail::Array X, detail::Array... Length>
   requires(sizeof...(Length) > 0 && ((detail::static_extent(E) == detail::unknown) || ...))
 constexpr auto reshape(X&& x, const Length&... length) {
-  using Reshape = detail::Op<"reshape", detail::ir::reshape_by_lengths<detail::Deferred<void, X>>, detail::NormalShape<E...>{}>;
+  using Reshape =
+      detail::Op<"reshape", detail::ir::reshape_by_lengths<detail::Deferred<void, X>>, detail::NormalShape<E...>{}>;
   return detail::apply<Reshape>(std::forward<X>(x), length...);
 }
 
 template <auto... E, detail::Array X, detail::Array... Length>
   requires(sizeof...(Length) > 0 && ((detail::static_extent(E) == detail::unknown) || ...))
 constexpr auto broadcast_to(X&& x, const Length&... length) {
-  using Broadcast = detail::Op<"broadcast_to", detail::ir::broadcast_by_lengths<detail::Deferred<void, X>>, detail::NormalShape<E...>{}>;
+  using Broadcast = detail::Op<"broadcast_to", detail::ir::broadcast_by_lengths<detail::Deferred<void, X>>,
+                               detail::NormalShape<E...>{}>;
   return detail::apply<Broadcast>(std::forward<X>(x), length...);
 }
 

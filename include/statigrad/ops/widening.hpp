@@ -3,8 +3,8 @@
 #include <statigrad/ops/indexing.hpp>
 #include <statigrad/ops/matmul.hpp>
 
-// A leaf of 16-bit floats is an int16 node, which is widened to float as soon as it is recorded, so no other op knows of
-// such elements. Products and lookups then reach past the widening, which leaves a large weight's widening dead.
+// A leaf of 16-bit floats is an int16 node, which is widened to float as soon as it is recorded, so no other op knows
+// of such elements. Products and lookups then reach past the widening, which leaves a large weight's widening dead.
 namespace statigrad::detail::ir {
 
 template <NarrowFloat Narrow>

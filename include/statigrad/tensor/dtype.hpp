@@ -64,7 +64,8 @@ constexpr Index size_of(DType dtype) {
 }
 
 constexpr const char* name_of(DType dtype) {
-  constexpr const char* names[] = {"bool", "uint8", "int8", "int16", "int32", "int64", "float", "double", "bfloat16", "float16"};
+  constexpr const char* names[] = {"bool",  "uint8", "int8",   "int16",    "int32",
+                                   "int64", "float", "double", "bfloat16", "float16"};
   return names[static_cast<int>(dtype)];
 }
 

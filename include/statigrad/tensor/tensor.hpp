@@ -73,7 +73,8 @@ inline constexpr auto shape_text = [] {
 /// use a const element type. Where `run_time` extents are asked for, give one for each axis that is not a constant.
 template <class T, auto... E>
 class Tensor : public detail::methods::Refused<> {
-  static_assert(detail::Storable<T>, "a tensor holds float, double, bfloat16, float16, bool, uint8_t or a signed integer of 8 to 64 bits");
+  static_assert(detail::Storable<T>,
+                "a tensor holds float, double, bfloat16, float16, bool, uint8_t or a signed integer of 8 to 64 bits");
   static_assert(sizeof...(E) <= detail::max_rank, "a tensor has at most 8 axes");
   static_assert(((detail::static_extent(E) == detail::unknown || detail::static_extent(E) >= 0) && ...),
                 "a tensor's extent cannot be negative; for one that is known at run time, use statigrad::dim");

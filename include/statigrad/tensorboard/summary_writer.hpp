@@ -31,7 +31,9 @@ namespace summary {
 enum : protozero::pbf_tag_type { value = 1, tag = 1, simple_value = 2 };
 }
 
-inline void append_bytes(std::string& record, auto number) { record.append(reinterpret_cast<const char*>(&number), sizeof number); }
+inline void append_bytes(std::string& record, auto number) {
+  record.append(reinterpret_cast<const char*>(&number), sizeof number);
+}
 
 /// CRC-32C, masked as TFRecord has it.
 inline std::uint32_t checksum(std::string_view bytes) {
@@ -42,7 +44,9 @@ inline std::uint32_t checksum(std::string_view bytes) {
 
 class EventFile {
  public:
-  explicit EventFile(const std::filesystem::path& folder) : path_(new_path(folder)), file_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666)) {
+  explicit EventFile(const std::filesystem::path& folder)
+      : path_(new_path(folder)),
+        file_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666)) {
     if (!file_.is_open()) io::concerning(path_, [] { io::fail_to("create"); });
     append([](protozero::pbf_writer& fields) { fields.add_string(event::file_version, "brain.Event:2"); });
   }
@@ -62,7 +66,9 @@ class EventFile {
   }
 
  private:
-  static double now() { return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count(); }
+  static double now() {
+    return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+  }
 
   /// TensorBoard reads the files of a folder in the order of their names.
   static std::string new_path(const std::filesystem::path& folder) {
@@ -81,11 +87,12 @@ class EventFile {
 
 }  // namespace detail::tensorboard
 
-/// Writes scalars to a new file in a folder, for TensorBoard. Copies share the file. As the callback of `LogWeights`, it
-/// logs the figures of each weight and gradient.
+/// Writes scalars to a new file in a folder, for TensorBoard. Copies share the file. As the callback of `LogWeights`,
+/// it logs the figures of each weight and gradient.
 class SummaryWriter {
  public:
-  explicit SummaryWriter(const std::filesystem::path& folder) : file_(std::make_shared<const detail::tensorboard::EventFile>(folder)) {}
+  explicit SummaryWriter(const std::filesystem::path& folder)
+      : file_(std::make_shared<const detail::tensorboard::EventFile>(folder)) {}
 
   /// The value is stored as a float.
   void add_scalar(std::string_view tag, double value, Index step) const {
@@ -103,7 +110,11 @@ class SummaryWriter {
   /// The tags are like "gradient_norm/layers.0.weight".
   void operator()(const WeightReport& report) const {
     for (const auto& [array, figures] : {std::pair{"weight_", report.weight}, {"gradient_", report.gradient}}) {
-      for (const auto& [figure, value] : {std::pair{"mean/", figures.mean}, {"deviation/", figures.deviation}, {"min/", figures.min}, {"max/", figures.max}, {"norm/", figures.norm}})
+      for (const auto& [figure, value] : {std::pair{"mean/", figures.mean},
+                                          {"deviation/", figures.deviation},
+                                          {"min/", figures.min},
+                                          {"max/", figures.max},
+                                          {"norm/", figures.norm}})
         add_scalar(std::string(array).append(figure).append(report.name), value, report.step);
     }
   }

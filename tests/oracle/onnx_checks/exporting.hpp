@@ -9,7 +9,8 @@
 
 namespace oracle {
 
-using AllGradients = statigrad::detail::Goal<true, true, statigrad::detail::AnyTensor<float>, statigrad::detail::AnyTensor<double>>;
+using AllGradients =
+    statigrad::detail::Goal<true, true, statigrad::detail::AnyTensor<float>, statigrad::detail::AnyTensor<double>>;
 
 /// Exports an expression with the values of all its leaves, for exports.py. Each output is named after the reference's
 /// array that it is a term of. If it is refused, the message is written instead.

@@ -118,7 +118,9 @@ class Importer:
         if fault or not self.exports:
             return fault
         try:
-            fault = difference(list(run_in_onnx_runtime(folder / "exported.onnx", inputs).values()), expected, job.rtol, job.atol)
+            fault = difference(
+                list(run_in_onnx_runtime(folder / "exported.onnx", inputs).values()), expected, job.rtol, job.atol
+            )
         except Exception as error:  # ONNX Runtime's have no common base.
             fault = str(error)[:600]
         return fault and f"exported again: {fault}"

@@ -17,7 +17,9 @@ class Network:
     inputs: dict  # by name; `draw(**sizes)` gives one
     axes: dict = field(default_factory=dict)  # for each input, {axis: name}
     sizes: tuple = ({"batch": 2}, {"batch": 3})  # The first are those of the export.
-    traced_runs: int = 3  # The older exporter writes the length into nn.MultiheadAttention, and then only the first fits.
+    traced_runs: int = (
+        3  # The older exporter writes the length into nn.MultiheadAttention, and then only the first fits.
+    )
 
     def example(self, sizes):
         return tuple(draw(**sizes) for draw in self.inputs.values())
@@ -120,7 +122,7 @@ class Closure(nn.Module):
         self.layers = nn.Sequential(nn.Linear(3, 16), nn.Tanh(), nn.Linear(16, 16), nn.Softplus(), nn.Linear(16, 2))
 
     def forward(self, state):
-        return self.layers(state) * torch.exp(-state[:, :1] ** 2)
+        return self.layers(state) * torch.exp(-(state[:, :1] ** 2))
 
 
 def text(model):
@@ -131,7 +133,9 @@ def text(model):
     has_types = isinstance(model, transformers.BertModel)
     if has_types:
         inputs["token_type_ids"] = lambda batch, length: torch.randint(2, (batch, length))
-    return Network((WithTokenTypes if has_types else FirstOutput)(model), inputs, dict.fromkeys(inputs, SEQUENCE), SENTENCES)
+    return Network(
+        (WithTokenTypes if has_types else FirstOutput)(model), inputs, dict.fromkeys(inputs, SEQUENCE), SENTENCES
+    )
 
 
 SEQUENCE = {0: "batch", 1: "length"}
@@ -140,7 +144,9 @@ IMAGES = ({"batch": 2, "height": 16, "width": 24}, {"batch": 1, "height": 32, "w
 SMALL = {"vocab_size": 20, "hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 4, "intermediate_size": 24}
 
 NETWORKS = {
-    "closure": lambda: Network(Closure().double(), {"state": lambda batch: torch.randn(batch, 3).double()}, {"state": {0: "batch"}}),
+    "closure": lambda: Network(
+        Closure().double(), {"state": lambda batch: torch.randn(batch, 3).double()}, {"state": {0: "batch"}}
+    ),
     "cnn": lambda: Network(Cnn(), {"image": lambda batch: torch.randn(batch, 3, 32, 32)}, {"image": {0: "batch"}}),
     "unet": lambda: Network(
         Unet(),
@@ -155,7 +161,11 @@ NETWORKS = {
         Transformer(), {"x": lambda batch, length: torch.randn(batch, length, 16)}, {"x": SEQUENCE}, SENTENCES, 1
     ),
     "bert": lambda: text(transformers.BertModel(transformers.BertConfig(**SMALL, max_position_embeddings=32))),
-    "gpt2": lambda: text(transformers.GPT2LMHeadModel(transformers.GPT2Config(vocab_size=20, n_embd=16, n_layer=3, n_head=4, n_positions=32))),
+    "gpt2": lambda: text(
+        transformers.GPT2LMHeadModel(
+            transformers.GPT2Config(vocab_size=20, n_embd=16, n_layer=3, n_head=4, n_positions=32)
+        )
+    ),
     "llama": lambda: text(transformers.LlamaForCausalLM(transformers.LlamaConfig(**SMALL, num_key_value_heads=2))),
 }
 

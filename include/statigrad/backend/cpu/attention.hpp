@@ -294,8 +294,10 @@ class AttentionHead {
 
 /// `softmax(query * key' * scale + bias) * value` for each head.
 template <class T, class Dropout = NoDropout>
-[[gnu::noinline]] void attend(const AttentionShape& s, const AttentionInputs<T>& inputs, T* output, const Dropout& dropout = {}) {
-  AttentionHead<T>::share(s, inputs, [&](const auto& worker, Index, Index part) { worker.forward(part, output, dropout); });
+[[gnu::noinline]] void attend(const AttentionShape& s, const AttentionInputs<T>& inputs, T* output,
+                              const Dropout& dropout = {}) {
+  AttentionHead<T>::share(s, inputs,
+                          [&](const auto& worker, Index, Index part) { worker.forward(part, output, dropout); });
 }
 
 /// Writes the gradients of the query, the key and the value, each packed.

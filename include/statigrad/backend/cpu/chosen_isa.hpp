@@ -16,8 +16,8 @@ enum class Isa : std::uint8_t { sse2, avx2, avx512 };
 /// The widest set that the processor and the operating system support, with the extensions that each_isa.hpp names.
 inline Isa widest_isa() {
   __builtin_cpu_init();  // A static initializer may get here before the run-time library's.
-  if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("f16c") && __builtin_cpu_supports("bmi") &&
-        __builtin_cpu_supports("bmi2"))) {
+  if (!(__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("f16c") &&
+        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2"))) {
     return Isa::sse2;
   }
   return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&

@@ -19,17 +19,22 @@ inline void write(ir::Input /*op*/, Step& /*step*/) {}
 inline void write(ir::Constant /*op*/, Step& step) {
   const NodeSpec& node = step.node();
   Writer& writer = step.writer;
-  step.give(expand(is_floating(node.dtype) ? writer.number(node.real, node.dtype) : writer.number(node.integer, node.dtype), step.shape()));
+  step.give(
+      expand(is_floating(node.dtype) ? writer.number(node.real, node.dtype) : writer.number(node.integer, node.dtype),
+             step.shape()));
 }
 
 inline void write(ir::Count /*op*/, Step& step) {
   const Term first = step.extent(step.node().numbers[0]);
   const Terms shape = step.shape();
   const bool is_one_number = shape.empty() && !first.is_literal();
-  step.give(cast(is_one_number ? first : reshape(range(step.writer, product_of(shape)) + first, shape), step.node().dtype));
+  step.give(
+      cast(is_one_number ? first : reshape(range(step.writer, product_of(shape)) + first, shape), step.node().dtype));
 }
 
-inline void write(ir::Pointwise<ir::Relu> /*op*/, Step& step) { step.give(cast(apply_op("Relu", widened(step[0])), step.node().dtype)); }
+inline void write(ir::Pointwise<ir::Relu> /*op*/, Step& step) {
+  step.give(cast(apply_op("Relu", widened(step[0])), step.node().dtype));
+}
 
 inline void write(ir::CheckedLabels /*op*/, Step& step) {
   const Term labels = reshape(step[0], step.shape());
@@ -53,7 +58,8 @@ inline void reduce(const char* op_type, Step& step) {
     if (step.node().dims[axis] != step.input_node(0).dims[axis]) axes.push_back(axis);
   }
   const Term x = widened(step[0]);
-  step.give(axes.empty() ? step[0] : cast(step.writer.add(op_type, x.dtype, {x, step.writer.integers(axes)}), step.node().dtype));
+  step.give(axes.empty() ? step[0]
+                         : cast(step.writer.add(op_type, x.dtype, {x, step.writer.integers(axes)}), step.node().dtype));
 }
 
 inline void write(ir::Sum /*op*/, Step& step) { reduce("ReduceSum", step); }
@@ -78,7 +84,8 @@ void write(ir::Search<IsRight> /*op*/, Step& step) {
   const Term sorted = writer.add("Unsqueeze", step[0].dtype, {step[0], writer.integers({-2})});
   const Term values = writer.add("Unsqueeze", step[1].dtype, {step[1], writer.integers({-1})});
   const Term precedes = cast(IsRight ? sorted <= values : sorted < values, DType::int64);
-  step.give(writer.add("ReduceSum", DType::int64, {precedes, writer.integers({step.node().dims.size})}, {{"keepdims", Index{0}}}));
+  step.give(writer.add("ReduceSum", DType::int64, {precedes, writer.integers({step.node().dims.size})},
+                       {{"keepdims", Index{0}}}));
 }
 
 /// An op that only checks passes its first input on, since ONNX cannot throw.
@@ -109,7 +116,8 @@ constexpr auto form_of(std::integer_sequence<int, I...> /*inputs*/) {
     return write_op<Op>;
   } else if constexpr (Op::form != ir::Form::pointwise || Gamma<Op>) {
     return nullptr;
-  } else if constexpr (requires(const Term* x) { Op::apply(Math{}, x[I]...); } || requires(const Term* x) { Op::refuses(x[I]...); }) {
+  } else if constexpr (
+      requires(const Term* x) { Op::apply(Math{}, x[I]...); } || requires(const Term* x) { Op::refuses(x[I]...); }) {
     return write_formula<Op, I...>;
   } else {
     return nullptr;
@@ -122,8 +130,10 @@ constexpr bool has_own_op(const ir::Node& node) {
   if (node.dtype != DType::float32) return is<MatMul>(&node);
   if (is<Resample<false>>(&node)) return attributes_of<Resample<false>>(node).method != Resampling::adaptive;
   const bool is_forward = is<Convolution<Side::y>>(&node);
-  if (!is_forward && !is<Convolution<Side::x>>(&node)) return is<MatMul>(&node) || is<MaxPool<PoolStep::maximum>>(&node);
-  return attributes_of<Convolution<Side::y>>(node).groups.is_static() && product(*node.inputs[is_forward ? 1 : 0]->dims, 2).is_static();
+  if (!is_forward && !is<Convolution<Side::x>>(&node))
+    return is<MatMul>(&node) || is<MaxPool<PoolStep::maximum>>(&node);
+  return attributes_of<Convolution<Side::y>>(node).groups.is_static() &&
+         product(*node.inputs[is_forward ? 1 : 0]->dims, 2).is_static();
 }
 
 template <class E, class G>
@@ -138,7 +148,8 @@ class Export {
   static constexpr auto positions = std::make_integer_sequence<int, graph.nodes.size>{};
 
   template <int At>
-  static constexpr auto form = form_of<ir::OpOf<graph.kinds[At]>>(std::make_integer_sequence<int, graph.nodes[At].inputs.size>{});
+  static constexpr auto form =
+      form_of<ir::OpOf<graph.kinds[At]>>(std::make_integer_sequence<int, graph.nodes[At].inputs.size>{});
 
   // Copies, so that the kinds and their rules stay out of the binary.
   static constexpr auto nodes = graph.nodes;
@@ -162,10 +173,12 @@ class Export {
     ir::Message message;
     for (int i = 0; i < graph.nodes.size; ++i) {
       const char* name = graph.kinds[i]->name;
-      if (is_missing[i] && graph.kinds[i]->form != ir::Form::projection && std::string_view(message.data()).find(name) == std::string_view::npos)
+      if (is_missing[i] && graph.kinds[i]->form != ir::Form::projection &&
+          std::string_view(message.data()).find(name) == std::string_view::npos)
         message.append(message.size() == 0 ? "save_onnx: ONNX has no form for " : ", ").append(name);
     }
-    if (message.size() == 0 && graph.has_updates) message.append("save_onnx: a layer changes its state, which ONNX cannot do");
+    if (message.size() == 0 && graph.has_updates)
+      message.append("save_onnx: a layer changes its state, which ONNX cannot do");
     return {graph.failed ? graph.message : message};
   }
 

@@ -20,7 +20,9 @@ inline void write(ir::Counter /*op*/, Step& step) {
 }
 
 inline void write(ir::Row /*op*/, Step& step) { step.give(gather(step[0], step[1], 0)); }
-inline void write(ir::Carry /*op*/, Step& step) { step.give(step.writer.input(step.node().dtype, step.dimensions(step.node().dims))); }
+inline void write(ir::Carry /*op*/, Step& step) {
+  step.give(step.writer.input(step.node().dtype, step.dimensions(step.node().dims)));
+}
 
 // The loop's end has given these their values.
 inline void write(ir::Final /*op*/, Step& /*step*/) {}
@@ -49,14 +51,17 @@ class LoopWriter {
     }
     if (decides_count) pass_on(0, writer_.input(DType::int64, {}) + 1, carries.emplace_back(counter_));
     const std::vector<int> stacks = nodes_in_role(LoopRole::stacked);
-    for (const int stack : stacks) writer_.output(value(nodes()[stack].inputs[0]), step_.dimensions(nodes()[nodes()[stack].inputs[0]].dims));
+    for (const int stack : stacks)
+      writer_.output(value(nodes()[stack].inputs[0]), step_.dimensions(nodes()[nodes()[stack].inputs[0]].dims));
 
-    const std::vector<std::string> results = body.close(decides_count ? writer_.nothing() : count, begins, firsts_, stacks.size());
+    const std::vector<std::string> results =
+        body.close(decides_count ? writer_.nothing() : count, begins, firsts_, stacks.size());
     step_.values[counter_] = count;
     std::size_t next = 0;
     for (const int carry : carries) step_.values[carry] = Term(results[next++], nodes()[carry].dtype, writer_);
     for (const int last : nodes_in_role(LoopRole::final)) step_.values[last] = value(nodes()[last].inputs[0]);
-    for (const int stack : stacks) step_.values[stack] = completed({results[next++], nodes()[stack].dtype, writer_}, nodes()[stack].dims);
+    for (const int stack : stacks)
+      step_.values[stack] = completed({results[next++], nodes()[stack].dtype, writer_}, nodes()[stack].dims);
   }
 
  private:
@@ -66,7 +71,8 @@ class LoopWriter {
   [[nodiscard]] std::vector<int> nodes_in_role(LoopRole role) const {
     std::vector<int> all;
     for (int i = counter_; i < nodes().size; ++i) {
-      if (nodes()[i].role == role && nodes()[i].inputs[1] == (role == LoopRole::carry ? counter_ : step_.position)) all.push_back(i);
+      if (nodes()[i].role == role && nodes()[i].inputs[1] == (role == LoopRole::carry ? counter_ : step_.position))
+        all.push_back(i);
     }
     return all;
   }

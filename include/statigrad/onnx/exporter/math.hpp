@@ -22,7 +22,9 @@ inline Term apply_op(const char* op_type, const Term& x, const Attributes& attri
 inline Term apply_op(const char* op_type, const Term& a, const Term& b, const Attributes& attributes = {}) {
   const Term& typed = a.is_literal() ? b : a;
   const DType dtype = widened(typed).dtype;
-  const auto alike = [&](const Term& x) { return x.is_literal() ? typed.writer->number(x.literal, dtype) : cast(x, dtype); };
+  const auto alike = [&](const Term& x) {
+    return x.is_literal() ? typed.writer->number(x.literal, dtype) : cast(x, dtype);
+  };
   return typed.writer->add(op_type, dtype, {alike(a), alike(b)}, attributes);
 }
 
@@ -64,7 +66,8 @@ struct Math {
 
   static Term select(const Term& condition, const Term& yes, const Term& no) {
     const DType dtype = widened(yes).dtype;
-    const Term chosen = yes.writer->add("Where", dtype, {cast(condition, DType::boolean), widened(yes), cast(no, dtype)});
+    const Term chosen =
+        yes.writer->add("Where", dtype, {cast(condition, DType::boolean), widened(yes), cast(no, dtype)});
     return yes.dtype == DType::boolean ? cast(chosen, yes.dtype) : chosen;
   }
 

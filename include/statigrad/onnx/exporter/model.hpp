@@ -33,7 +33,8 @@ class ModelWriter {
   static constexpr Index opset = 19;
   static constexpr Index ir_version = 9;
 
-  ModelWriter(const Program& program, const std::vector<Leaf>& leaves, const std::vector<std::string>& outputs) : step_(program) {
+  ModelWriter(const Program& program, const std::vector<Leaf>& leaves, const std::vector<std::string>& outputs)
+      : step_(program) {
     Writer& writer = step_.writer;
     names_.insert(outputs.begin(), outputs.end());
     std::set<int> used;
@@ -42,7 +43,8 @@ class ModelWriter {
     for (const ir::Symbol& symbol : program.symbols) used.insert(symbol.leaf);
     for (const bool are_inputs : {true, false}) {
       for (int i = 0; const Leaf& leaf : leaves) {
-        if (leaf.is_input == are_inputs && (are_inputs || used.contains(i))) step_.values[i] = value_of(leaf, program.nodes[i]);
+        if (leaf.is_input == are_inputs && (are_inputs || used.contains(i)))
+          step_.values[i] = value_of(leaf, program.nodes[i]);
         ++i;
       }
     }
@@ -96,13 +98,16 @@ class ModelWriter {
     fields.add_int64(model_proto::ir_version, ir_version);
     fields.add_string(model_proto::producer_name, "statigrad");
     fields.add_message(model_proto::opset_import, version);
-    protozero::add_varint_to_buffer(&model, protozero::tag_and_type(Field{model_proto::graph}, protozero::pbf_wire_type::length_delimited));
+    protozero::add_varint_to_buffer(
+        &model, protozero::tag_and_type(Field{model_proto::graph}, protozero::pbf_wire_type::length_delimited));
     protozero::add_varint_to_buffer(&model, graph_size);
     return model;
   }
 
-  static void refer(protozero::pbf_writer& tensor, const std::string& file, std::uint64_t offset, std::uint64_t length) {
-    for (const auto& [key, value] : {std::pair{"location", file}, {"offset", std::to_string(offset)}, {"length", std::to_string(length)}}) {
+  static void refer(protozero::pbf_writer& tensor, const std::string& file, std::uint64_t offset,
+                    std::uint64_t length) {
+    for (const auto& [key, value] :
+         {std::pair{"location", file}, {"offset", std::to_string(offset)}, {"length", std::to_string(length)}}) {
       protozero::pbf_writer entry(tensor, tensor_proto::external_data);
       entry.add_string(entry_proto::key, key);
       entry.add_string(entry_proto::value, value);

@@ -17,7 +17,11 @@ enum class LoopRole : std::uint8_t { none, carry, final, summed, stacked };
 constexpr LoopRole role_in_loop(const ir::Node* node) {
   using enum LoopRole;
   if (node->kind->form != ir::Form::loop) return none;
-  return ir::is<ir::Carry>(node) ? carry : ir::is<ir::Final>(node) ? final : ir::is<ir::Summed>(node) ? summed : ir::is<ir::Stacked>(node) ? stacked : none;
+  return ir::is<ir::Carry>(node)     ? carry
+         : ir::is<ir::Final>(node)   ? final
+         : ir::is<ir::Summed>(node)  ? summed
+         : ir::is<ir::Stacked>(node) ? stacked
+                                     : none;
 }
 
 struct NodeSpec {
@@ -85,7 +89,8 @@ constexpr FrozenGraph freeze_graph(List<ir::Request> (*trace_program)(ir::Graph&
     nodes.push(spec);
   }
   List<ScopeSpec> scopes;
-  for (const ir::Scope& scope : graph.scopes) scopes.push({scope.parent, scope.is_reversed, scope.may_stop_early || scope.guard != 0});
+  for (const ir::Scope& scope : graph.scopes)
+    scopes.push({scope.parent, scope.is_reversed, scope.may_stop_early || scope.guard != 0});
   List<ResultSpec> result_specs;
   for (int i = 0; i < results.size; ++i) result_specs.push({positions[results[i]->id], requests[i].result.leaf});
 

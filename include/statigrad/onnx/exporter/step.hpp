@@ -15,7 +15,7 @@ class Step {
   const Program& program;
   Writer writer;
   int position = 0;
-  std::map<int, Term> values;           ///< By node.
+  std::map<int, Term> values;     ///< By node.
   std::map<int, LoopBody> loops;  ///< By scope.
 
   explicit Step(const Program& whole) : program(whole) {}

@@ -97,7 +97,8 @@ inline void write(ir::Embed /*op*/, Step& step) {
   Terms shape;
   for (const Strides::Group& group : groups) shape.push_back(product_of(group.extents));
   Term x = transpose(step[0], order);
-  if (std::ranges::any_of(groups, [](const Strides::Group& group) { return group.steps.size() != 1; })) x = reshape(x, shape);
+  if (std::ranges::any_of(groups, [](const Strides::Group& group) { return group.steps.size() != 1; }))
+    x = reshape(x, shape);
   Terms widths(2 * whole.size(), 0);
   for (std::size_t axis = 0; axis < whole.size(); ++axis) {
     const Strides::Group& group = groups[axis];
@@ -138,9 +139,11 @@ void write(ir::Lookup<Name, Takes> /*op*/, Step& step) {
   const Terms picks = Takes ? step.shape() : step.input_shape(0);
   const Term index = reshape(step[1], is_per_element ? picks : Terms{picks[own]});
   if (Takes) {
-    step.give(step.writer.add(is_per_element ? "GatherElements" : "Gather", step[0].dtype, {step[0], index}, {{"axis", axis}}));
+    step.give(step.writer.add(is_per_element ? "GatherElements" : "Gather", step[0].dtype, {step[0], index},
+                              {{"axis", axis}}));
   } else {
-    step.give(is_per_element ? scatter_add(step[0], index, step.shape(), axis) : add_rows(step[0], picks, index, own, step.shape()[own]));
+    step.give(is_per_element ? scatter_add(step[0], index, step.shape(), axis)
+                             : add_rows(step[0], picks, index, own, step.shape()[own]));
   }
 }
 

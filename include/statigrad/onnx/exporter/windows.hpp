@@ -38,14 +38,18 @@ struct Window {
   [[nodiscard]] Attributes attributes(bool pads = true) const {
     Integers widths = before;
     widths.insert(widths.end(), after.begin(), after.end());
-    return {{"kernel_shape", kernel}, {"strides", strides}, {"dilations", dilations}, {"pads", pads ? widths : Integers(widths.size())}};
+    return {{"kernel_shape", kernel},
+            {"strides", strides},
+            {"dilations", dilations},
+            {"pads", pads ? widths : Integers(widths.size())}};
   }
 
   /// For each axis, how far so many positions of the kernel reach beyond the padded image.
   [[nodiscard]] Terms overhang(const Terms& image, const Terms& positions) const {
     Terms all;
     for (std::size_t i = 0; i < kernel.size(); ++i)
-      all.push_back((positions[2 + i] - 1) * strides[i] + ((kernel[i] - 1) * dilations[i] + 1 - before[i] - after[i]) - image[2 + i]);
+      all.push_back((positions[2 + i] - 1) * strides[i] + ((kernel[i] - 1) * dilations[i] + 1 - before[i] - after[i]) -
+                    image[2 + i]);
     return all;
   }
 
@@ -78,7 +82,10 @@ void write(ir::Convolution<S> /*op*/, Step& step) {
     const bool may_overshoot = !std::ranges::equal(window.dilations, window.strides, std::less_equal());
     const Term y = convolve("Conv", step[0], step[1]);
     const Terms origin(step.shape().size(), 0);
-    return step.give(may_overshoot ? step.writer.add("Slice", y.dtype, {y, vector_of(step.writer, origin), vector_of(step.writer, step.shape())}) : y);
+    return step.give(may_overshoot
+                         ? step.writer.add("Slice", y.dtype,
+                                           {y, vector_of(step.writer, origin), vector_of(step.writer, step.shape())})
+                         : y);
   }
   // An image may be larger than the least that has so many positions, so its end is made to fit afterwards.
   std::ranges::fill(window.after, 0);
@@ -121,7 +128,9 @@ inline Term nearest_pixels(Step& step) {
   const Terms in = step.input_shape(0);
   const Terms out = step.shape();
   Writer& writer = step.writer;
-  const auto real = [&](const Term& x) { return x.is_literal() ? writer.number(x.literal, DType::float32) : cast(x, DType::float32); };
+  const auto real = [&](const Term& x) {
+    return x.is_literal() ? writer.number(x.literal, DType::float32) : cast(x, DType::float32);
+  };
   Term x = step[0];
   for (std::size_t axis = 2; axis < in.size(); ++axis) {
     const Term source = Math::divide(real(in[axis]), real(out[axis])) * real(range(writer, out[axis]));
@@ -136,8 +145,10 @@ inline void write(ir::Resample<false> /*op*/, Step& step) {
   if (method == window || method == window_without_padding) return step.give(average_pool(step, method == window));
   if (method == nearest) return step.give(nearest_pixels(step));
   Writer& writer = step.writer;
-  const Attributes attributes{{"mode", "linear"}, {"coordinate_transformation_mode", method == linear ? "half_pixel" : "align_corners"}};
-  step.give(writer.add("Resize", step[0].dtype, {step[0], writer.nothing(), writer.nothing(), vector_of(writer, step.shape())}, attributes));
+  const Attributes attributes{{"mode", "linear"},
+                              {"coordinate_transformation_mode", method == linear ? "half_pixel" : "align_corners"}};
+  step.give(writer.add("Resize", step[0].dtype,
+                       {step[0], writer.nothing(), writer.nothing(), vector_of(writer, step.shape())}, attributes));
 }
 
 }  // namespace statigrad::detail::onnx::exporter

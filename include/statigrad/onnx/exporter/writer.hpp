@@ -39,8 +39,11 @@ using Terms = std::vector<Term>;
 struct Attribute {
   std::string message;
 
-  Attribute(const char* name, Index value) { begin(name, attribute_proto::of_int).add_int64(attribute_proto::i, value); }
-  Attribute(const char* name, const char* text) : Attribute(name, attribute_proto::of_string, attribute_proto::s, text) {}
+  Attribute(const char* name, Index value) {
+    begin(name, attribute_proto::of_int).add_int64(attribute_proto::i, value);
+  }
+  Attribute(const char* name, const char* text)
+      : Attribute(name, attribute_proto::of_string, attribute_proto::s, text) {}
   Attribute(const char* name, const Integers& values) {
     protozero::pbf_writer fields = begin(name, attribute_proto::of_ints);
     for (const Index value : values) fields.add_int64(attribute_proto::ints, value);
@@ -79,10 +82,12 @@ class Writer {
   std::size_t scope = 0;  ///< Where nodes go: the main graph, or a body that `open_body` has given.
 
   /// An equal node of the same scope is written once.
-  std::vector<std::string> add_node(const char* op_type, const Terms& inputs, const Attributes& attributes, std::size_t results) {
+  std::vector<std::string> add_node(const char* op_type, const Terms& inputs, const Attributes& attributes,
+                                    std::size_t results) {
     std::string node;
     protozero::pbf_writer fields(node);
-    for (const Term& input : inputs) fields.add_string(node_proto::input, input.is_literal() ? number(input.literal).name : input.name);
+    for (const Term& input : inputs)
+      fields.add_string(node_proto::input, input.is_literal() ? number(input.literal).name : input.name);
     fields.add_string(node_proto::op_type, op_type);
     for (const Attribute& attribute : attributes) fields.add_message(node_proto::attribute, attribute.message);
     std::vector<std::string>& names = bodies_[scope].known[node];
@@ -164,7 +169,9 @@ class Writer {
     protozero::pbf_writer fields(tensor);
     describe_tensor(fields, dtype, extents);
     if (bytes > 0) fields.add_bytes(tensor_proto::raw_data, static_cast<const char*>(elements), bytes);
-    return in_main_graph([&] { return add("Constant", dtype, {}, {{"value", attribute_proto::of_tensor, attribute_proto::t, tensor}}); });
+    return in_main_graph([&] {
+      return add("Constant", dtype, {}, {{"value", attribute_proto::of_tensor, attribute_proto::t, tensor}});
+    });
   }
 
   void declare(Field role, const Term& term, const Dimensions& shape) {
@@ -195,7 +202,8 @@ class LoopBody {
   Term iteration, condition;
 
   /// The writer's scope becomes the body.
-  explicit LoopBody(Writer& writer) : scope(writer.open_body()), writer_(writer), outer_(std::exchange(writer.scope, scope)) {
+  explicit LoopBody(Writer& writer)
+      : scope(writer.open_body()), writer_(writer), outer_(std::exchange(writer.scope, scope)) {
     iteration = writer.input(DType::int64, {});
     condition = writer.input(DType::boolean, {});
   }

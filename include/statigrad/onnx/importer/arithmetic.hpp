@@ -158,7 +158,8 @@ inline Value operator/(Value a, Value b) {
     if (is_floating(dtype) && x[1].whole.is_static()) return Number{x[0].whole, x[0].factor / x[1].factor};
     if (is_floating(dtype) || x[1].whole == 0) return {};
     const auto sign = [](const Size& size) { return Size(-1).is_at_least(size) ? -1 : 1; };
-    return Number{x[0].whole * sign(x[0].whole) / (x[1].whole * sign(x[1].whole)) * sign(x[0].whole) * sign(x[1].whole)};
+    return Number{x[0].whole * sign(x[0].whole) / (x[1].whole * sign(x[1].whole)) * sign(x[0].whole) *
+                  sign(x[1].whole)};
   };
   if (is_floating(a.dtype())) return infix("quotient", "/", Precedence::product, a, b, fold);
   if (const auto value = folded(fold, {a, b}, a.dtype(), broadcast_shape({a, b}))) return *value;
@@ -209,11 +210,13 @@ inline Value logical(const char* op, const char* symbol, Value a, Value b, Fold 
 
 inline Value operator&(Value a, Value b) {
   if (uniform_of(a) == 1 && a.rank() == 0 && b.dtype() == DType::boolean) return b;
-  return logical("both", "&", a, b, [](const Numbers& x, DType) { return std::optional(Number{x[0].whole * x[1].whole}); });
+  return logical("both", "&", a, b,
+                 [](const Numbers& x, DType) { return std::optional(Number{x[0].whole * x[1].whole}); });
 }
 
 inline Value operator|(Value a, Value b) {
-  return logical("either", "|", a, b, [](const Numbers& x, DType) { return std::optional(Number{x[0].whole + x[1].whole}); });
+  return logical("either", "|", a, b,
+                 [](const Numbers& x, DType) { return std::optional(Number{x[0].whole + x[1].whole}); });
 }
 
 inline Value operator~(Value x) {

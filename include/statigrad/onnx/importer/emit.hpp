@@ -102,8 +102,8 @@ inline Value spelled_number(Program& program, DType dtype, const Number& element
   const Value size = SizeWriter(program).write(element.whole);
   if (dtype == DType::int64) return size;
   const std::string code = cast + "($0)" + (element.factor == 1 ? "" : " * " + real_literal(element.factor, dtype));
-  return program.add({.op = "size", .text = code, .inputs = {size}, .precedence = Precedence::product, .operands = {size}},
-                     dtype, {});
+  return program.add(
+      {.op = "size", .text = code, .inputs = {size}, .precedence = Precedence::product, .operands = {size}}, dtype, {});
 }
 
 /// The value itself, unless it is known and has no statement yet.

@@ -67,7 +67,10 @@ class ForwardWriter {
         code += wrapped(text(indent, "const auto ", bind(statement->result, wish), " = ", own.text, ";\n"), indent);
       }
     }
-    return code + wrapped(text(indent, "return ", fill({.op = "", .text = body.result, .inputs = {}, .operands = body.results}, indent), ";\n"), indent);
+    return code +
+           wrapped(text(indent, "return ",
+                        fill({.op = "", .text = body.result, .inputs = {}, .operands = body.results}, indent), ";\n"),
+                   indent);
   }
 
   /// Breaks a long line after commas.
@@ -111,7 +114,8 @@ class ForwardWriter {
       }
       std::size_t digits = 0;
       const Index number = std::stol(code.substr(at, 8), &digits);
-      filled += mark == '$' ? operand(statement, number, filled.ends_with('(')) : lambda(statement.bodies.at(static_cast<std::size_t>(number)), indent);
+      filled += mark == '$' ? operand(statement, number, filled.ends_with('('))
+                            : lambda(statement.bodies.at(static_cast<std::size_t>(number)), indent);
       at += digits;
     }
     return filled;

@@ -14,13 +14,15 @@ namespace statigrad::detail::onnx::importer {
 /// Writes a program as a header: one struct for each kind of module that has weights, and one for the whole.
 class HeaderWriter {
  public:
-  HeaderWriter(Program& program, std::string name) : program_(program), name_(std::move(name)), readers_(live_part(program)) {
+  HeaderWriter(Program& program, std::string name)
+      : program_(program), name_(std::move(name)), readers_(live_part(program)) {
     name_layers_by_weights(program.forward.statements);
     // A member must not hide a type.
     types_.claim(name_);
     for (const Statement* statement : program.forward.statements) {
       for (const std::string& part : statement->scope) reserve(part);
-      for_each_read(*statement, [&](Value value) { reserve(value->parameter ? value->parameter->name : Name(value->name)); });
+      for_each_read(*statement,
+                    [&](Value value) { reserve(value->parameter ? value->parameter->name : Name(value->name)); });
       needs_linalg_ = needs_linalg_ || reaches(*statement, "determinant");
     }
     program.forward.statements = nest(program.forward.statements, {});
@@ -42,13 +44,16 @@ class HeaderWriter {
     const ForwardWriter forward(body, members, identifiers, true);
     std::vector<std::string> arguments;
     for (const Value input : body.arguments) arguments.push_back(forward.name_of(input));
-    const std::string check = inputs.empty() ? "" : text("    sg::onnx::check_inputs<", listed(types), ">(", listed(arguments), ");\n");
+    const std::string check =
+        inputs.empty() ? "" : text("    sg::onnx::check_inputs<", listed(types), ">(", listed(arguments), ");\n");
 
-    return text("// Imported from ONNX by statigrad. `sg::load_model<", name_, ">(path)` reads its weights from that file.\n",
-                "#pragma once\n\n", needs_linalg_ ? "#include <statigrad/linalg.hpp>\n" : "", "#include <statigrad/onnx/imported.hpp>\n\n",
-                "namespace ", name_, "_layers {\n\nnamespace sg = statigrad;\n\n", structs_, "struct ", name_, " {\n", inputs,
-                inputs.empty() ? "" : "\n", declare(name_, members), constructor(members.bindings), function(forward, check), "\n",
-                origin(members.bindings, survey), "};\n\n}  // namespace ", name_, "_layers\n\nusing ", name_, "_layers::", name_, ";\n");
+    return text("// Imported from ONNX by statigrad. `sg::load_model<", name_,
+                ">(path)` reads its weights from that file.\n", "#pragma once\n\n",
+                needs_linalg_ ? "#include <statigrad/linalg.hpp>\n" : "", "#include <statigrad/onnx/imported.hpp>\n\n",
+                "namespace ", name_, "_layers {\n\nnamespace sg = statigrad;\n\n", structs_, "struct ", name_, " {\n",
+                inputs, inputs.empty() ? "" : "\n", declare(name_, members), constructor(members.bindings),
+                function(forward, check), "\n", origin(members.bindings, survey), "};\n\n}  // namespace ", name_,
+                "_layers\n\nusing ", name_, "_layers::", name_, ";\n");
   }
 
  private:
@@ -71,11 +76,14 @@ class HeaderWriter {
     }
   }
 
-  static std::string result_of(const Body& body) { return body.results.count() == 1 ? "$0" : tuple_of(body.results.count()); }
+  static std::string result_of(const Body& body) {
+    return body.results.count() == 1 ? "$0" : tuple_of(body.results.count());
+  }
 
   static std::string tensor_type(Value input) {
     std::string arguments = type_name(input.dtype());
-    for (const Size& extent : input.shape()) arguments += extent.is_static() ? text(", ", extent.value()) : text(", sg::dim<\"", extent.key(), "\">");
+    for (const Size& extent : input.shape())
+      arguments += extent.is_static() ? text(", ", extent.value()) : text(", sg::dim<\"", extent.key(), "\">");
     return text("sg::Tensor<", arguments, ">");
   }
 
@@ -93,7 +101,8 @@ class HeaderWriter {
     Statements own;
     for (auto first = statements.begin(); first != statements.end();) {
       const Scope inner = (*first)->scope.part(0, depth + 1);
-      const auto last = std::find_if(first + 1, statements.end(), [&](const Statement* each) { return each->scope.part(0, depth + 1) != inner; });
+      const auto last = std::find_if(first + 1, statements.end(),
+                                     [&](const Statement* each) { return each->scope.part(0, depth + 1) != inner; });
       Statements run(std::exchange(first, last), last);
       if (inner.count() > depth) {
         for (Statement* shared : take_shared(run, readers_)) own.push_back(shared);
@@ -114,12 +123,19 @@ class HeaderWriter {
     }
     Body body = body_of(nest(run, scope), readers_);
     body.result = result_of(body);
-    Statement call{.op = scope[-1].substr(0, scope[-1].find('.')), .text = text("@(", holes(body.arguments.count()), ")"), .inputs = body.arguments, .operands = body.arguments};
+    Statement call{.op = scope[-1].substr(0, scope[-1].find('.')),
+                   .text = text("@(", holes(body.arguments.count()), ")"),
+                   .inputs = body.arguments,
+                   .operands = body.arguments};
     call.layer = define(body, scope);
     call.result = body.results.count() == 1 ? body.results[0] : program_.value(DType::boolean, {});
     Statements calls{&program_.keep(call)};
     for (Index i = 0; body.results.count() > 1 && i < body.results.count(); ++i)
-      calls.push_back(&program_.keep({.op = "part", .text = text("std::get<", i, ">($0)"), .inputs = {}, .operands = {call.result}, .result = body.results[i]}));
+      calls.push_back(&program_.keep({.op = "part",
+                                      .text = text("std::get<", i, ">($0)"),
+                                      .inputs = {},
+                                      .operands = {call.result},
+                                      .result = body.results[i]}));
     for (const Statement* statement : body.statements) readers_.remove(*statement);
     for (const Statement* statement : calls) readers_.add(*statement);
     return calls;
@@ -129,10 +145,12 @@ class HeaderWriter {
   Layer define(const Body& body, const Scope& scope) {
     Identifiers identifiers;
     const Members members(body, scope, identifiers);
-    std::string& type = known_structs_[members.declarations + function(ForwardWriter(body, members, identifiers, false))];
+    std::string& type =
+        known_structs_[members.declarations + function(ForwardWriter(body, members, identifiers, false))];
     if (type.empty()) {
       type = type_names_.emplace_back(types_.claim(type_identifier(scope[-1].substr(0, scope[-1].find('.')), "Block")));
-      structs_ += text("struct ", type, " {\n", declare(type, members), function(ForwardWriter(body, members, identifiers, true)), "};\n\n");
+      structs_ += text("struct ", type, " {\n", declare(type, members),
+                       function(ForwardWriter(body, members, identifiers, true)), "};\n\n");
     }
     return {type, members.bindings, scope[-1]};
   }
@@ -140,7 +158,9 @@ class HeaderWriter {
   /// "layer[0].weight" for "layer.0.weight".
   static std::string access_of(const std::string& path) {
     std::string access;
-    for (const Name part : split_at(path, '.')) access += is_number(part) ? text("[", std::string(part), "]") : text(access.empty() ? "" : ".", std::string(part));
+    for (const Name part : split_at(path, '.'))
+      access +=
+          is_number(part) ? text("[", std::string(part), "]") : text(access.empty() ? "" : ".", std::string(part));
     return access;
   }
 
@@ -153,7 +173,9 @@ class HeaderWriter {
       const auto [known, is_new] = first.try_emplace({value->parameter->name, layout}, path);
       if (!is_new) ties += text("      sg::tie_weights(", access_of(path), ", ", access_of(known->second), ");\n");
     }
-    return ties.empty() ? "" : text("  constexpr ", name_, "() {\n    if (!std::is_constant_evaluated()) {\n", ties, "    }\n  }\n\n");
+    return ties.empty() ? ""
+                        : text("  constexpr ", name_, "() {\n    if (!std::is_constant_evaluated()) {\n", ties,
+                               "    }\n  }\n\n");
   }
 
   [[nodiscard]] std::string origin(const std::vector<Binding>& bindings, const Survey& survey) const {
@@ -161,13 +183,17 @@ class HeaderWriter {
     std::string sources;
     for (const auto& [path, value, layout] : bindings) {
       loaded.entries.push({value->parameter->source, 0});
-      const char* how = layout == Layout::same ? "" : layout == Layout::transposed ? "sg::onnx::Layout::transposed" : "sg::onnx::Layout::flattened";
+      const char* how = layout == Layout::same         ? ""
+                        : layout == Layout::transposed ? "sg::onnx::Layout::transposed"
+                                                       : "sg::onnx::Layout::flattened";
       sources += text("      {", listed({string_literal(path), string_literal(value->parameter->source), how}), "},\n");
     }
     loaded.sort();
     const std::string fingerprint = std::to_string(survey.fingerprint(loaded, program_.files));
-    return text(sources.empty() ? "" : text("  static constexpr sg::onnx::Source onnx_sources[] = {\n", sources, "  };\n"),
-                "  static constexpr sg::onnx::Origin onnx_origin{", fingerprint, sources.empty() ? "U" : "U, onnx_sources", "};\n");
+    return text(
+        sources.empty() ? "" : text("  static constexpr sg::onnx::Source onnx_sources[] = {\n", sources, "  };\n"),
+        "  static constexpr sg::onnx::Origin onnx_origin{", fingerprint, sources.empty() ? "U" : "U, onnx_sources",
+        "};\n");
   }
 
   Program& program_;

@@ -29,7 +29,8 @@ inline Number held_as(DType dtype, const Number& number) {
   if (dtype == DType::boolean) return {Index{number.real() != 0}};
   if (number.factor != 1 && !(std::abs(number.real()) < 0x1p63)) fail("a constant does not fit its integer type");
   const Index whole = number.factor == 1 ? number.whole.value() : static_cast<Index>(number.real());
-  return {visit_dtype(dtype, [=]<class T>(std::type_identity<T>) { return static_cast<Index>(+static_cast<T>(whole)); })};
+  return {
+      visit_dtype(dtype, [=]<class T>(std::type_identity<T>) { return static_cast<Index>(+static_cast<T>(whole)); })};
 }
 
 inline Value known(Program& program, DType dtype, const Sizes& shape, Numbers elements) {
@@ -37,7 +38,8 @@ inline Value known(Program& program, DType dtype, const Sizes& shape, Numbers el
   for (Number& element : elements) element = held_as(dtype, element);
   if (elements.empty()) elements.push_back({0});
   if (std::ranges::count(elements, elements[0]) == elements.count()) elements.resize(1);
-  value->is_natural = std::ranges::all_of(elements, [](const Number& x) { return x.factor >= 0 && x.whole.is_at_least(0); });
+  value->is_natural =
+      std::ranges::all_of(elements, [](const Number& x) { return x.factor >= 0 && x.whole.is_at_least(0); });
   value->known = elements;
   return value;
 }

@@ -27,7 +27,8 @@ inline bool is_about(Value value, double wanted) {
 inline Value beside_number(Value value, const char* op, double wanted) {
   const Statement* maker = made_by(value, op);
   if (maker == nullptr) return {};
-  return either_way(maker->inputs[0], maker->inputs[1], [&](Value x, Value y) { return is_about(y, wanted) ? x : Value(); });
+  return either_way(maker->inputs[0], maker->inputs[1],
+                    [&](Value x, Value y) { return is_about(y, wanted) ? x : Value(); });
 }
 
 /// A value as a constant times another of its shape.
@@ -69,7 +70,8 @@ inline Value as_linear(Value x, Value matrix) {
 inline Value as_attention(Value weights, Value value) {
   if (const Statement* guard = made_by(weights, "chosen")) {
     const Statement* test = made_by(guard->inputs[0], "is_nan");
-    if (test != nullptr && test->inputs[0] == guard->inputs[2] && uniform_of(guard->inputs[1]) == 0) weights = guard->inputs[2];
+    if (test != nullptr && test->inputs[0] == guard->inputs[2] && uniform_of(guard->inputs[1]) == 0)
+      weights = guard->inputs[2];
   }
   const Statement* softmax = made_by(weights, "softmax");
   if (softmax == nullptr || softmax->axes[0] != weights.rank() - 1 || weights.rank() < 2 || value.rank() < 2) return {};
@@ -81,10 +83,12 @@ inline Value as_attention(Value weights, Value value) {
     const Scaled key(product->inputs[1]);
     const double scale = outer.factor * query.factor * key.factor;
     if (query.rest.rank() < 2 || key.rest.rank() < 2 || !std::isfinite(static_cast<float>(scale))) return {};
-    const Sizes batch = broadcast_shape(value.program(), weights.shape().part(0, weights.rank() - 2), value.shape().part(0, value.rank() - 2));
+    const Sizes batch = broadcast_shape(value.program(), weights.shape().part(0, weights.rank() - 2),
+                                        value.shape().part(0, value.rank() - 2));
     const Values inputs = Values{query.rest, transpose(key.rest), value} + (mask ? Values{mask} : Values{});
     const std::string given = options({".scale = " + digits_of(scale, value.dtype())});
-    return regarded_as("attention", inputs, call("scaled_dot_product_attention", given, inputs, batch + Sizes{weights[-2], value[-1]}));
+    return regarded_as("attention", inputs,
+                       call("scaled_dot_product_attention", given, inputs, batch + Sizes{weights[-2], value[-1]}));
   };
   const Statement* masked = made_by(softmax->inputs[0], "sum");
   return masked != nullptr ? either_way(masked->inputs[0], masked->inputs[1], attend) : attend(softmax->inputs[0], {});
@@ -111,7 +115,8 @@ inline std::string epsilon_option(double epsilon, DType dtype) {
 inline Value norm_layer(Value x, bool is_centred, double epsilon, Value weight, Value bias = {}) {
   const std::string given = options({epsilon_option(epsilon, x.dtype()), is_centred && !bias ? ".bias = false" : ""});
   const std::string extents = listed_integers(values_of(weight.shape()));
-  const std::string arguments = listed({weight.rank() > 1 ? '{' + extents + '}' : extents, options_and_type(given, x.dtype())});
+  const std::string arguments =
+      listed({weight.rank() > 1 ? '{' + extents + '}' : extents, options_and_type(given, x.dtype())});
   Layer layer{text(is_centred ? "sg::LayerNorm<" : "sg::RMSNorm<", arguments, ">"), {{"weight", weight}}};
   if (bias) layer.bindings.push_back({"bias", bias});
   const Value y = call_layer(is_centred && !bias ? "unbiased_norm" : "norm", layer, x, x.dtype(), x.shape());
@@ -122,8 +127,11 @@ inline Value norm_layer(Value x, bool is_centred, double epsilon, Value weight, 
 /// GroupNorm. Without weights it is no member.
 inline Value group_norm(Value x, Index groups, double epsilon, Value weight = {}, Value bias = {}) {
   const std::string given = options({epsilon_option(epsilon, x.dtype()), weight ? "" : ".affine = false"});
-  const std::string type = text("sg::GroupNorm<", listed({text(groups), text(x[1].value()), options_and_type(given, x.dtype())}), ">");
-  if (!weight) return emit({.op = "standardized", .text = type + "{}($0)", .inputs = {x}, .axes = {groups}, .epsilon = epsilon}, x.dtype(), x.shape());
+  const std::string type =
+      text("sg::GroupNorm<", listed({text(groups), text(x[1].value()), options_and_type(given, x.dtype())}), ">");
+  if (!weight)
+    return emit({.op = "standardized", .text = type + "{}($0)", .inputs = {x}, .axes = {groups}, .epsilon = epsilon},
+                x.dtype(), x.shape());
   const Layout layout = weight.rank() > 1 ? Layout::flattened : Layout::same;
   return call_layer("norm", {type, {{"weight", weight, layout}, {"bias", bias, layout}}}, x, x.dtype(), x.shape());
 }
@@ -147,7 +155,8 @@ inline Value as_norm(Value y, Value weight) {
     const Value square = total != nullptr && uniform_of(total->inputs[1]) >= 0 ? mean_of(total->inputs[0]) : Value();
     if (!square || square->statement == nullptr || x.shape() != y.shape()) return {};
     const Values& factors = square->statement->inputs;
-    const bool is_square = made_by(square, "pow") != nullptr ? is_about(factors[1], 2) : made_by(square, "product") != nullptr && factors[1] == x;
+    const bool is_square = made_by(square, "pow") != nullptr ? is_about(factors[1], 2)
+                                                             : made_by(square, "product") != nullptr && factors[1] == x;
     if (!is_square || factors[0] != x) return {};
     const Statement* centring = made_by(x, "difference");
     const bool is_centred = centring != nullptr && mean_of(centring->inputs[1]) == centring->inputs[0];
@@ -165,12 +174,14 @@ inline Value as_norm(Value y, Value weight) {
 inline Value as_group_norm(Value scaled, Value bias) {
   if (made_by(scaled, "product") == nullptr || !is_weight(bias) || scaled.rank() < 2) return {};
   return either_way(scaled->statement->inputs[0], scaled->statement->inputs[1], [&](Value y, Value weight) -> Value {
-    const Statement* norm = made_by(y, "reshaped") != nullptr ? made_by(y->statement->inputs[0], "standardized") : nullptr;
+    const Statement* norm =
+        made_by(y, "reshaped") != nullptr ? made_by(y->statement->inputs[0], "standardized") : nullptr;
     const Statement* grouping = norm != nullptr ? made_by(norm->inputs[0], "reshaped") : nullptr;
     if (grouping == nullptr || !is_weight(weight) || y.shape() != scaled.shape()) return {};
     const Value x = grouping->inputs[0];
     const Sizes channels = Sizes{y[1]} + Sizes::filled(y.rank() - 2, 1);
-    if (x.shape() != y.shape() || weight.shape() != channels || bias.shape() != channels || y.rank() == max_rank) return {};
+    if (x.shape() != y.shape() || weight.shape() != channels || bias.shape() != channels || y.rank() == max_rank)
+      return {};
     const Index groups = norm->axes[0];
     if (norm->inputs[0][0] != x[0] || norm->inputs[0][1] != groups || x[1].value() % groups != 0) return {};
     return group_norm(x, groups, norm->epsilon, weight, bias);
@@ -185,8 +196,10 @@ inline Value as_gelu(Value a, Value b) {
     const Value error = beside_number(factor, "sum", 1);
     if (!error || made_by(error, "erf") == nullptr) continue;
     const Scaled x(error->statement->inputs[0]);
-    const bool has_half = std::ranges::any_of(factors, [](Value each) { return is_about(each, 0.5) && each.rank() == 0; });
-    if (has_half && factors.contains(x.rest) && is_about(number(b, x.factor), 1 / std::numbers::sqrt2) && factor.shape() == x.rest.shape())
+    const bool has_half =
+        std::ranges::any_of(factors, [](Value each) { return is_about(each, 0.5) && each.rank() == 0; });
+    if (has_half && factors.contains(x.rest) && is_about(number(b, x.factor), 1 / std::numbers::sqrt2) &&
+        factor.shape() == x.rest.shape())
       return function("gelu", {x.rest});
   }
   return {};

@@ -27,8 +27,12 @@ class Members {
   }
 
   /// The C++ for a statement's layer, or for a tensor of the file.
-  [[nodiscard]] const std::string& access(const Statement& statement) const { return members_[of_statement_.at(&statement)].access; }
-  [[nodiscard]] const std::string& access(Value parameter) const { return members_[of_parameter_.at(parameter)].access; }
+  [[nodiscard]] const std::string& access(const Statement& statement) const {
+    return members_[of_statement_.at(&statement)].access;
+  }
+  [[nodiscard]] const std::string& access(Value parameter) const {
+    return members_[of_parameter_.at(parameter)].access;
+  }
 
  private:
   struct Member {
@@ -42,7 +46,8 @@ class Members {
     Scope parts = scope_from(name);
     const bool is_inside = parts.count() > scope_.count() && parts.part(0, scope_.count()) == scope_;
     std::string own;
-    for (const std::string& part : parts.part(is_inside ? scope_.count() : parts.count() - 1)) own += (own.empty() ? "" : ".") + part;
+    for (const std::string& part : parts.part(is_inside ? scope_.count() : parts.count() - 1))
+      own += (own.empty() ? "" : ".") + part;
     return own;
   }
 
@@ -69,8 +74,11 @@ class Members {
     if (!value->parameter || of_parameter_.contains(value)) return;
     const Parameter& parameter = *value->parameter;
     const std::string arguments = listed({type_name(value.dtype()), listed_integers(values_of(value.shape()))});
-    const std::string name = !is_made_up(parameter.name) ? own_name(parameter.name) : parameter.is_trained ? "weight" : "table";
-    of_parameter_[value] = add({text(parameter.is_trained ? "sg::Weight<" : "sg::Tensor<", arguments, ">"), {{"", value}}, name});
+    const std::string name = !is_made_up(parameter.name) ? own_name(parameter.name)
+                             : parameter.is_trained      ? "weight"
+                                                         : "table";
+    of_parameter_[value] =
+        add({text(parameter.is_trained ? "sg::Weight<" : "sg::Tensor<", arguments, ">"), {{"", value}}, name});
   }
 
   void collect(const Body& body) {
@@ -92,14 +100,17 @@ class Members {
     const std::string stem = wish.substr(0, wish.rfind('.') + 1);
     Several<Member*> alike;
     for (Member& other : members_) {
-      if (!stem.empty() && other.layer.name.starts_with(stem) && is_number(other.layer.name.substr(stem.size()))) alike.push_back(&other);
+      if (!stem.empty() && other.layer.name.starts_with(stem) && is_number(other.layer.name.substr(stem.size())))
+        alike.push_back(&other);
     }
     bool is_array = alike.count() > 1 && alike[0] == &first;
     for (Index i = 0; i < alike.count(); ++i)
       is_array = is_array && alike[i]->layer.type == first.layer.type && alike[i]->layer.name == text(stem, i);
 
     const std::string& name = names.emplace_back(identifiers.claim(identifier(is_array ? stem : wish, "layer")));
-    declarations += text("  ", is_array ? text("std::array<", first.layer.type, ", ", alike.count(), ">") : first.layer.type, " ", name, ";\n");
+    declarations +=
+        text("  ", is_array ? text("std::array<", first.layer.type, ", ", alike.count(), ">") : first.layer.type, " ",
+             name, ";\n");
     first.access = first.path = name;
     for (Index i = 0; is_array && i < alike.count(); ++i) {
       alike[i]->access = text(name, "[", i, "]");

@@ -54,7 +54,8 @@ class Readers {
 
   /// Whether a statement among these, or with `false` one that is not, reads the value.
   bool has(Value value, const std::set<const Statement*>& group, bool is_within) {
-    return std::ranges::any_of(readers_[value], [&](const Statement* reader) { return group.contains(reader) == is_within; });
+    return std::ranges::any_of(readers_[value],
+                               [&](const Statement* reader) { return group.contains(reader) == is_within; });
   }
 
  private:
@@ -69,18 +70,22 @@ inline Statements take_shared(Statements& run, Readers& readers) {
   std::set<const Statement*> free;
   for (const Statement* statement : run) {
     bool is_free = !needs_member(*statement);
-    for_each_read(*statement, [&](Value value) { is_free = is_free && (!makers.contains(value) || free.contains(makers[value])); });
+    for_each_read(*statement,
+                  [&](Value value) { is_free = is_free && (!makers.contains(value) || free.contains(makers[value])); });
     makers[statement->result] = statement;
     if (is_free) free.insert(statement);
   }
   std::set<Value> shared;
   for (auto next = run.rbegin(); next != run.rend(); ++next) {
     const Value result = (*next)->result;
-    if (free.contains(*next) && readers.has(result, within, true) && readers.has(result, within, false)) shared.insert(result);
+    if (free.contains(*next) && readers.has(result, within, true) && readers.has(result, within, false))
+      shared.insert(result);
     if (shared.contains(result)) for_each_read(**next, [&](Value value) { shared.insert(value); });
   }
   Statements taken;
-  std::erase_if(run, [&](Statement* statement) { return shared.contains(statement->result) && taken.emplace_back(statement) != nullptr; });
+  std::erase_if(run, [&](Statement* statement) {
+    return shared.contains(statement->result) && taken.emplace_back(statement) != nullptr;
+  });
   return taken;
 }
 
@@ -112,7 +117,8 @@ inline void name_layers_by_weights(const Statements& statements) {
     if (!statement->layer || statement->scope.empty()) continue;
     const Scope own = scope_from(statement->layer->bindings[0].parameter->parameter->name);
     const Index depth = statement->scope.count();
-    if (own.count() == depth + 1 && own[-1] == "weight" && own.part(0, depth - 1) == statement->scope.part(0, depth - 1))
+    if (own.count() == depth + 1 && own[-1] == "weight" &&
+        own.part(0, depth - 1) == statement->scope.part(0, depth - 1))
       statement->scope = own.part(0, depth);
   }
 }

@@ -28,7 +28,9 @@ class Operation {
     return inputs[i];
   }
   [[nodiscard]] Value optional(Index i) const { return i < inputs.count() ? inputs[i] : Value(); }
-  [[nodiscard]] bool wants(Index output) const { return output < node.outputs.count() && !node.outputs[output].empty(); }
+  [[nodiscard]] bool wants(Index output) const {
+    return output < node.outputs.count() && !node.outputs[output].empty();
+  }
 
   const Attribute* find(Name name) {
     asked_.insert(name);
@@ -45,9 +47,13 @@ class Operation {
   Index integer(Name name) { return (attribute(name).integers + Integers{0})[0]; }
   Index integer(Name name, Index fallback) { return find(name) != nullptr ? integer(name) : fallback; }
   bool flag(Name name, bool fallback = false) { return integer(name, Index{fallback}) != 0; }
-  double real(Name name, float fallback) { return find(name) != nullptr ? (find(name)->reals + Several<double>{0})[0] : fallback; }
+  double real(Name name, float fallback) {
+    return find(name) != nullptr ? (find(name)->reals + Several<double>{0})[0] : fallback;
+  }
   Name word(Name name, Name fallback) { return find(name) != nullptr ? find(name)->texts[0] : fallback; }
-  Integers integers(Name name, const Integers& fallback = {}) { return find(name) != nullptr ? find(name)->integers : fallback; }
+  Integers integers(Name name, const Integers& fallback = {}) {
+    return find(name) != nullptr ? find(name)->integers : fallback;
+  }
 
   const Graph& graph(Name name) {
     if (attribute(name).graph == nullptr) fail("its attribute ", std::string(name), " is no graph");

@@ -88,7 +88,7 @@ struct ValueData {
   std::optional<Parameter> parameter{};
   std::optional<Values> sequence{};  ///< If it is no tensor, but a sequence of them.
   Statement* statement = nullptr;
-  std::string name{};  ///< Of an argument.
+  std::string name{};       ///< Of an argument.
   bool is_natural = false;  ///< Whether no element can be negative.
 };
 

@@ -34,9 +34,13 @@ struct Several : std::vector<T> {
     return changed;
   }
 
-  [[nodiscard]] bool contains(const T& item) const { return std::find(this->begin(), this->end(), item) != this->end(); }
+  [[nodiscard]] bool contains(const T& item) const {
+    return std::find(this->begin(), this->end(), item) != this->end();
+  }
 
-  static Several filled(Index count, const T& item) { return Several(static_cast<std::size_t>(std::max<Index>(count, 0)), item); }
+  static Several filled(Index count, const T& item) {
+    return Several(static_cast<std::size_t>(std::max<Index>(count, 0)), item);
+  }
 
   friend Several operator+(Several front, const Several& back) {
     front.insert(front.end(), back.begin(), back.end());

@@ -46,7 +46,8 @@ inline std::string type_name(DType dtype) {
 inline std::string digits_of(double number, DType dtype) {
   char letters[32]{};
   char* const end = letters + sizeof letters - 1;
-  dtype == DType::float32 ? std::to_chars(letters, end, static_cast<float>(number)) : std::to_chars(letters, end, number);
+  dtype == DType::float32 ? std::to_chars(letters, end, static_cast<float>(number))
+                          : std::to_chars(letters, end, number);
   return text(letters, std::string_view(letters).find_first_of(".e") == std::string_view::npos ? ".0" : "");
 }
 
@@ -92,8 +93,8 @@ inline bool is_reserved(std::string_view word) {
       " forward item handle handles parts node onnx_origin onnx_sources sg std"
       " alloca assert assert_perror errno i386 issubnormal linux major makedev math_errhandling minor offsetof"
       " sched_priority setjmp sigmask stderr stdin stdout strdupa strndupa unix va_arg va_copy va_end va_start ";
-  for (const char* family : {"statigrad", "Statigrad", "eigen_", "protozero_", "pthread_", "st_", "sa_", "si_", "sigev_",
-                             "htobe", "htole", "L_", "P_", "M_"}) {
+  for (const char* family : {"statigrad", "Statigrad", "eigen_", "protozero_", "pthread_", "st_", "sa_", "si_",
+                             "sigev_", "htobe", "htole", "L_", "P_", "M_"}) {
     if (word.starts_with(family)) return true;
   }
   return word.ends_with("toh") || words.find(text(" ", std::string(word), " ")) != std::string_view::npos;
@@ -106,7 +107,8 @@ inline std::string identifier(std::string_view name, const char* fallback) {
   // A word of capitals may be a macro.
   const bool keeps_case = std::ranges::any_of(name.substr(0, longest), is_lower);
   for (const char letter : name.substr(0, longest)) {
-    if (is_alphanumeric(letter)) word += is_upper(letter) && !keeps_case ? static_cast<char>(letter - 'A' + 'a') : letter;
+    if (is_alphanumeric(letter))
+      word += is_upper(letter) && !keeps_case ? static_cast<char>(letter - 'A' + 'a') : letter;
     if (!is_alphanumeric(letter) && !word.empty() && word.back() != '_') word += '_';
   }
   if (word.ends_with('_')) word.pop_back();

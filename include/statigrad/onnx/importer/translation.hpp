@@ -22,18 +22,22 @@ class Translation {
   std::vector<std::string> refusals;
 
   /// `equal_axes` are those that an earlier translation has found.
-  Translation(const Model& model, const Survey& survey, io::InputFiles& files, const std::map<std::string, std::string>& equal_axes)
+  Translation(const Model& model, const Survey& survey, io::InputFiles& files,
+              const std::map<std::string, std::string>& equal_axes)
       : program(files), model_(model), survey_(survey), equal_axes_(equal_axes) {
     Frame frame;
     add_initializers(model.graph, frame);
     for (const ValueInfo& input : model.graph.inputs) {
-      if (!frame.values.contains(input.name)) frame.values[input.name] = attempt("the input " + io::excerpt(input.name), [&] { return Values{argument(input)}; })[0];
+      if (!frame.values.contains(input.name))
+        frame.values[input.name] =
+            attempt("the input " + io::excerpt(input.name), [&] { return Values{argument(input)}; })[0];
     }
     const Values outputs = run(model.graph, frame);
     program.scope.clear();
     for (Index i = 0; i < outputs.count() && refusals.empty(); ++i) {
       program.node_inputs = {outputs[i]};
-      program.forward.results.push_back(attempt("the output " + io::excerpt(model.graph.outputs[i]), [&] { return Values{spelled(outputs[i])}; })[0]);
+      program.forward.results.push_back(
+          attempt("the output " + io::excerpt(model.graph.outputs[i]), [&] { return Values{spelled(outputs[i])}; })[0]);
     }
     if (outputs.empty()) refusals.emplace_back("the graph has no output");
   }
@@ -71,8 +75,10 @@ class Translation {
       }
       // The names of one extent take at most 39 letters, and those of two axes may have to.
       constexpr std::size_t longest = 17;
-      const std::string wish = name.empty() ? text(std::string(input.name.substr(0, longest - 2)), "_", shape.count()) : std::string(name);
-      if (name.empty() || !axes_.contains(wish)) axes_[wish] = axis_names_.claim(identifier(wish, "axis").substr(0, longest));
+      const std::string wish =
+          name.empty() ? text(std::string(input.name.substr(0, longest - 2)), "_", shape.count()) : std::string(name);
+      if (name.empty() || !axes_.contains(wish))
+        axes_[wish] = axis_names_.claim(identifier(wish, "axis").substr(0, longest));
       std::string own = axes_[wish];
       while (equal_axes_.contains(own)) own = equal_axes_.at(own);
       shape.push_back(Size::axis(own));
@@ -106,7 +112,11 @@ class Translation {
     std::map<Name, bool> is_only_right_factor;
     std::set<Name> statistics;
     for (const Node& node : graph.nodes) {
-      const bool is_product = node.op_type == "MatMul" || (node.op_type == "Gemm" && std::ranges::none_of(node.attributes, [](const Attribute& each) { return each.name == "transB" && each.integers != Integers{0}; }));
+      const bool is_product =
+          node.op_type == "MatMul" ||
+          (node.op_type == "Gemm" && std::ranges::none_of(node.attributes, [](const Attribute& each) {
+             return each.name == "transB" && each.integers != Integers{0};
+           }));
       for (Index i = 0; i < node.inputs.count(); ++i) {
         is_only_right_factor.try_emplace(node.inputs[i], true).first->second &= is_product && i == 1;
         if (node.op_type == "BatchNormalization" && i >= 3) statistics.insert(node.inputs[i]);
@@ -116,7 +126,8 @@ class Translation {
     for (const TensorMessage& tensor : graph.initializers) {
       const Name name = tensor.name;
       frame.values[name] = !used.contains(name) ? Value() : attempt("the initializer " + io::excerpt(name), [&] {
-        const bool is_buffer = statistics.contains(name) || (graph.kinds.contains(name) && graph.kinds.at(name) != "PARAMETER");
+        const bool is_buffer =
+            statistics.contains(name) || (graph.kinds.contains(name) && graph.kinds.at(name) != "PARAMETER");
         const bool is_single = std::ranges::all_of(tensor.extents, [](Index extent) { return extent == 1; });
         const Value value = tensor_value(tensor, name, !is_buffer, is_single && !is_parameter(graph, name));
         if (value->parameter) value->parameter->is_only_right_factor = is_only_right_factor[name];
@@ -159,10 +170,14 @@ class Translation {
       if (!is_needed(node, needed)) continue;
       if (++node_count_ > most_nodes) fail("the graph has more than ", most_nodes, " nodes");
       if (&graph == &model_.graph) program.scope = scope_of(node);
-      const std::string op_type = io::printable(node.domain.empty() ? std::string(node.op_type) : text(std::string(node.domain), ".", std::string(node.op_type)));
-      const std::string subject = text(op_type.substr(0, 120), " in the node ", io::excerpt(node.name.empty() ? node.outputs[0] : node.name));
+      const std::string op_type =
+          io::printable(node.domain.empty() ? std::string(node.op_type)
+                                            : text(std::string(node.domain), ".", std::string(node.op_type)));
+      const std::string subject =
+          text(op_type.substr(0, 120), " in the node ", io::excerpt(node.name.empty() ? node.outputs[0] : node.name));
       const Values results = attempt(subject, [&] { return translate(node, frame, needed); });
-      for (Index i = 0; i < node.outputs.count(); ++i) frame.values[node.outputs[i]] = i < results.count() ? results[i] : Value();
+      for (Index i = 0; i < node.outputs.count(); ++i)
+        frame.values[node.outputs[i]] = i < results.count() ? results[i] : Value();
     }
     Values outputs;
     for (const Name name : graph.outputs) outputs.push_back(look_up(frame, name));
@@ -192,7 +207,8 @@ class Translation {
       return each.name == node.op_type && each.domain == node.domain && each.overload == node.overload;
     });
     const auto rule = std::ranges::find(rules_, node.op_type, &Rule::op_type);
-    if (function == model_.functions.end() && (rule == rules_.end() || !node.domain.empty())) fail("the op is not supported");
+    if (function == model_.functions.end() && (rule == rules_.end() || !node.domain.empty()))
+      fail("the op is not supported");
 
     Operation op(node, program, model_.opset);
     for (const Name name : node.inputs) {

@@ -47,7 +47,9 @@ inline Value reshape_axes(Value x, Index first, Index last, const Sizes& given) 
     }
     if (!dropped.empty()) x = call("squeeze", listed_integers(dropped), {x}, around(without_ones(own)));
     for (Index i = 0; i < given.count(); ++i) {
-      if (given[i] == 1) x = call("unsqueeze", text(first + i), {x}, x.shape().part(0, first + i) + Sizes{1} + x.shape().part(first + i));
+      if (given[i] == 1)
+        x = call("unsqueeze", text(first + i), {x},
+                 x.shape().part(0, first + i) + Sizes{1} + x.shape().part(first + i));
     }
     return x;
   }
@@ -72,7 +74,8 @@ inline Value reshape(Value x, const Sizes& shape) {
   const Statement* swap = made_by(x, "permute");
   if (swap != nullptr && swap->axes == Integers{0, 2, 1} && made_by(swap->inputs[0], "reshaped") != nullptr) {
     const Value source = swap->inputs[0]->statement->inputs[0];
-    if (source.rank() > 2 && source[-2] == x[2] && source[-1] == x[1] && source.shape().with(-2, x[1]).with(-1, x[2]) == shape)
+    if (source.rank() > 2 && source[-2] == x[2] && source[-1] == x[1] &&
+        source.shape().with(-2, x[1]).with(-1, x[2]) == shape)
       return transpose(source);
   }
 
@@ -93,7 +96,9 @@ inline Value unsqueeze(Value x, Index axis) {
   return reshape(x, x.shape().part(0, axis) + Sizes{1} + x.shape().part(axis));
 }
 
-inline Value squeeze(Value x, const Integers& axes) { return reshape(x, reduced_shape(x, checked_axes(x, axes), false)); }
+inline Value squeeze(Value x, const Integers& axes) {
+  return reshape(x, reduced_shape(x, checked_axes(x, axes), false));
+}
 inline Value flatten(Value x) { return reshape(x, {product(x.shape())}); }
 
 /// A vector, shaped to broadcast along one axis of a value of this rank.
@@ -106,14 +111,17 @@ inline Value broadcast_to(Value x, const Sizes& given) {
   if (shape == x.shape()) return x;
   if (const auto value = known_view(x, shape, [](const Integers& position) { return position; })) return *value;
   const Value source = spelled(x);
-  return natural_if(x->is_natural, x.program().add(SpelledShape(x.program(), shape).apply("broadcast_to", source), x.dtype(), shape));
+  return natural_if(x->is_natural,
+                    x.program().add(SpelledShape(x.program(), shape).apply("broadcast_to", source), x.dtype(), shape));
 }
 
 /// 0, 1, 2 and so on.
 inline Value arange(Program& program, const Size& count, DType dtype = DType::int64) {
   const SpelledShape shape(program, {count});
-  const std::string code = text("sg::arange<", type_name(dtype), ", ", shape.extents, ">(", holes(shape.lengths.count()), ")");
-  const Value range = program.add({.op = "range", .text = code, .inputs = {}, .operands = shape.lengths}, dtype, {count});
+  const std::string code =
+      text("sg::arange<", type_name(dtype), ", ", shape.extents, ">(", holes(shape.lengths.count()), ")");
+  const Value range =
+      program.add({.op = "range", .text = code, .inputs = {}, .operands = shape.lengths}, dtype, {count});
   range->is_natural = true;
   return range;
 }
@@ -146,7 +154,9 @@ inline Value narrow(Value x, Index axis, const Size& first, const Size& count, I
     start = 0;
   }
   const std::string end = span.is_static() ? text((start + span).value()) : "sg::to_end";
-  return natural_if(is_natural, call("slice", listed({text(axis), text(start.value()), end, step == 1 ? "" : text(step)}), {x}, shape));
+  return natural_if(
+      is_natural,
+      call("slice", listed({text(axis), text(start.value()), end, step == 1 ? "" : text(step)}), {x}, shape));
 }
 
 /// One position of an axis, without the axis. A negative one counts from the end.
@@ -156,7 +166,8 @@ inline Value select(Value x, Index axis, const Size& position) {
   if (first.is_static() && x[axis].is_static() && (first.value() < 0 || first.value() >= x[axis].value()))
     fail("the index ", position.key(), " is out of range");
   if (x->known || !position.is_static()) return squeeze(narrow(x, axis, first, 1), {axis});
-  return natural_if(x->is_natural, call("select", listed_integers({axis, position.value()}), {x}, reduced_shape(x, {axis}, false)));
+  return natural_if(x->is_natural,
+                    call("select", listed_integers({axis, position.value()}), {x}, reduced_shape(x, {axis}, false)));
 }
 
 inline Value concat(const Values& given, Index axis) {
@@ -170,7 +181,8 @@ inline Value concat(const Values& given, Index axis) {
   for (const Value part : parts.part(1)) {
     require_same_type(parts[0], part);
     if (part.rank() != shape.count()) fail("its inputs have different ranks");
-    for (Index i = 0; i < shape.count(); ++i) shape[i] = i == axis ? shape[i] + part[i] : part.program().equal(shape[i], part[i]);
+    for (Index i = 0; i < shape.count(); ++i)
+      shape[i] = i == axis ? shape[i] + part[i] : part.program().equal(shape[i], part[i]);
   }
   if (is_small(shape) && std::ranges::all_of(parts, [&](Value x) { return x->known && x[axis].is_static(); })) {
     return tabulated(parts[0].program(), parts[0].dtype(), shape, [&](Integers position) {
@@ -179,7 +191,8 @@ inline Value concat(const Values& given, Index axis) {
       return element_at(parts[part], position);
     });
   }
-  return natural_if(std::ranges::all_of(parts, [](Value x) { return x->is_natural; }), call("concat", text(axis), parts, shape));
+  return natural_if(std::ranges::all_of(parts, [](Value x) { return x->is_natural; }),
+                    call("concat", text(axis), parts, shape));
 }
 
 inline Value stack(Values parts, Index axis) {
@@ -232,7 +245,8 @@ inline Value take(Value x, Value index, Index axis) {
     if (const auto value = known_view(x, shape, source)) return *value;
   }
   if (axis == 0 && x.rank() == 2) return emit({"rows", "sg::embedding($0, $1)", {index, x}}, x.dtype(), shape);
-  const Value rows = call("index_select", text(axis), {x, flatten(index)}, x.shape().with(axis, product(index.shape())));
+  const Value rows =
+      call("index_select", text(axis), {x, flatten(index)}, x.shape().with(axis, product(index.shape())));
   return natural_if(x->is_natural, reshape(rows, shape));
 }
 

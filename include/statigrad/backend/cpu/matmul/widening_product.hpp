@@ -43,7 +43,8 @@ void widening_dot_tile(const MatmulShape& shape, const float* a, const Narrow* b
   }
   for (; k < depth; ++k) {
     for (int at = 0; at < Rows * Columns; ++at)
-      c[at / Columns * shape.n + at % Columns * spacing] += a[at / Columns * depth + k] * b[at % Columns * b_column + k];
+      c[at / Columns * shape.n + at % Columns * spacing] +=
+          a[at / Columns * depth + k] * b[at % Columns * b_column + k];
   }
 }
 
@@ -58,7 +59,8 @@ void widening_dots(const MatmulShape& shape, const float* a, const Narrow* b, fl
     if (i < shape.m) widening_dot_tile<1, Columns>(shape, a + i * shape.k, first, c + i * shape.n + j, spacing);
   };
   const Index spacing = columns.size() / memory_streams;
-  for (Index j = 0; j < spacing; ++j) rows_of(std::integral_constant<int, memory_streams>{}, columns.begin + j, spacing);
+  for (Index j = 0; j < spacing; ++j)
+    rows_of(std::integral_constant<int, memory_streams>{}, columns.begin + j, spacing);
   for (Index j = columns.begin + spacing * memory_streams; j < columns.end; ++j)
     rows_of(std::integral_constant<int, 1>{}, j, 0);
 }
@@ -81,8 +83,9 @@ class WidenedBlocks {
     const Index block_depth = even_block(shape_.k, most_panel_depth);
     for (Index j = columns.begin; j < columns.end; j += most_columns) {
       for (Index k = 0; k < shape_.k; k += block_depth) {
-        const MatrixView<float> block = widened(b + k * shape_.b_row + j * shape_.b_column,
-                                                lesser(block_depth, shape_.k - k), lesser(most_columns, columns.end - j));
+        const MatrixView<float> block =
+            widened(b + k * shape_.b_row + j * shape_.b_column, lesser(block_depth, shape_.k - k),
+                    lesser(most_columns, columns.end - j));
         for (Index i = 0; i < shape_.m; i += most_rows) {
           multiply<float, Pairing::broadcast>({lesser(most_rows, shape_.m - i), block.columns, block.rows,
                                                a + i * shape_.k + k, a_rows_, a_depths_, block.data, block.row_stride,

@@ -16,12 +16,14 @@ inline std::string tuple_of(Index count, Index first = 0) { return text("std::ma
 inline Values unpacked(Value tuple, const std::string& code, const Values& like, const Sizes& in_front = {}) {
   Values parts;
   for (const Value each : like)
-    parts.push_back(taken_from(tuple, text("std::get<", parts.count(), ">(", code, ")"), each.dtype(), in_front + each.shape()));
+    parts.push_back(
+        taken_from(tuple, text("std::get<", parts.count(), ">(", code, ")"), each.dtype(), in_front + each.shape()));
   return parts;
 }
 
 /// The body whose results `record(arguments)` gives. Its own text is left to the caller.
-inline Body lambda(Program& program, const Several<std::string>& names, const std::function<Values(const Values&)>& record) {
+inline Body lambda(Program& program, const Several<std::string>& names,
+                   const std::function<Values(const Values&)>& record) {
   struct Restorer {
     Program& program;
     Body* outer;
@@ -48,7 +50,8 @@ inline void require_alike(const Values& a, const Values& b) {
 }
 
 /// `step(carries, rows)` gives the next carries and then the outputs. The result is the last carries and the stacks.
-inline Values scan(const Values& first, const Values& inputs, const std::function<Values(const Values&, const Values&)>& step) {
+inline Values scan(const Values& first, const Values& inputs,
+                   const std::function<Values(const Values&, const Values&)>& step) {
   Program& program = inputs[0].program();
   Size length = inputs[0][0];
   Values rows;
@@ -63,8 +66,10 @@ inline Values scan(const Values& first, const Values& inputs, const std::functio
   require_alike(first, body.results);
   const Values outputs = body.results.part(first.count());
   body.result = text("std::make_tuple(", tuple_of(first.count()), ", ", tuple_of(outputs.count(), first.count()), ")");
-  const std::string code = text("sg::scan(#0, ", tuple_of(first.count()), ", ", tuple_of(inputs.count(), first.count()), ")");
-  const Value both = emit({.op = "scanned", .text = code, .inputs = first + inputs, .bodies = {body}}, DType::boolean, {});
+  const std::string code =
+      text("sg::scan(#0, ", tuple_of(first.count()), ", ", tuple_of(inputs.count(), first.count()), ")");
+  const Value both =
+      emit({.op = "scanned", .text = code, .inputs = first + inputs, .bodies = {body}}, DType::boolean, {});
   const Values last = unpacked(both, "std::get<0>($0)", first);
   return last + unpacked(both, "std::get<1>($0)", outputs, {length});
 }
@@ -82,11 +87,14 @@ inline Values scan_as_told(Operation& op) {
     const Value steps = permute(x, Integers{axis} + counting(0, axis) + counting(axis + 1, x.rank()));
     inputs.push_back(setting("scan_input_directions", i) != 0 ? flip(steps, 0) : steps);
   }
-  Values results = scan(first, inputs, [&](const Values& carries, const Values& rows) { return op.translate(op.graph("body"), carries + rows); });
+  Values results = scan(first, inputs, [&](const Values& carries, const Values& rows) {
+    return op.translate(op.graph("body"), carries + rows);
+  });
   for (Index i = 0; first.count() + i < results.count(); ++i) {
     Value& y = results[first.count() + i];
     const Index axis = y.axis(setting("scan_output_axes", i));
-    y = permute(setting("scan_output_directions", i) != 0 ? flip(y, 0) : y, counting(1, axis + 1) + Integers{0} + counting(axis + 1, y.rank()));
+    y = permute(setting("scan_output_directions", i) != 0 ? flip(y, 0) : y,
+                counting(1, axis + 1) + Integers{0} + counting(axis + 1, y.rank()));
   }
   return results;
 }
@@ -110,7 +118,9 @@ inline Values while_loop(Operation& op) {
   test.result = "$0";
   body.result = tuple_of(first.count());
   const std::string code = text("sg::while_loop(#0, #1, ", tuple_of(first.count()), ")");
-  return unpacked(emit({.op = "looped", .text = code, .inputs = first, .bodies = {test, body}}, DType::boolean, {}), "$0", first).part(2);
+  return unpacked(emit({.op = "looped", .text = code, .inputs = first, .bodies = {test, body}}, DType::boolean, {}),
+                  "$0", first)
+      .part(2);
 }
 
 inline Values loop(Operation& op) {
@@ -118,11 +128,13 @@ inline Values loop(Operation& op) {
   const Size count = maximum(sizes_of(op[0])[0], 0);
   if (count.is_static() && count.value() > std::numeric_limits<int>::max()) return while_loop(op);
   bool may_stop = false;
-  const Values results = scan(op.inputs.part(2), {arange(op.program, count)}, [&](const Values& carries, const Values& rows) {
-    const Values next = op.translate(op.graph("body"), Values{rows[0], full(op.program, DType::boolean, {}, 1)} + carries);
-    may_stop = op.optional(1) && uniform_of(next[0]) != 1;
-    return next.part(1);
-  });
+  const Values results =
+      scan(op.inputs.part(2), {arange(op.program, count)}, [&](const Values& carries, const Values& rows) {
+        const Values next =
+            op.translate(op.graph("body"), Values{rows[0], full(op.program, DType::boolean, {}, 1)} + carries);
+        may_stop = op.optional(1) && uniform_of(next[0]) != 1;
+        return next.part(1);
+      });
   return may_stop ? while_loop(op) : results;
 }
 
@@ -132,13 +144,16 @@ inline Values branch(Operation& op) {
   if (const std::optional<double> holds = uniform_of(op[0])) return op.translate(*holds != 0 ? yes : no, {});
   std::vector<Body> bodies;
   for (const Graph* graph : {&yes, &no}) {
-    bodies.push_back(lambda(op.program, {"condition"}, [&](const Values& /*given*/) { return op.translate(*graph, {}); }));
+    bodies.push_back(
+        lambda(op.program, {"condition"}, [&](const Values& /*given*/) { return op.translate(*graph, {}); }));
     bodies.back().result = tuple_of(bodies.back().results.count());
   }
   const Values& results = bodies[0].results;
   require_alike(results, bodies[1].results);
   require_alike(bodies[1].results, results);
-  return unpacked(emit({.op = "branched", .text = "sg::cond($0, #0, #1, $0)", .inputs = {op[0]}, .bodies = bodies}, DType::boolean, {}), "$0", results);
+  return unpacked(emit({.op = "branched", .text = "sg::cond($0, #0, #1, $0)", .inputs = {op[0]}, .bodies = bodies},
+                       DType::boolean, {}),
+                  "$0", results);
 }
 
 inline Rules control_rules() { return {{"If", branch}, {"Loop", loop}, {"Scan", scan_as_told}}; }

@@ -14,7 +14,8 @@ inline Value gather(Operation& op) {
   const Value index = from_start(op[1], x[axis]);
   if (!is_weight(x) || x.rank() != 2 || axis != 0) return take(x, index, axis);
   const std::string arguments = listed({listed_integers(values_of(x.shape())), options_and_type("", x.dtype())});
-  return call_layer("embedding", {text("sg::Embedding<", arguments, ">"), {{"weight", x}}}, index, x.dtype(), index.shape() + Sizes{x[1]});
+  return call_layer("embedding", {text("sg::Embedding<", arguments, ">"), {{"weight", x}}}, index, x.dtype(),
+                    index.shape() + Sizes{x[1]});
 }
 
 inline Value gather_elements(Value x, Value index, Index axis) {
@@ -51,7 +52,8 @@ inline Value gather_nd(Operation& op) {
   const Value x = op[0];
   const Index batch_axes = op[1].axis(op.integer("batch_dims", 0));
   const Values positions = listed_positions(op[1], batch_axes);
-  const Value rows = reshape(x, Sizes{product(x.shape().part(0, positions.count()))} + x.shape().part(positions.count()));
+  const Value rows =
+      reshape(x, Sizes{product(x.shape().part(0, positions.count()))} + x.shape().part(positions.count()));
   return take(rows, offsets_of(positions, x.shape()), 0);
 }
 
@@ -62,7 +64,9 @@ inline Value replace_rows(Value x, Value rows, Value updates) {
   const Value after = call("searchsorted", "{.right = true}", {take(rows, order, 0), arange(program, x[0])}, {x[0]});
   const Value last = take(order, maximum(after - 1, number(after, 0)), 0);
   // Unlike the search, this refuses a row that is not there.
-  const Value hits = call("index_add", "0", {full(program, DType::int64, {x[0]}, 0), rows, full(program, DType::int64, rows.shape(), 1)}, {x[0]});
+  const Value hits =
+      call("index_add", "0",
+           {full(program, DType::int64, {x[0]}, 0), rows, full(program, DType::int64, rows.shape(), 1)}, {x[0]});
   return where(along(greater(hits, 0), 0, 2), take(updates, last, 0), x);
 }
 
@@ -88,9 +92,11 @@ inline Value scatter_elements(Operation& op) {
   const Value x = op[0];
   const Index axis = x.axis(op.integer("axis", 0));
   if (op[1].rank() != x.rank()) fail("its indices and its input have different ranks");
-  if (op.word("reduction", "none") == "add") return call("scatter_add", text(axis), {x, from_start(op[1], x[axis]), op[2]}, x.shape());
+  if (op.word("reduction", "none") == "add")
+    return call("scatter_add", text(axis), {x, from_start(op[1], x[axis]), op[2]}, x.shape());
   Values positions;
-  for (Index i = 0; i < x.rank(); ++i) positions.push_back(i == axis ? op[1] : along(arange(op.program, op[1][i]), i, x.rank()));
+  for (Index i = 0; i < x.rank(); ++i)
+    positions.push_back(i == axis ? op[1] : along(arange(op.program, op[1][i]), i, x.rank()));
   const Value offsets = flatten(offsets_of(positions, x.shape()));
   return reshape(scatter_rows(op, unsqueeze(flatten(x), 1), offsets, unsqueeze(flatten(op[2]), 1)), x.shape());
 }

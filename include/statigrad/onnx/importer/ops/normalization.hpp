@@ -22,11 +22,16 @@ inline Values batch_normalization(Operation& op) {
   if (op.flag("training_mode")) {
     const Integers axes = Integers{0} + counting(2, x.rank());
     const Value deviation = x - mean(x, axes);
-    const auto moved = [&](Value old, Value terms) { return old * momentum + mean(terms, axes, false) * (1 - momentum); };
-    return {scaled_by_channel(standardized(x, axes, epsilon), op[1], op[2]), moved(op[3], x), moved(op[4], deviation * deviation)};
+    const auto moved = [&](Value old, Value terms) {
+      return old * momentum + mean(terms, axes, false) * (1 - momentum);
+    };
+    return {scaled_by_channel(standardized(x, axes, epsilon), op[1], op[2]), moved(op[3], x),
+            moved(op[4], deviation * deviation)};
   }
   const bool is_layer = is_weight(op[1]) && is_weight(op[2]) && op[3]->parameter && op[4]->parameter && x.rank() <= 5 &&
-                        std::ranges::all_of(op.inputs.part(1, 5), [&](Value each) { return each.dtype() == x.dtype() && each.shape() == Sizes{x[1]}; });
+                        std::ranges::all_of(op.inputs.part(1, 5), [&](Value each) {
+                          return each.dtype() == x.dtype() && each.shape() == Sizes{x[1]};
+                        });
   if (!is_layer) {
     const Value scale = op[1] / sqrt(op[4] + epsilon);
     return {scaled_by_channel(x, scale, op[2] - op[3] * scale)};
@@ -49,11 +54,14 @@ inline Value normalize_groups(Operation& op, const Size& groups) {
   const Value x = require_real(op[0]);
   const double epsilon = epsilon_of(op);
   const Size channels = op[1].shape() == Sizes{groups} && groups != x[1] ? x[1] : op.program.equal(x[1], op[1][0]);
-  const bool has_layer = x.rank() < max_rank && x[1].is_static() && groups.is_at_least(1) && channels / groups * groups == channels;
+  const bool has_layer =
+      x.rank() < max_rank && x[1].is_static() && groups.is_at_least(1) && channels / groups * groups == channels;
   if (has_layer && is_filler(op[1], 1) && is_filler(op[2], 0)) return group_norm(x, groups.value(), epsilon);
-  if (has_layer && is_weight(op[1]) && is_weight(op[2]) && op[1].shape() == Sizes{channels} && op[2].shape() == op[1].shape())
+  if (has_layer && is_weight(op[1]) && is_weight(op[2]) && op[1].shape() == Sizes{channels} &&
+      op[2].shape() == op[1].shape())
     return group_norm(x, groups.value(), epsilon, op[1], op[2]);
-  const Value y = standardized(reshape(x, {x[0], groups, channels / groups * product(x.shape().part(2))}), {2}, epsilon);
+  const Value y =
+      standardized(reshape(x, {x[0], groups, channels / groups * product(x.shape().part(2))}), {2}, epsilon);
   // Before opset 21, GroupNormalization has one scale for each group.
   if (op[1][0] == groups) return reshape(scaled_by_channel(y, op[1], op[2]), x.shape());
   return scaled_by_channel(reshape(y, x.shape()), op[1], op[2]);
@@ -86,7 +94,8 @@ inline Value local_response_normalization(Operation& op) {
   const Value squares = pad(x * x, none.with(1, (size - 1) / 2), none.with(1, size / 2), number(x, 0));
   Value total = narrow(squares, 1, 0, x[1]);
   for (Index i = 1; i < size; ++i) total = total + narrow(squares, 1, i, x[1]);
-  return x / pow(total * (op.real("alpha", 1e-4F) / static_cast<double>(size)) + op.real("bias", 1), number(x, op.real("beta", 0.75F)));
+  return x / pow(total * (op.real("alpha", 1e-4F) / static_cast<double>(size)) + op.real("bias", 1),
+                 number(x, op.real("beta", 0.75F)));
 }
 
 inline Rules normalization_rules() {
@@ -97,12 +106,16 @@ inline Rules normalization_rules() {
       {"LRN", [](Operation& op) { return local_response_normalization(op); }},
       {"LayerNormalization", layer_normalization},
       {"LpNormalization", [](Operation& op) { return lp_normalization(op); }},
-      {"MeanVarianceNormalization", [](Operation& op) {
+      {"MeanVarianceNormalization",
+       [](Operation& op) {
          const Integers axes = op.integers("axes", {0, 2, 3});
          const Value deviation = require_real(op[0]) - mean(op[0], axes);
          return deviation / (sqrt(mean(deviation * deviation, axes)) + 1e-9);
        }},
-      {"RMSNormalization", [](Operation& op) { return multiply(standardized(require_real(op[0]), last_axes(op), epsilon_of(op), false), op[1]); }},
+      {"RMSNormalization",
+       [](Operation& op) {
+         return multiply(standardized(require_real(op[0]), last_axes(op), epsilon_of(op), false), op[1]);
+       }},
   };
 }
 

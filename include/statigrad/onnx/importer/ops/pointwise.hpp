@@ -77,7 +77,8 @@ inline Value spread_over(Operation& op, Value x, Value parameter) {
 }
 
 inline Value saturated(Value x, DType dtype) {
-  if (dtype != DType::uint8 && dtype != DType::int8 && dtype != DType::int16) fail("it cannot quantise to ", name_of(dtype));
+  if (dtype != DType::uint8 && dtype != DType::int8 && dtype != DType::int16)
+    fail("it cannot quantise to ", name_of(dtype));
   const double lowest = dtype == DType::uint8 ? 0 : dtype == DType::int8 ? -128 : -32768;
   return cast(clamp(x, number(x, lowest), number(x, dtype == DType::uint8 ? 255 : -lowest - 1)), dtype);
 }
@@ -86,7 +87,8 @@ inline Value quantize(Operation& op) {
   op.find("saturate");
   const Value x = cast(op[0], op[1].dtype());
   const Index code = op.integer("output_dtype", 0);
-  const Value zero = op.optional(2) ? spread_over(op, x, op[2]) : full(op.program, code != 0 ? dtype_from(code) : DType::uint8, {}, 0);
+  const Value zero =
+      op.optional(2) ? spread_over(op, x, op[2]) : full(op.program, code != 0 ? dtype_from(code) : DType::uint8, {}, 0);
   return saturated(function("round", {x / spread_over(op, x, op[1])}) + cast(zero, x.dtype()), zero.dtype());
 }
 
@@ -122,13 +124,23 @@ inline Rules pointwise_rules() {
       {"Elu", [](Operation& op) { return elu(op[0], op.real("alpha", 1)); }},
       {"Equal", [](Operation& op) { return equal(op[0], op[1]); }},
       {"Floor", [](Operation& op) { return floor(op[0]); }},
-      {"Gelu", [](Operation& op) { return call("gelu", op.word("approximate", "none") == "tanh" ? "\"tanh\"" : "", {require_real(op[0])}, op[0].shape()); }},
+      {"Gelu",
+       [](Operation& op) {
+         return call("gelu", op.word("approximate", "none") == "tanh" ? "\"tanh\"" : "", {require_real(op[0])},
+                     op[0].shape());
+       }},
       {"Greater", [](Operation& op) { return less(op[1], op[0]); }},
       {"GreaterOrEqual", [](Operation& op) { return less_equal(op[1], op[0]); }},
       {"HardSigmoid", [](Operation& op) { return hard_sigmoid(op); }},
       {"IsInf", [](Operation& op) { return is_infinite(op); }},
-      {"IsNaN", [](Operation& op) { return pointwise({"is_nan", "$0 != $0", {op[0]}, {}, Precedence::relation}, DType::boolean); }},
-      {"LeakyRelu", [](Operation& op) { return function("leaky_relu", {require_real(op[0]), number(op[0], op.real("alpha", 0.01F))}); }},
+      {"IsNaN",
+       [](Operation& op) {
+         return pointwise({"is_nan", "$0 != $0", {op[0]}, {}, Precedence::relation}, DType::boolean);
+       }},
+      {"LeakyRelu",
+       [](Operation& op) {
+         return function("leaky_relu", {require_real(op[0]), number(op[0], op.real("alpha", 0.01F))});
+       }},
       {"Less", [](Operation& op) { return less(op[0], op[1]); }},
       {"LessOrEqual", [](Operation& op) { return less_equal(op[0], op[1]); }},
       {"Max", [](Operation& op) { return combined(op.inputs, maximum); }},
@@ -146,7 +158,8 @@ inline Rules pointwise_rules() {
       {"Reciprocal", [](Operation& op) { return 1 / require_real(op[0]); }},
       {"Relu", [](Operation& op) { return relu(op[0]); }},
       {"Selu", [](Operation& op) { return elu(op[0], op.real("alpha", 1.67326319F)) * op.real("gamma", 1.05070102F); }},
-      {"Shrink", [](Operation& op) {
+      {"Shrink",
+       [](Operation& op) {
          const Value x = require_real(op[0]);
          return where(greater(abs(x), op.real("lambd", 0.5F)), x - function("sign", {x}) * op.real("bias", 0), 0);
        }},
@@ -160,8 +173,8 @@ inline Rules pointwise_rules() {
       {"Where", [](Operation& op) { return where(op[0], op[1], op[2]); }},
       {"Xor", [](Operation& op) { return ~equal(op[0], op[1]); }},
   };
-  for (const Name name : {"Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Erf", "Exp", "HardSwish", "Log",
-                          "Round", "Sigmoid", "Sign", "Sin", "Sinh", "Tan", "Tanh"}) {
+  for (const Name name : {"Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Erf", "Exp", "HardSwish",
+                          "Log", "Round", "Sigmoid", "Sign", "Sin", "Sinh", "Tan", "Tanh"}) {
     rules.emplace_back(name, same_function);
   }
   return rules;

@@ -73,7 +73,8 @@ inline Value einsum(Operation& op) {
 inline Value rotary_embedding(Operation& op) {
   const Value given = require_real(op[0]);
   const Index heads = op.integer("num_heads", 0);
-  const Value x = given.rank() == 4 ? transpose(given, 1, 2) : reshape(given, {given[0], given[1], heads, given[2] / heads});
+  const Value x =
+      given.rank() == 4 ? transpose(given, 1, 2) : reshape(given, {given[0], given[1], heads, given[2] / heads});
   const Index declared = op.integer("rotary_embedding_dim", 0);
   const Size turned = declared != 0 ? declared : x[3];
   const bool interleaves = op.flag("interleaved");
@@ -88,7 +89,11 @@ inline Value rotary_embedding(Operation& op) {
 
 inline Rules product_rules() {
   return {
-      {"Det", [](Operation& op) { return regarded_as("determinant", {op[0]}, call("linalg::det", "", {require_real(op[0])}, op[0].shape().part(0, op[0].rank() - 2))); }},
+      {"Det",
+       [](Operation& op) {
+         return regarded_as("determinant", {op[0]},
+                            call("linalg::det", "", {require_real(op[0])}, op[0].shape().part(0, op[0].rank() - 2)));
+       }},
       {"Einsum", [](Operation& op) { return einsum(op); }},
       {"Gemm", [](Operation& op) { return gemm(op); }},
       {"MatMul", [](Operation& op) { return matmul(op[0], op[1]); }},

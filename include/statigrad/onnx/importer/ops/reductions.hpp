@@ -13,7 +13,8 @@ struct Reduction {
   Integers axes;
   bool keeps_axes;
 
-  explicit Reduction(Operation& op) : x(op[0]), axes(values_of(op.sizes("axes", 1))), keeps_axes(op.flag("keepdims", true)) {
+  explicit Reduction(Operation& op)
+      : x(op[0]), axes(values_of(op.sizes("axes", 1))), keeps_axes(op.flag("keepdims", true)) {
     const bool may_do_nothing = op.flag("noop_with_empty_axes");
     axes = checked_axes(x, axes.empty() && !may_do_nothing ? counting(0, x.rank()) : axes);
   }
@@ -43,7 +44,8 @@ struct Reduction {
 inline Value position_of_extreme(Operation& op, const char* name) {
   const Index axis = op.integer("axis", 0);
   const bool takes_last = op.flag("select_last_index");
-  const Value first = reduce(name, takes_last ? flip(op[0], axis) : op[0], {axis}, op.flag("keepdims", true), DType::int64);
+  const Value first =
+      reduce(name, takes_last ? flip(op[0], axis) : op[0], {axis}, op.flag("keepdims", true), DType::int64);
   return natural_if(true, takes_last ? size_value(op.program, op[0][axis] - 1) - first : first);
 }
 
@@ -58,7 +60,8 @@ inline Value running(Operation& op, const char* name, double identity) {
 }
 
 inline Value softmax(const char* name, Value x, Index axis) {
-  return emit({name, text("sg::", name, "<", x.axis(axis), ">($0)"), {require_real(x)}, {x.axis(axis)}}, x.dtype(), x.shape());
+  return emit({name, text("sg::", name, "<", x.axis(axis), ">($0)"), {require_real(x)}, {x.axis(axis)}}, x.dtype(),
+              x.shape());
 }
 
 /// Before opset 13, all axes from the given one on count as one.
@@ -81,9 +84,10 @@ inline Values top_k(Operation& op) {
   const bool takes_largest = op.flag("largest", true);
   op.find("sorted");  // Otherwise any order will do.
   const Sizes shape = x.shape().with(axis, count.is_static() ? count : x[axis]);
-  const Value both = count.is_static()
-                         ? call("topk", listed({text(count.value()), text(axis), takes_largest ? "" : "{.largest = false}"}), {x}, {})
-                         : call("sort", listed({text(axis), takes_largest ? "{.descending = true}" : ""}), {x}, {});
+  const Value both =
+      count.is_static()
+          ? call("topk", listed({text(count.value()), text(axis), takes_largest ? "" : "{.largest = false}"}), {x}, {})
+          : call("sort", listed({text(axis), takes_largest ? "{.descending = true}" : ""}), {x}, {});
   return {narrow(taken_from(both, "std::get<0>($0)", x.dtype(), shape), axis, 0, count),
           narrow(natural_if(true, taken_from(both, "std::get<1>($0)", DType::int64, shape)), axis, 0, count)};
 }
@@ -93,7 +97,8 @@ inline Value negative_log_likelihood(Operation& op, Value logarithms) {
   Value counts = full(op.program, DType::boolean, labels.shape(), 1);
   if (op.find("ignore_index") != nullptr) counts = ~equal(labels, size_value(op.program, op.integer("ignore_index")));
   const Value classes = where(counts, labels, 0);
-  const Value picked = squeeze(call("gather", "1", {logarithms, unsqueeze(classes, 1)}, logarithms.shape().with(1, 1)), {1});
+  const Value picked =
+      squeeze(call("gather", "1", {logarithms, unsqueeze(classes, 1)}, logarithms.shape().with(1, 1)), {1});
   const Value weights = where(counts, op.optional(2) ? take(op[2], classes, 0) : number(picked, 1), 0);
   const Value losses = where(counts, -picked * weights, 0);
   const Name reduction = op.word("reduction", "mean");
@@ -109,20 +114,26 @@ inline Rules reduction_rules() {
       {"CumProd", [](Operation& op) { return running(op, "cumprod", 1); }},
       {"CumSum", [](Operation& op) { return running(op, "cumsum", 0); }},
       {"Hardmax", [](Operation& op) { return along_last_axes(op, hardmax); }},
-      {"LogSoftmax", [](Operation& op) { return along_last_axes(op, [](Value x, Index axis) { return softmax("log_softmax", x, axis); }); }},
+      {"LogSoftmax",
+       [](Operation& op) {
+         return along_last_axes(op, [](Value x, Index axis) { return softmax("log_softmax", x, axis); });
+       }},
       {"NegativeLogLikelihoodLoss", [](Operation& op) { return negative_log_likelihood(op, require_real(op[0])); }},
       {"ReduceL1", [](Operation& op) { return Reduction(op).sum_of(abs(op[0])); }},
-      {"ReduceL2", [](Operation& op) {
+      {"ReduceL2",
+       [](Operation& op) {
          const Reduction all(op);
          return all.in_reals([&](Value x) { return all.axes.empty() ? abs(x) : all.by("norm", x, 0); });
        }},
       {"ReduceLogSum", [](Operation& op) { return function("log", {require_real(Reduction(op).sum_of(op[0]))}); }},
-      {"ReduceLogSumExp", [](Operation& op) {
+      {"ReduceLogSumExp",
+       [](Operation& op) {
          const Reduction all(op);
          return all.in_reals([&](Value x) { return all.by("logsumexp", x, -infinite); });
        }},
       {"ReduceMax", [](Operation& op) { return Reduction(op).by("max", op[0], -infinite); }},
-      {"ReduceMean", [](Operation& op) {
+      {"ReduceMean",
+       [](Operation& op) {
          const Reduction all(op);
          return mean(all.x, all.axes, all.keeps_axes);
        }},
@@ -130,8 +141,12 @@ inline Rules reduction_rules() {
       {"ReduceProd", [](Operation& op) { return Reduction(op).product_of(); }},
       {"ReduceSum", [](Operation& op) { return Reduction(op).sum_of(op[0]); }},
       {"ReduceSumSquare", [](Operation& op) { return Reduction(op).sum_of(op[0] * op[0]); }},
-      {"Softmax", [](Operation& op) { return along_last_axes(op, [](Value x, Index axis) { return softmax("softmax", x, axis); }); }},
-      {"SoftmaxCrossEntropyLoss", [](Operation& op) {
+      {"Softmax",
+       [](Operation& op) {
+         return along_last_axes(op, [](Value x, Index axis) { return softmax("softmax", x, axis); });
+       }},
+      {"SoftmaxCrossEntropyLoss",
+       [](Operation& op) {
          const Value logarithms = softmax("log_softmax", op[0], 1);
          return Values{negative_log_likelihood(op, logarithms), logarithms};
        }},

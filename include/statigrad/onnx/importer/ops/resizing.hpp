@@ -82,7 +82,8 @@ class Resizing {
   [[nodiscard]] Value by_upsample(Value x) const {
     const bool is_nearest = mode_ == "nearest" && coordinates_ == "asymmetric" && rounding_ == "floor";
     const bool aligns_corners = coordinates_ == "align_corners";
-    const bool is_linear = mode_ == "linear" && !antialiases_ && (aligns_corners || coordinates_ == "half_pixel" || coordinates_ == "pytorch_half_pixel");
+    const bool is_linear = mode_ == "linear" && !antialiases_ &&
+                           (aligns_corners || coordinates_ == "half_pixel" || coordinates_ == "pytorch_half_pixel");
     if ((!is_nearest && !is_linear) || !is_floating(x.dtype()) || x.rank() < 3 || x.rank() > 5) return {};
     Sizes shape = x.shape();
     Sizes factors = Sizes::filled(x.rank(), 1);
@@ -92,19 +93,24 @@ class Resizing {
       if (axis.scale && Number{axis.in, *axis.scale}.as_size() != axis.out) return {};
       if ((axis.axis < 2 && axis.out != axis.in) || (axis.out == 1 && axis.in != 1)) return {};
     }
-    const bool by_factors = is_static(factors) && std::ranges::all_of(counting(2, x.rank()), [&](Index i) { return x[i] * factors[i] == shape[i]; });
+    const bool by_factors = is_static(factors) && std::ranges::all_of(counting(2, x.rank()), [&](Index i) {
+                              return x[i] * factors[i] == shape[i];
+                            });
     if (!by_factors && !is_static(shape.part(2))) return {};
     const Several<std::string> modes{"linear", "bilinear", "trilinear"};
-    const std::string given = options({option(by_factors ? "scale_factor" : "size", values_of((by_factors ? factors : shape).part(2)), {}),
-                                       is_linear ? ".mode = sg::Interpolation::" + modes[x.rank() - 3] : "",
-                                       aligns_corners ? ".align_corners = true" : ""});
+    const std::string given =
+        options({option(by_factors ? "scale_factor" : "size", values_of((by_factors ? factors : shape).part(2)), {}),
+                 is_linear ? ".mode = sg::Interpolation::" + modes[x.rank() - 3] : "",
+                 aligns_corners ? ".align_corners = true" : ""});
     return call("upsample", given, {x}, shape);
   }
 
   [[nodiscard]] Value real(const Size& size) const { return size_value(op_.program, size, DType::float64); }
 
   /// The output's extent before it is rounded down.
-  [[nodiscard]] Value stretched(const Axis& axis) const { return axis.scale ? real(axis.in) * *axis.scale : real(axis.out); }
+  [[nodiscard]] Value stretched(const Axis& axis) const {
+    return axis.scale ? real(axis.in) * *axis.scale : real(axis.out);
+  }
 
   /// For each position of the output, the one in the input.
   [[nodiscard]] Value sources(Index i) const {
@@ -137,14 +143,16 @@ class Resizing {
 
   /// A weighted sum of the taps around each source. Against aliasing, the filter widens as the image shrinks.
   [[nodiscard]] Value interpolate(Value x, Value source, const Axis& axis) const {
-    const double scale = antialiases_ ? std::min(1.0, axis.scale ? *axis.scale : Number{axis.out}.real() / Number{axis.in}.real()) : 1;
+    const double scale =
+        antialiases_ ? std::min(1.0, axis.scale ? *axis.scale : Number{axis.out}.real() / Number{axis.in}.real()) : 1;
     const Size reach = held_as(DType::int64, {1, std::ceil((mode_ == "linear" ? 1 : 2) / scale)}).whole;
     const Value centre = unsqueeze(source, 1);
     const Value taps = floor(centre) + (arange(op_.program, reach * 2, DType::float64) - real(reach - 1));
     const Value d = abs(taps - centre) * scale;
     const Value near = (d * (cubic_a_ + 2) - (cubic_a_ + 3)) * d * d + 1;
     const Value far = (((d - 5) * d + 8) * d - 4) * cubic_a_;
-    Value weights = mode_ == "linear" ? maximum(1 - d, number(d, 0)) : where(less(d, 1), near, where(less(d, 2), far, 0));
+    Value weights =
+        mode_ == "linear" ? maximum(1 - d, number(d, 0)) : where(less(d, 1), near, where(less(d, 2), far, 0));
     if (excludes_outside_) weights = where(greater(taps, -1) & less(taps, real(axis.in)), weights, 0);
     weights = cast(weights / sum(weights, {1}), x.dtype());
     weights = reshape(weights, weights.shape() + Sizes::filled(x.rank() - 1 - axis.axis, 1));
@@ -166,9 +174,12 @@ inline Value grid_sample(Operation& op) {
   if (padding != "zeros" && padding != "border" && padding != "reflection") Operation::refuse("padding_mode", padding);
   if (x.rank() != 4 && x.rank() != 5) fail("it is supported on images and volumes only");
   const std::string given = options({mode == "nearest" ? ".mode = sg::Interpolation::nearest" : "",
-                                     padding == "zeros" ? "" : padding == "border" ? ".padding_mode = sg::PadMode::border" : ".padding_mode = sg::PadMode::reflection",
+                                     padding == "zeros"    ? ""
+                                     : padding == "border" ? ".padding_mode = sg::PadMode::border"
+                                                           : ".padding_mode = sg::PadMode::reflection",
                                      op.flag("align_corners") ? ".align_corners = true" : ""});
-  return call("grid_sample", given, {x, cast(op[1], x.dtype())}, x.shape().part(0, 2) + op[1].shape().part(1, x.rank() - 1));
+  return call("grid_sample", given, {x, cast(op[1], x.dtype())},
+              x.shape().part(0, 2) + op[1].shape().part(1, x.rank() - 1));
 }
 
 inline Value affine_grid(Operation& op) {

@@ -194,7 +194,8 @@ inline Value range(Operation& op) {
   const DType dtype = op[0].dtype();
   const auto position = [](const Integers& at) { return Number{at[0]}; };
   const bool is_list_of_axes = count.is_static() && count.value() <= max_rank && !is_floating(dtype);
-  const Value steps = (is_list_of_axes ? tabulated(op.program, dtype, {count}, position) : arange(op.program, count, dtype)) * delta;
+  const Value steps =
+      (is_list_of_axes ? tabulated(op.program, dtype, {count}, position) : arange(op.program, count, dtype)) * delta;
   return start == held_as(dtype, {0}) ? steps : steps + known(op.program, dtype, {}, {start});
 }
 
@@ -204,8 +205,10 @@ inline Value diagonal_offsets(Value x) { return arange(x.program(), x[-1]) - alo
 inline Value triangle(Operation& op) {
   const bool is_upper = op.flag("upper", true);
   const Value offset = op.optional(1) ? reshape(op[1], {}) : size_value(op.program, 0);
-  if (uniform_of(offset)) return call(is_upper ? "triu" : "tril", text(sizes_of(offset)[0].value()), {op[0]}, op[0].shape());
-  return where(is_upper ? less_equal(offset, diagonal_offsets(op[0])) : less_equal(diagonal_offsets(op[0]), offset), op[0], 0);
+  if (uniform_of(offset))
+    return call(is_upper ? "triu" : "tril", text(sizes_of(offset)[0].value()), {op[0]}, op[0].shape());
+  return where(is_upper ? less_equal(offset, diagonal_offsets(op[0])) : less_equal(diagonal_offsets(op[0]), offset),
+               op[0], 0);
 }
 
 inline Value eye_like(Operation& op) {
@@ -217,9 +220,12 @@ inline Value eye_like(Operation& op) {
 inline Value pad_from_inside(Value x, Index axis, const Size& before, const Size& after, Name mode) {
   const Size extent = x[axis];
   const Size widest = maximum(before, after) + Index{mode == "reflect"};
-  if (is_static({before, after}) && minimum(before, after).is_at_least(0) && (mode == "edge" || !extent.is_static() || extent.is_at_least(widest))) {
+  if (is_static({before, after}) && minimum(before, after).is_at_least(0) &&
+      (mode == "edge" || !extent.is_static() || extent.is_at_least(widest))) {
     const Integers widths = Integers::filled(2 * (x.rank() - 1 - axis), 0) + values_of({before, after});
-    const char* name = mode == "edge" ? "sg::PadMode::replicate" : mode == "wrap" ? "sg::PadMode::circular" : "sg::PadMode::reflect";
+    const char* name = mode == "edge"   ? "sg::PadMode::replicate"
+                       : mode == "wrap" ? "sg::PadMode::circular"
+                                        : "sg::PadMode::reflect";
     return call("pad", listed({name, listed_integers(widths)}), {x}, x.shape().with(axis, extent + before + after));
   }
   Program& program = x.program();
@@ -302,7 +308,11 @@ inline Rules shape_rules() {
   return {
       {"CenterCropPad", [](Operation& op) { return center_crop_pad(op); }},
       {"Concat", [](Operation& op) { return concat(op.inputs, op.integer("axis")); }},
-      {"ConcatFromSequence", [](Operation& op) { return op.flag("new_axis") ? stack(items_of(op[0]), op.integer("axis")) : concat(items_of(op[0]), op.integer("axis")); }},
+      {"ConcatFromSequence",
+       [](Operation& op) {
+         return op.flag("new_axis") ? stack(items_of(op[0]), op.integer("axis"))
+                                    : concat(items_of(op[0]), op.integer("axis"));
+       }},
       {"Constant", [](Operation& op) { return constant(op); }},
       {"ConstantOfShape", [](Operation& op) { return constant_of_shape(op); }},
       {"DepthToSpace", [](Operation& op) { return depth_to_space(op); }},
@@ -324,7 +334,8 @@ inline Rules shape_rules() {
       {"SplitToSequence", [](Operation& op) { return split_to_sequence(op); }},
       {"Squeeze", [](Operation& op) { return squeeze_as_told(op); }},
       {"Tile", [](Operation& op) { return tile(op); }},
-      {"Transpose", [](Operation& op) {
+      {"Transpose",
+       [](Operation& op) {
          const Integers all = counting(0, op[0].rank());
          return permute(op[0], op.integers("perm", {all.rbegin(), all.rend()}));
        }},

@@ -9,7 +9,8 @@ namespace statigrad::detail::onnx::importer {
 
 /// One number if all are equal, and otherwise all in braces.
 inline std::string per_axis(const Integers& values) {
-  return std::ranges::count(values, values[0]) == values.count() ? text(values[0]) : '{' + listed_integers(values) + '}';
+  return std::ranges::count(values, values[0]) == values.count() ? text(values[0])
+                                                                 : '{' + listed_integers(values) + '}';
 }
 
 /// An option, unless it has its default along every axis.
@@ -44,7 +45,9 @@ struct Window {
   [[nodiscard]] Integers filled(Index value) const { return Integers::filled(axes, value); }
   [[nodiscard]] Index span(Index axis) const { return (kernel[axis] - 1) * dilations[axis] + 1; }
   [[nodiscard]] bool keeps_size() const { return automatic.starts_with("SAME"); }
-  [[nodiscard]] bool is_even() const { return before == after && is_static(before) && std::ranges::min(values_of(before)) >= 0; }
+  [[nodiscard]] bool is_even() const {
+    return before == after && is_static(before) && std::ranges::min(values_of(before)) >= 0;
+  }
 
   void share_padding(Index axis, const Size& total) {
     before[axis] = automatic == "SAME_UPPER" ? total / 2 : total - total / 2;
@@ -79,7 +82,8 @@ struct Window {
 };
 
 /// Either direction of convolution, as a layer if its weights are the file's.
-inline Value convolve(Value x, Value weight, Value bias, bool is_transposed, Index groups, Several<std::string> given, const Sizes& shape) {
+inline Value convolve(Value x, Value weight, Value bias, bool is_transposed, Index groups, Several<std::string> given,
+                      const Sizes& shape) {
   require_same_type(require_real(x), weight);
   const Index axes = x.rank() - 2;
   x.program().equal(x[1], is_transposed ? weight[0] : weight[1] * groups);
@@ -90,7 +94,9 @@ inline Value convolve(Value x, Value weight, Value bias, bool is_transposed, Ind
   }
   given.emplace_back(bias ? "" : ".bias = false");
   const Size in = is_transposed ? weight[0] : weight[1] * groups;
-  const std::string arguments = listed({text(in.value()), text(shape[1].value()), per_axis(values_of(weight.shape().part(2))), options_and_type(options(given), x.dtype())});
+  const std::string arguments =
+      listed({text(in.value()), text(shape[1].value()), per_axis(values_of(weight.shape().part(2))),
+              options_and_type(options(given), x.dtype())});
   Layer layer{text(is_transposed ? "sg::ConvTranspose" : "sg::Conv", axes, "d<", arguments, ">"), {{"weight", weight}}};
   if (bias) layer.bindings.push_back({"bias", bias});
   return call_layer("conv", layer, x, x.dtype(), shape);
@@ -98,9 +104,10 @@ inline Value convolve(Value x, Value weight, Value bias, bool is_transposed, Ind
 
 inline Value convolve(Window window, Value x, Value weight, Value bias, Index groups) {
   const Sizes shape = Sizes{x[0], weight[0]} + window.slide_over(x);
-  const Several<std::string> given{option("stride", window.strides, window.filled(1)),
-                                   window.is_even() ? option("padding", values_of(window.before), window.filled(0)) : "",
-                                   option("dilation", window.dilations, window.filled(1))};
+  const Several<std::string> given{
+      option("stride", window.strides, window.filled(1)),
+      window.is_even() ? option("padding", values_of(window.before), window.filled(0)) : "",
+      option("dilation", window.dilations, window.filled(1))};
   return convolve(window.is_even() ? x : window.padded(x, 0), weight, bias, false, groups, given, shape);
 }
 
@@ -148,17 +155,22 @@ struct Pool : Window {
   Sizes positions;
 
   explicit Pool(Operation& op)
-      : Window(op, op.attribute("kernel_shape").integers), x(op[0]), ceil_mode(op.flag("ceil_mode")), positions(slide_over(x, ceil_mode)) {}
+      : Window(op, op.attribute("kernel_shape").integers),
+        x(op[0]),
+        ceil_mode(op.flag("ceil_mode")),
+        positions(slide_over(x, ceil_mode)) {}
 
   /// Whether statigrad's pooling takes the padding.
   [[nodiscard]] bool is_plain() const {
-    return is_even() && std::ranges::all_of(counting(0, axes), [&](Index i) { return 2 * before[i].value() <= kernel[i]; });
+    return is_even() &&
+           std::ranges::all_of(counting(0, axes), [&](Index i) { return 2 * before[i].value() <= kernel[i]; });
   }
 
   [[nodiscard]] Value by(const char* function, Value input, bool pads, const char* more = "") const {
-    const std::string given = options({option("kernel", kernel, {}), option("stride", strides, kernel),
-                                       pads ? option("padding", values_of(before), filled(0)) : "",
-                                       option("dilation", dilations, filled(1)), pads && ceil_mode ? ".ceil_mode = true" : "", more});
+    const std::string given =
+        options({option("kernel", kernel, {}), option("stride", strides, kernel),
+                 pads ? option("padding", values_of(before), filled(0)) : "", option("dilation", dilations, filled(1)),
+                 pads && ceil_mode ? ".ceil_mode = true" : "", more});
     return call(named(function), given, {input}, input.shape().part(0, 2) + positions);
   }
 
@@ -177,9 +189,12 @@ struct Pool : Window {
   [[nodiscard]] Value offsets_of(Value maxima, bool is_column_major) const {
     Program& program = x.program();
     const Sizes image = x.shape().part(2);
-    const Value in_order = reshape(arange(program, product(x.shape())), x.shape().part(0, 2) + (is_column_major ? Sizes(image.rbegin(), image.rend()) : image));
+    const Value in_order =
+        reshape(arange(program, product(x.shape())),
+                x.shape().part(0, 2) + (is_column_major ? Sizes(image.rbegin(), image.rend()) : image));
     const Integers spatial = counting(2, x.rank());
-    const Value all = is_column_major ? permute(in_order, Integers{0, 1} + Integers(spatial.rbegin(), spatial.rend())) : in_order;
+    const Value all =
+        is_column_major ? permute(in_order, Integers{0, 1} + Integers(spatial.rbegin(), spatial.rend())) : in_order;
     const Value numbers = overhung(padded(all, -1), positions, -1);
     const Value images = overhung(padded(as_real(x), -infinite), positions, -infinite);
     const Index taps = product({kernel.begin(), kernel.end()}).value();
@@ -200,8 +215,9 @@ struct Pool : Window {
 inline Values max_pool(Operation& op) {
   const Pool pool(op);
   const Value x = as_real(pool.x);
-  const Value maxima = pool.is_plain() ? pool.by("max_pool", x, true)
-                                       : pool.by("max_pool", pool.overhung(pool.padded(x, -infinite), pool.positions, -infinite), false);
+  const Value maxima =
+      pool.is_plain() ? pool.by("max_pool", x, true)
+                      : pool.by("max_pool", pool.overhung(pool.padded(x, -infinite), pool.positions, -infinite), false);
   const bool is_column_major = op.flag("storage_order");
   return {cast(maxima, pool.x.dtype()), op.wants(1) ? pool.offsets_of(maxima, is_column_major) : Value()};
 }
@@ -211,8 +227,10 @@ inline Value average_pool(Operation& op) {
   const Value x = require_real(pool.x);
   const bool counts_padding = op.flag("count_include_pad");
   if (pool.is_plain() && pool.dilations == pool.filled(1))
-    return pool.by("avg_pool", x, true, counts_padding || pool.before == Sizes::filled(pool.axes, 0) ? "" : ".count_include_pad = false");
-  return pool.sums(x, 0) / pool.sums(full(op.program, x.dtype(), x.shape().with(0, 1).with(1, 1), 1), counts_padding ? 1 : 0);
+    return pool.by("avg_pool", x, true,
+                   counts_padding || pool.before == Sizes::filled(pool.axes, 0) ? "" : ".count_include_pad = false");
+  return pool.sums(x, 0) /
+         pool.sums(full(op.program, x.dtype(), x.shape().with(0, 1).with(1, 1), 1), counts_padding ? 1 : 0);
 }
 
 /// `root(sum(abs(x) ** p))`, where `total` adds up.
@@ -236,11 +254,15 @@ inline Value max_unpool(Operation& op) {
 inline Rules window_rules() {
   return {
       {"AveragePool", [](Operation& op) { return average_pool(op); }},
-      {"Conv", [](Operation& op) { return convolve(window_of_weight(op), op[0], op[1], op.optional(2), op.integer("group", 1)); }},
+      {"Conv",
+       [](Operation& op) {
+         return convolve(window_of_weight(op), op[0], op[1], op.optional(2), op.integer("group", 1));
+       }},
       {"ConvTranspose", [](Operation& op) { return convolve_transposed(op); }},
       {"GlobalAveragePool", [](Operation& op) { return mean(op[0], counting(2, op[0].rank())); }},
       {"GlobalLpPool", [](Operation& op) { return p_norm(op, [](Value x) { return sum(x, counting(2, x.rank())); }); }},
-      {"GlobalMaxPool", [](Operation& op) { return reduce("max", op[0], counting(2, op[0].rank()), true, op[0].dtype()); }},
+      {"GlobalMaxPool",
+       [](Operation& op) { return reduce("max", op[0], counting(2, op[0].rank()), true, op[0].dtype()); }},
       {"LpPool", [](Operation& op) { return p_norm(op, [pool = Pool(op)](Value x) { return pool.sums(x, 0); }); }},
       {"MaxPool", max_pool},
       {"MaxUnpool", [](Operation& op) { return max_unpool(op); }},
