@@ -62,7 +62,7 @@ set(system_includes "$<FILTER:${includes},EXCLUDE,^${PROJECT_SOURCE_DIR}/include
 set(flags_file ${CMAKE_CURRENT_BINARY_DIR}/consumer.flags)
 file(GENERATE OUTPUT ${flags_file} CONTENT "-std=c++20 \"-I${PROJECT_SOURCE_DIR}/include\"
 \"-isystem$<JOIN:${system_includes},\" \"-isystem>\"
-$<JOIN:$<TARGET_PROPERTY:statigrad,INTERFACE_COMPILE_OPTIONS>, >\n")
+$<JOIN:$<TARGET_PROPERTY:statigrad,INTERFACE_COMPILE_OPTIONS>, >\n" CONDITION $<COMPILE_LANGUAGE:CXX>)
 set(compiler ${CMAKE_CXX_COMPILER} @${flags_file})
 
 # PoCL would take six times as long if it optimised, and compiled each kernel again for its first launch.

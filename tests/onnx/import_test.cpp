@@ -43,7 +43,7 @@ TEST_CASE("an imported CNN with external data has PyTorch's value and gradient, 
   require_as_stored(sg::predict(cnn(image)), "cnn", "output.0");
   require_as_stored(std::get<0>(sg::grad(loss, image)), "cnn", "gradient.0");
 
-  auto optimizer = sg::sgd(1e-5);
+  auto optimizer = sg::sgd({.learning_rate = 1e-5});
   const float before = sg::train(loss, optimizer).item();
   CHECK(sg::train(loss, optimizer).item() < before);
 }

@@ -48,10 +48,10 @@ TEST_CASE("from_dlpack shares the elements, and keeps them until their last view
     std::optional matrix = sg::from_dlpack<Matrix>(&foreign.managed);
     CHECK(matrix->data() == foreign.elements + 1);
     CHECK(values(sg::predict(2 * *matrix)) == std::vector<double>{2, 4, 6, 8, 10, 12});
-    const auto element = matrix->select<0>(1).select<0>(2);
+    const auto element = matrix->slice<0>(1, 2).slice<1>(2, 3);
     matrix.reset();
     CHECK(foreign.deletions == 0);
-    CHECK(element.item() == 6);
+    CHECK(element(0, 0) == 6);
   }
   CHECK(foreign.deletions == 1);
 

@@ -99,7 +99,7 @@ void write_with_external_data(const sg::Linear<3, 2>& layer) {
 void write_log() {
   sg::Weight<float, 2> weight{3, -4};
   const sg::SummaryWriter writer("runs/first");
-  auto optimizer = sg::chain(sg::LogWeights(weight, writer), sg::sgd(0.25));
+  auto optimizer = sg::chain(sg::LogWeights(weight, writer), sg::sgd({.learning_rate = 0.25}));
   for (int step = 0; step < 3; ++step)
     writer.add_scalar("lösung/loss", sg::train(sg::sum(weight * weight), optimizer).item(), step);
 }

@@ -85,8 +85,9 @@ def floats(name, *shape):
 
 def write_odd_names():
     """Every name would be code, or would clash, if it were copied into the source."""
-    names = ['w"); std::abort(); //', "class", "errno", "EOF", "a.b", "a_b", "a\n#error b", "é\\", "??/", "forward", "sg",
-             "OddNames", "0", "__cplusplus", "w" * 300, "STATIGRAD_LAYER", "x.0.weight", "x.1.weight"]  # fmt: skip
+    names = ['w"); std::abort(); //', "class", "errno", "EOF", "a.b", "a_b", "a\n#error b", "é\\", "??/", "forward",
+             "sg", "OddNames", "0", "__cplusplus", "w" * 300, "STATIGRAD_LAYER",
+             "x.0.weight", "x.1.weight"]  # fmt: skip
     axis, first = '">; int x; //', "return"
     random = numpy.random.default_rng(0)
     weights = [numpy_helper.from_array(random.uniform(-1, 1, (3, 3)).astype("float32"), name) for name in names]

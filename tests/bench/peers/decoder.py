@@ -62,7 +62,8 @@ def main() -> None:
         load = min(each["load"] for each in loads) / min(each["read"] for each in loads)
         peak = max(each["peak"] / each["weights"] for each in loads)
         print(
-            f"{threads} thread(s): {rate:.1f} tokens a second, {rate / best['torch']:.2f}x PyTorch ({best['torch']:.1f}),",
+            f"{threads} thread(s): {rate:.1f} tokens a second,",
+            f"{rate / best['torch']:.2f}x PyTorch ({best['torch']:.1f}),",
             f"{rate * figures['weights'] / bandwidth:.0%} of {bandwidth / 1e9:.1f} GB/s;",
             f"{rate / best['decoder_float']:.2f}x float weights, and in float16",
             f"{best['decoder_float16'] / best['decoder_float']:.2f}x;",

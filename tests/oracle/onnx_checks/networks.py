@@ -17,9 +17,8 @@ class Network:
     inputs: dict  # by name; `draw(**sizes)` gives one
     axes: dict = field(default_factory=dict)  # for each input, {axis: name}
     sizes: tuple = ({"batch": 2}, {"batch": 3})  # The first are those of the export.
-    traced_runs: int = (
-        3  # The older exporter writes the length into nn.MultiheadAttention, and then only the first fits.
-    )
+    # The older exporter writes the length into nn.MultiheadAttention, and then only the first sizes fit.
+    traced_runs: int = 3
 
     def example(self, sizes):
         return tuple(draw(**sizes) for draw in self.inputs.values())

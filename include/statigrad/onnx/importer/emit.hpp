@@ -145,7 +145,7 @@ inline Value call(const std::string& function, const std::string& arguments, con
 }
 
 /// A call of a member.
-inline Value call_layer(const char* op, const Layer& layer, Value input, DType dtype, const Sizes& shape) {
+inline Value call_member(const char* op, const Layer& layer, Value input, DType dtype, const Sizes& shape) {
   return emit({.op = op, .text = "@($0)", .inputs = {input}, .layer = layer}, dtype, shape);
 }
 

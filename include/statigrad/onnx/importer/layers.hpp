@@ -55,7 +55,7 @@ inline Value linear_layer(Value x, const Binding& weight, Value bias = {}) {
   const std::string type = listed({text(in.value()), text(out.value()), x.dtype() == DType::float32 ? "" : "double"});
   Layer layer{text(bias ? "sg::Linear<" : "sg::UnbiasedLinear<", type, ">"), {weight}};
   if (bias) layer.bindings.push_back({"bias", bias});
-  return call_layer(bias ? "linear" : "unbiased_linear", layer, x, x.dtype(), x.shape().with(-1, out));
+  return call_member(bias ? "linear" : "unbiased_linear", layer, x, x.dtype(), x.shape().with(-1, out));
 }
 
 inline Value as_linear(Value x, Value matrix) {
@@ -119,7 +119,7 @@ inline Value norm_layer(Value x, bool is_centred, double epsilon, Value weight, 
       listed({weight.rank() > 1 ? '{' + extents + '}' : extents, options_and_type(given, x.dtype())});
   Layer layer{text(is_centred ? "sg::LayerNorm<" : "sg::RMSNorm<", arguments, ">"), {{"weight", weight}}};
   if (bias) layer.bindings.push_back({"bias", bias});
-  const Value y = call_layer(is_centred && !bias ? "unbiased_norm" : "norm", layer, x, x.dtype(), x.shape());
+  const Value y = call_member(is_centred && !bias ? "unbiased_norm" : "norm", layer, x, x.dtype(), x.shape());
   y->statement->epsilon = epsilon;
   return y;
 }
@@ -133,7 +133,7 @@ inline Value group_norm(Value x, Index groups, double epsilon, Value weight = {}
     return emit({.op = "standardized", .text = type + "{}($0)", .inputs = {x}, .axes = {groups}, .epsilon = epsilon},
                 x.dtype(), x.shape());
   const Layout layout = weight.rank() > 1 ? Layout::flattened : Layout::same;
-  return call_layer("norm", {type, {{"weight", weight, layout}, {"bias", bias, layout}}}, x, x.dtype(), x.shape());
+  return call_member("norm", {type, {{"weight", weight, layout}, {"bias", bias, layout}}}, x, x.dtype(), x.shape());
 }
 
 /// `x` over the root of its mean square along some axes, after taking away its mean if it `is_centred`.

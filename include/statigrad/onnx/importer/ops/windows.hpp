@@ -99,7 +99,7 @@ inline Value convolve(Value x, Value weight, Value bias, bool is_transposed, Ind
               options_and_type(options(given), x.dtype())});
   Layer layer{text(is_transposed ? "sg::ConvTranspose" : "sg::Conv", axes, "d<", arguments, ">"), {{"weight", weight}}};
   if (bias) layer.bindings.push_back({"bias", bias});
-  return call_layer("conv", layer, x, x.dtype(), shape);
+  return call_member("conv", layer, x, x.dtype(), shape);
 }
 
 inline Value convolve(Window window, Value x, Value weight, Value bias, Index groups) {
