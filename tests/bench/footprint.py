@@ -89,11 +89,15 @@ def compare_with_release(folder: Path) -> None:
         report(f"{name}: compile time, times that under release 0.1", now / before, limit)
 
 
+def seconds_of_a_unit(folder: Path) -> float:
+    empty = folder / "empty.cpp"
+    empty.write_text("#include <Eigen/Core>\nint main() {}\n")
+    return sorted(usage_of([*COMPILER, "-O3", empty, "-o", folder / "empty"])[0] for _ in range(3))[1]
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        program, empty = Path(folder, "trainer"), Path(folder, "empty.cpp")
-        empty.write_text("#include <Eigen/Core>\nint main() {}\n")
-        unit = sorted(usage_of([*COMPILER, "-O3", empty, "-o", program])[0] for _ in range(3))[1]
+        program, unit = Path(folder, "trainer"), seconds_of_a_unit(Path(folder))
         report("one unit, an empty program that includes <Eigen/Core>, seconds", unit)
         for workload in BATCH:
             measure_workload(workload, program, unit)

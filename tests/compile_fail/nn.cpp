@@ -30,7 +30,7 @@ void batch_norm_rank(const sg::BatchNorm1d<8>& norm) {
 #endif
 }
 
-// case: running statistics do not change in a loop
+// case: running statistics do not change in a solver
 // found in the whole program
 // error: BatchNorm1d: running statistics cannot change inside a solver
 void batch_norm_in_solver(const sg::BatchNorm1d<2>& norm) {

@@ -1,9 +1,10 @@
-add_test_program(onnx import_test.cpp importer_test.cpp neighbours_test.cpp PRECOMPILED)
+add_test_program(onnx import_test.cpp importer_test.cpp manual_test.cpp neighbours_test.cpp PRECOMPILED)
 foreach(layer IN ITEMS Cnn Unet Recurrent OddNames)
   string(REGEX REPLACE "(.)([A-Z])" "\\1_\\2" file ${layer})
   string(TOLOWER samples/${file}.onnx file)
   statigrad_import_onnx(onnx_test ${file} NAME ${layer})
 endforeach()
+statigrad_import_onnx(onnx_test ${PROJECT_SOURCE_DIR}/examples/neighbours/closure.onnx NAME Closure)
 add_test_command(onnx onnx_test)
 
 add_executable(onnx_writer writer.cpp)

@@ -34,12 +34,16 @@ def time_torch(model, layout):
     return 1e6 * statistics.median(timeit.repeat(lambda: model(image), number=1, repeat=40)), model(image)[0, 0].item()
 
 
-def main() -> None:
+def build():
     torch.manual_seed(0)
     widths = [64, 64, 64, 128, 128, 256, 256, 512, 512]
     stem = conv_norm(3, 64, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1)
     head = nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, 1000)
-    model = nn.Sequential(*stem, *map(Block, widths, widths[1:]), *head).eval()
+    return nn.Sequential(*stem, *map(Block, widths, widths[1:]), *head).eval()
+
+
+def main() -> None:
+    model = build()
     met = True
     with tempfile.NamedTemporaryFile() as weights:
         save_file(model.state_dict(), weights.name)

@@ -18,6 +18,20 @@ def flip(block, x):
     block.emit(x.shape, f"sg::flip<{csv(axes)}>({x})", f"{x}.flip({axes})", x)
 
 
+@op(weight=2)
+def narrow(block, x):
+    """All but the last position, by a length that is computed from the extent."""
+    axis = block.axis(x)
+    block.draw.require(not x.shape[axis].atoms and x.shape[axis].factor > 1)
+    shape = [Dim(extent.factor - 1) if i == axis % len(x.shape) else extent for i, extent in enumerate(x.shape)]
+    block.emit(
+        shape,
+        f"sg::narrow<{axis}>({x}, 0, sg::size<{axis}>({x}) - 1)",
+        f"{x}.narrow({axis}, 0, {x}.size({axis}) - 1)",
+        x,
+    )
+
+
 @op(weight=4)
 def slice(block, x):
     axis, step = block.axis(x), block.draw.choice([1, 1, 1, 2, 3])

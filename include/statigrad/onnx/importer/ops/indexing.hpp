@@ -15,7 +15,7 @@ inline Value gather(Operation& op) {
   if (!is_weight(x) || x.rank() != 2 || axis != 0) return take(x, index, axis);
   const std::string arguments = listed({listed_integers(values_of(x.shape())), options_and_type("", x.dtype())});
   return call_member("embedding", {text("sg::Embedding<", arguments, ">"), {{"weight", x}}}, index, x.dtype(),
-                    index.shape() + Sizes{x[1]});
+                     index.shape() + Sizes{x[1]});
 }
 
 inline Value gather_elements(Value x, Value index, Index axis) {

@@ -1,0 +1,40 @@
+#include <cstdint>
+#include <limits>
+#include <tuple>
+#include <vector>
+
+#include "support/gradient.hpp"
+
+namespace lengths_checks {
+
+using Integers = sg::Tensor<std::int64_t, sg::dynamic>;
+using Rows = sg::Tensor<double, batch, 2>;
+
+TEST_CASE("floor_divide rounds down, as in Python") {
+  constexpr std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
+  const Integers a{7, -7, 7, -7, 6, 0, lowest, (std::int64_t{1} << 60) + 1};
+  const Integers b{2, 2, -2, -2, -3, 5, -1, 1};
+  CHECK(values(sg::predict(sg::floor_divide(a, b))) == std::vector<std::int64_t>{3, -4, -4, 3, -2, 0, lowest, a(7)});
+  CHECK_THROWS_WITH(sg::predict(sg::floor_divide(a, b * 0)), ContainsSubstring("7 cannot be divided by 0"));
+  const sg::Tensor<double, 3> reals{1, -1, 7.5};
+  CHECK(values(sg::predict(sg::floor_divide(reals, 0.1))) == std::vector<double>{9, -10, 74});
+}
+
+TEST_CASE("views take lengths that are computed from other extents") {
+  const auto halves = sg::compile([](auto x) {
+    const auto half = sg::floor_divide(sg::size<0>(x), 2);
+    const auto last = sg::narrow<0>(x, sg::size<0>(x) - half, half);
+    return sg::reshape<2, sg::dynamic>(last, half) * sg::broadcast_to<sg::dynamic>(sg::sum(x), half);
+  });
+  auto x = Rows::arange(5);
+  const auto y = halves.predict(x);
+  CHECK(y.extent(1) == 2);
+  CHECK(values(y) == std::vector<double>{6 * 45, 7 * 45, 8 * 45, 9 * 45});
+  CHECK(halves.predict(Rows::arange(1)).size() == 0);
+  check_gradients(halves(x), x);
+
+  CHECK_THROWS_WITH(sg::predict(sg::narrow<0>(x, 4, 2)), ContainsSubstring("must stay within the axis"));
+  CHECK_THROWS_WITH(sg::predict(sg::reshape<2, sg::dynamic>(x, 4)), ContainsSubstring("number of elements"));
+}
+
+}  // namespace lengths_checks
