@@ -11,16 +11,20 @@ from ctypes import c_char_p, c_int64, c_void_p, py_object
 import numpy  # type: ignore[import-not-found]
 
 library = ctypes.CDLL(os.path.abspath(sys.argv[1]))
-for function, result, *arguments in [
-    (library.closure_error, c_char_p),
-    (library.closure_load, c_void_p, c_char_p),
-    (library.closure_free, None, c_void_p),
-    (library.closure_linearize, ctypes.c_int, c_void_p, c_int64, c_void_p, c_void_p, c_void_p),
-    (library.closure_flux, c_void_p, c_void_p, c_void_p),
-    (ctypes.pythonapi.PyCapsule_GetPointer, c_void_p, py_object, c_char_p),
-    (ctypes.pythonapi.PyCapsule_New, py_object, c_void_p, c_char_p, c_void_p),
-]:
+
+
+def declare(owner: ctypes.CDLL, name: str, result: type | None, *arguments: type) -> None:
+    function = getattr(owner, name)
     function.restype, function.argtypes = result, arguments
+
+
+declare(library, "closure_error", c_char_p)
+declare(library, "closure_load", c_void_p, c_char_p)
+declare(library, "closure_free", None, c_void_p)
+declare(library, "closure_linearize", ctypes.c_int, c_void_p, c_int64, c_void_p, c_void_p, c_void_p)
+declare(library, "closure_flux", c_void_p, c_void_p, c_void_p)
+declare(ctypes.pythonapi, "PyCapsule_GetPointer", c_void_p, py_object, c_char_p)
+declare(ctypes.pythonapi, "PyCapsule_New", py_object, c_void_p, c_char_p, c_void_p)
 
 CAPSULE_NAME = b"dltensor"
 

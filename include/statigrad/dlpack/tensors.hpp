@@ -8,6 +8,7 @@
 
 #include <dlpack/dlpack.h>
 
+#include <statigrad/model/members.hpp>
 #include <statigrad/tensor/tensor.hpp>
 
 namespace statigrad {
@@ -109,11 +110,7 @@ template <class TensorType, detail::dlpack::Managed M>
 }
 
 /// Shares the elements of a tensor or a weight, which stay alive until the result's deleter is called.
-template <detail::dlpack::Managed M = DLManagedTensor, class X>
-  requires requires(const X& x) {
-    x.data();
-    x.shape();
-  }
+template <detail::dlpack::Managed M = DLManagedTensor, detail::Leaf X>
 [[nodiscard]] M* to_dlpack(const X& tensor) {
   using namespace detail::dlpack;
   constexpr bool is_const = std::is_const_v<std::remove_pointer_t<decltype(std::declval<X&>().data())>>;
