@@ -1,4 +1,4 @@
-// The code of docs/vmap.md, and of docs/control-flow.md on long rollouts and iterations.
+// Code of docs/derivatives.md on vmap, and of docs/control-flow.md on loops that stop by themselves.
 #include <cmath>
 #include <numbers>
 #include <tuple>
