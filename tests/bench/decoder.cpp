@@ -2,13 +2,13 @@
 // It prints one line of "name value" pairs, and one of the tokens.
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <memory>
 #include <string>
 #include <vector>
@@ -32,6 +32,16 @@ std::unique_ptr<char[]> read_whole(const char* path) {
   if (::read(file, bytes.get(), size) != static_cast<ssize_t>(size)) throw sg::Error("cannot read the weights");
   ::close(file);
   return bytes;
+}
+
+/// getrusage would count the process that has started this one.
+double peak_bytes() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") {
+  }
+  status >> word;
+  return 1024 * std::stod(word);
 }
 
 /// The bytes a second at which all threads add up an array far larger than the cache.
@@ -61,8 +71,7 @@ int main(int argc, char** argv) {
   auto start = Clock::now();
   const auto model = sg::load_model<Model>(argv[1]);
   const double load_seconds = seconds_since(start);
-  rusage usage{};
-  ::getrusage(RUSAGE_SELF, &usage);
+  const double peak = peak_bytes();
   start = Clock::now();
   const auto bytes = read_whole(argv[1]);
   const double read_seconds = seconds_since(start);
@@ -81,6 +90,6 @@ int main(int argc, char** argv) {
     return true;
   });
   const double rate = (count - 1) / seconds_since(start);
-  std::printf("load %g read %g peak %g weights %g rate %g bandwidth %g\n%s\n", load_seconds, read_seconds,
-              1024.0 * static_cast<double>(usage.ru_maxrss), weight_bytes, rate, memory_bandwidth(), tokens.c_str());
+  std::printf("load %g read %g peak %g weights %g rate %g bandwidth %g\n%s\n", load_seconds, read_seconds, peak,
+              weight_bytes, rate, memory_bandwidth(), tokens.c_str());
 }

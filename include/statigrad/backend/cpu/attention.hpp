@@ -44,16 +44,17 @@ struct ScoreColumn {
 inline constexpr Index keys_in_a_run = 64;
 
 /// Turns the scores of `keys` keys into weights that sum to 1, or into zeros if all are hidden. The first query sees
-/// `visible` keys, and each other one a key more. The `bias` may be null.
+/// `visible` keys, and each other one a key more. The `bias` may be null, and if it `is_shared` by all queries, as a
+/// mask of padding is, it has one number for each key.
 template <class T>
 [[gnu::noinline]] void softmax_column(ScoreColumn<T> scores, Index keys, Index visible, T scale,
-                                      ScoreColumn<const T> bias) {
+                                      ScoreColumn<const T> bias, bool is_shared) {
   const Vector<T> hidden = splat(-infinity<T>);
   const Index seen = lesser(keys, visible + lanes<T> - 1);
   Vector<T> highest = hidden;
   for (Index key = 0; key < seen; ++key) {
     Vector<T> score = load(scores[key]) * scale;
-    if (bias.data != nullptr) score += load(bias[key]);
+    if (bias.data != nullptr) score += is_shared ? splat(*bias[key]) : load(bias[key]);
     if (key >= visible) score = InRegister<T, lanes<T>>::first(hidden, key - visible + 1, score);
     highest = score > highest ? score : highest;
     store(scores[key], score);
@@ -234,16 +235,15 @@ class AttentionHead {
     const Block block{queries, s_.is_causal != 0 ? lesser(first + queries, s_.keys) : s_.keys};
     score(block, in_.key + s_.offset(s_.key, head_), key_rows,
           rows_of(in_.query, s_.query, first, queries, s_.features), weights_);
-    if (in_.bias != nullptr) {
-      pack_panels<T>({in_.bias + s_.offset(s_.bias, head_, first), block.keys, queries, s_.bias_column, s_.bias.row},
-                     slopes_);
-    }
+    const T* const bias = in_.bias != nullptr ? in_.bias + s_.offset(s_.bias, head_, first) : nullptr;
+    const bool is_packed = bias != nullptr && s_.bias.row != 0;
+    if (is_packed) pack_panels<T>({bias, block.keys, queries, s_.bias_column, s_.bias.row}, slopes_);
     for (Index query = 0; query < queries; query += lanes<T>) {
       const Index panel = query / panel_width<T> * panel_width<T>;
-      const ScoreColumn<const T> bias{in_.bias != nullptr ? slopes_ + panel * block.keys + query - panel : nullptr,
-                                      lesser(panel_width<T>, round_up(queries - panel, lanes<T>))};
+      const ScoreColumn<const T> packed{slopes_ + panel * block.keys + query - panel,
+                                        lesser(panel_width<T>, round_up(queries - panel, lanes<T>))};
       softmax_column<T>({weights_ + query, pitch_}, block.keys, s_.is_causal != 0 ? first + query + 1 : block.keys,
-                        in_.scale, bias);
+                        in_.scale, is_packed ? packed : ScoreColumn<const T>{bias, s_.bias_column}, !is_packed);
     }
     return block;
   }

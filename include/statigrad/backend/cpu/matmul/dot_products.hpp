@@ -45,7 +45,7 @@ class DotProducts {
 
   /// Writes `a * b` at `c + first`.
   [[gnu::noinline]] void compute(const MatrixView<T>& a, const MatrixView<T>& b, T* c, Index first, Finish finish) {
-    const Index block_rows = round_up(even_block(a.rows, most_rows(a.columns)), vector_rows);
+    const Index block_rows = round_up(even_block(a.rows, most_rows(a.columns)), tile_vectors * vector_rows);
     for (Index row = 0; row < a.rows; row += block_rows) {
       const MatrixView<T> block = a.block(row, 0, block_rows, a.columns);
       const Index start = first + row * c_row_;
