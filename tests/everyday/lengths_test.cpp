@@ -33,6 +33,11 @@ TEST_CASE("views take lengths that are computed from other extents") {
   CHECK(halves.predict(Rows::arange(1)).size() == 0);
   check_gradients(halves(x), x);
 
+  const auto rounded_up = [](auto z) {
+    return sg::broadcast_to<sg::dynamic>(sg::sum(z), -4 * sg::floor_divide(0 - sg::size<0>(z), 4));
+  };
+  CHECK(sg::compile(rounded_up).predict(x).size() == 8);
+
   CHECK_THROWS_WITH(sg::predict(sg::narrow<0>(x, 4, 2)), ContainsSubstring("must stay within the axis"));
   CHECK_THROWS_WITH(sg::predict(sg::reshape<2, sg::dynamic>(x, 4)), ContainsSubstring("number of elements"));
 }

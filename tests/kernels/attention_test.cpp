@@ -110,15 +110,16 @@ void check(Random& random, const AttentionShape& s) {
 
   // A key's gradient sums a term of about 1 for each query.
   const T tolerance = std::numeric_limits<T>::epsilon() * static_cast<T>(32 + 4 * s.queries);
-  for (const auto forward : {cpu::attend<T>, cpu::attend_by_query<T>}) {
+  for (const bool is_by_query : {false, true}) {
     Buffer<T> output(expected.output.size());
-    forward(s, inputs, output.data());
+    is_by_query ? cpu::attend_by_query<T>(s, inputs, output.data()) : cpu::attend<T>(s, inputs, output.data());
     require_equal(output, expected.output, tolerance);
-  }
-  for (const auto backward : {cpu::attend_backward<T>, cpu::attend_backward_by_query<T>}) {
+
     Buffer<T> gradients(expected.gradients.size());
     T* const of_key = gradients.data() + s.heads() * s.queries * s.features;
-    backward(s, inputs, incoming.data(), gradients.data(), of_key, of_key + s.heads() * s.keys * s.features);
+    T* const of_value = of_key + s.heads() * s.keys * s.features;
+    is_by_query ? cpu::attend_backward_by_query<T>(s, inputs, incoming.data(), gradients.data(), of_key, of_value)
+                : cpu::attend_backward<T>(s, inputs, incoming.data(), gradients.data(), of_key, of_value);
     require_equal(gradients, expected.gradients, tolerance);
   }
 }

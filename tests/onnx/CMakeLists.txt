@@ -1,5 +1,5 @@
 add_test_program(onnx import_test.cpp importer_test.cpp manual_test.cpp neighbours_test.cpp PRECOMPILED)
-foreach(layer IN ITEMS Cnn Unet Recurrent OddNames)
+foreach(layer IN ITEMS Bounds Cnn Unet Recurrent OddNames)
   string(REGEX REPLACE "(.)([A-Z])" "\\1_\\2" file ${layer})
   string(TOLOWER samples/${file}.onnx file)
   statigrad_import_onnx(onnx_test ${file} NAME ${layer})

@@ -5,6 +5,7 @@
 #include <string>
 #include <tuple>
 
+#include <Bounds.hpp>
 #include <Cnn.hpp>
 #include <OddNames.hpp>
 #include <Recurrent.hpp>
@@ -59,6 +60,17 @@ TEST_CASE("an imported recurrent network gives both of its outputs") {
   const auto [logits, cells] = sg::predict(network(stored<Recurrent::Tokens>("recurrent", "input.0")));
   require_as_stored(logits, "recurrent", "output.0");
   require_as_stored(cells, "recurrent", "output.1");
+}
+
+TEST_CASE("imported slices and quotients take sizes of either sign") {
+  const auto outputs =
+      sg::predict(Bounds{}(stored<Bounds::X>("bounds", "input.0"), stored<Bounds::Y>("bounds", "input.1")));
+  int position = 0;
+  const auto check = [&](const auto& y) {
+    require_as_stored(y, "bounds", ("output." + std::to_string(position++)).c_str());
+  };
+  std::apply([&](const auto&... y) { (check(y), ...); }, outputs);
+  CHECK(position == 8);
 }
 
 TEST_CASE("names in an ONNX file stay text") {

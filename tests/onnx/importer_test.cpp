@@ -1,5 +1,8 @@
+#include <algorithm>
 #include <cstddef>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include <statigrad/statigrad.hpp>
 
@@ -48,6 +51,46 @@ TEST_CASE("the sizes of an import follow the rules of integers") {
   CHECK(Size(-7) / 2 == -4);
   CHECK(maximum(height - 1, 0) == height - 1);
   CHECK(maximum(height - 2, 0) != height - 2);
+  CHECK((height - height / 4 * 4).lowest() == 0);
+}
+
+TEST_CASE("formulas of sizes simplify to their values, and stay above their bounds") {
+  using importer::Size;
+  statigrad::Random random(3);
+  const auto value_at = [](const auto& again, const Size& size, statigrad::Index axis) -> statigrad::Index {
+    statigrad::Index sum = 0;
+    for (const auto& [product, term] : size.terms()) {
+      statigrad::Index value = term.factor;
+      for (const auto& atom : term.atoms) {
+        const auto part = [&](std::size_t i) { return again(again, atom->parts[i], axis); };
+        value *= atom->formula == Size::Formula::axis       ? axis
+                 : atom->formula == Size::Formula::quotient ? statigrad::detail::ir::floor_divide(part(0), part(1))
+                 : atom->formula == Size::Formula::minimum  ? std::min(part(0), part(1))
+                                                            : std::max(part(0), part(1));
+      }
+      sum += value;
+    }
+    return sum;
+  };
+  for (int turn = 0; turn < 500; ++turn) {
+    const statigrad::Index axis = 1 + random.below(12);
+    // Each pair is one formula: of the axis, and of a number in its place.
+    std::vector<std::pair<Size, Size>> made{{Size::axis("n"), axis}};
+    for (int step = 0; step < 5; ++step) {
+      const auto pick = [&] { return made[static_cast<std::size_t>(random.below(std::ssize(made)))]; };
+      const auto [a, a_value] = pick();
+      const auto [b, b_value] = pick();
+      const statigrad::Index number = 1 + random.below(5);
+      const auto combine = [number, op = random.below(7)](const Size& x, const Size& y) {
+        if (op < 3) return op == 0 ? x - y : op == 1 ? x + number : Size(number) - x;
+        return op == 3 ? x / number : op == 4 ? x - y / number * number : op == 5 ? minimum(x, y) : maximum(x, y);
+      };
+      const auto& [formula, value] = made.emplace_back(combine(a, b), combine(a_value, b_value));
+      INFO(formula.key() << " at " << axis);
+      REQUIRE(value_at(value_at, formula, axis) == value.value());
+      REQUIRE(formula.lowest().value_or(value.value()) <= value.value());
+    }
+  }
 }
 
 TEST_CASE("a damaged ONNX file is imported or refused, and does no harm") {

@@ -45,7 +45,7 @@ def write_network(sample, name, exporter, opset, **options):
     inputs = [x.requires_grad_(x.is_floating_point()) for x in network.example(network.sizes[1])]
     outputs = network.model(*inputs)
     outputs = outputs if isinstance(outputs, tuple) else (outputs,)
-    gradients = torch.autograd.grad(outputs[0].square().sum(), inputs) if inputs[0].requires_grad else []
+    gradients = torch.autograd.grad(outputs[0].square().sum(), inputs) if name == "cnn" else []
     save_arrays(sample, input=[x.detach() for x in inputs], output=[y.detach() for y in outputs], gradient=gradients)
     return network.model
 
@@ -120,5 +120,6 @@ write_network("cnn", "cnn", "dynamo", 21, save_as_external_data=True, location="
 write_network("unet", "unet", "torchscript", 17)
 write_network("recurrent", "recurrent", "dynamo", 18)
 write_embeddings(write_network("encoder", "bert", "torchscript", 14))
+write_network("bounds", "bounds", "torchscript", 17)
 write_odd_names()
 write_unsupported()

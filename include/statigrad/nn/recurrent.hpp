@@ -107,6 +107,11 @@ template <class Cell, auto In, auto Hidden, RecurrentOptions Options, class T>
 using RecurrentBase = std::conditional_t<Options.passes() == 1, Recurrent<Cell, In, Hidden, Options, T>,
                                          StackedRecurrent<Cell, In, Hidden, Options, T>>;
 
+template <class Member>
+inline constexpr bool is_matrix = false;
+template <class T, auto Rows, auto Columns>
+inline constexpr bool is_matrix<Weight<T, Rows, Columns>> = true;
+
 template <class Cell, RecurrentOptions Options>
 constexpr void size_recurrent(auto& layer, auto shape, std::integral auto... sizes) {
   if (std::is_constant_evaluated()) return;
@@ -116,7 +121,7 @@ constexpr void size_recurrent(auto& layer, auto shape, std::integral auto... siz
   if (__builtin_mul_overflow(hidden, Cell::gates, &rows)) fail(Cell::name.data(), ": the hidden size is too large");
   int position = 0;
   for_each_member(layer, [&]<class M>([[maybe_unused]] M& member) {
-    if constexpr (requires { requires M::Shape::rank == 2; }) {
+    if constexpr (is_matrix<M>) {
       const Index in = position / 4 < Options.directions() ? given[0] : Options.directions() * hidden;
       size_member(member, rows, position % 4 == 0 ? in : hidden);
     } else {

@@ -56,11 +56,12 @@ struct TensorMessage {
       if (fields.field() != tensor_proto::external_data) continue;
       const std::string_view key = field_of(fields.bytes(), entry_proto::key);
       const std::string_view value = field_of(fields.bytes(), entry_proto::value);
-      const char* const end = value.data() + value.size();
       if (key == "location") location = value;
       if (key != "offset" && key != "length") continue;
-      const std::from_chars_result read = std::from_chars(value.data(), end, key == "offset" ? offset : size);
-      if (read.ptr != end || read.ec != std::errc()) fail("its external data has the number ", io::excerpt(value));
+      const std::from_chars_result read =
+          std::from_chars(value.data(), value.data() + value.size(), key == "offset" ? offset : size);
+      if (read.ptr != value.data() + value.size() || read.ec != std::errc())
+        fail("its external data has the number ", io::excerpt(value));
     }
     if (size == 0) return {};
     io::ByteReader data(files.open_beside(location));

@@ -34,6 +34,15 @@ constexpr Extent extent_behind(Value length) {
   return 0;
 }
 
+/// The same for the length of an axis. Rules take a negative factor for a negative extent, which `-4 * (-n / 4)` is
+/// not.
+constexpr Extent length_behind(Value length) {
+  Graph& graph = length.graph();
+  const Extent extent = extent_behind(length);
+  graph.require_at_least(extent, 0, "a length must not be negative");
+  return extent.factor < 0 ? graph.symbols.maximum(extent, 0) : extent;
+}
+
 /// The extents of a shape, given what `made_of` has passed for its run-time ones, from the operand `first` on.
 constexpr Dims extents_from(const Values& operands, int first, ShapeSpec shape) {
   Graph& graph = operands[0].graph();
@@ -48,7 +57,7 @@ constexpr Dims extents_from(const Values& operands, int first, ShapeSpec shape) 
         dims.push(shape.axes[axis].dim.factor);
       } else if (graph.require(next < operands.size && !shape.axes[axis].is_named(), rule) &&
                  graph.require(is_length(operands[next]), rule)) {
-        dims.push(extent_behind(operands[next++]));
+        dims.push(length_behind(operands[next++]));
       } else {
         dims.push(0);
       }

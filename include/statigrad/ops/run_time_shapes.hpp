@@ -22,8 +22,7 @@ constexpr Dims shape_with_lengths(const Values& operands, ShapeSpec shape) {
     if (shape.axes[axis] != Axis(dynamic)) {
       dims.push(resolve(graph, one)[0]);
     } else if (graph.require(next < operands.size && is_length(operands[next]), rule)) {
-      dims.push(extent_behind(operands[next++]));
-      graph.require_at_least(dims[-1], 0, "a length must not be negative");
+      dims.push(length_behind(operands[next++]));
     }
   }
   graph.require(next == operands.size, rule);
@@ -46,16 +45,15 @@ constexpr Value broadcast_by_lengths(const Values& operands, ShapeSpec shape) {
 
 template <class = void>
 constexpr Value narrow_by_lengths(Value x, Value start, Value length, int axis) {
-  constexpr const char* rule = "the start and the length must not be negative, and must stay within the axis";
+  constexpr const char* rule = "the start and the length must stay within the axis";
   Graph& graph = x.graph();
   axis = checked_axis(x, axis);
   if (!graph.require(is_length(start) && is_length(length), "the start and the length must be one integer each"))
     return x;
   const Extent first = extent_behind(start);
-  const Extent count = extent_behind(length);
   graph.context.operands = {x.node};
+  const Extent count = length_behind(length);
   graph.require_at_least(first, 0, rule);
-  graph.require_at_least(count, 0, rule);
   graph.require_at_least(x[axis], graph.symbols.add(first, count), rule);
   return graph.failure.happened ? x : narrow(x, axis, first, count);
 }

@@ -101,6 +101,27 @@ class Transformer(nn.Module):
         return self.encoder(x + self.position[:length], mask=hidden, is_causal=False)
 
 
+class Bounds(nn.Module):
+    """Sizes whose signs, and bounds whose places, are known only at run time."""
+
+    def forward(self, x, y):
+        length, other = x.size(1), y.size(1)
+        margin = 4 - length % 4
+        blocks = functional.pad(x, (0, (4 - length % 4) % 4)).reshape(x.size(0), -1, 4)
+        assigned = x.clone()
+        assigned[:, 1:] = 2 * x[:, :-1]
+        return (
+            functional.pad(x, (0, margin)).cumsum(1)[:, :-margin],
+            x[:, : other - length],
+            x[:, other - length :],
+            x[:, : length - 3],
+            blocks.sum(2),
+            assigned,
+            x + (other - length) // 2,
+            functional.interpolate(torch.cat([x, y, x], 1)[None], scale_factor=1 / 3),
+        )
+
+
 class FirstOutput(nn.Module):
     def __init__(self, model):
         super().__init__()
@@ -158,6 +179,13 @@ NETWORKS = {
     ),
     "transformer": lambda: Network(
         Transformer(), {"x": lambda batch, length: torch.randn(batch, length, 16)}, {"x": SEQUENCE}, SENTENCES, 1
+    ),
+    "bounds": lambda: Network(
+        Bounds(),
+        {"x": lambda length, other: torch.randn(2, length), "y": lambda length, other: torch.randn(2, other)},
+        {"x": {1: "length"}, "y": {1: "other"}},
+        tuple({"length": length, "other": other} for length, other in [(6, 9), (7, 2), (2, 5), (1, 1), (5, 4)]),
+        traced_runs=5,
     ),
     "bert": lambda: text(transformers.BertModel(transformers.BertConfig(**SMALL, max_position_embeddings=32))),
     "gpt2": lambda: text(

@@ -109,15 +109,17 @@ void write_op(Step& step) {
 template <class Op>
 concept Gamma = std::is_base_of_v<ir::Lgamma, Op> || std::is_base_of_v<ir::Polygamma, Op>;
 
+template <class Op, int... I>
+concept HasFormula =
+    Op::form == ir::Form::pointwise && !Gamma<Op> &&
+    (requires(const Term* x) { Op::apply(Math{}, x[I]...); } || requires(const Term* x) { Op::refuses(x[I]...); });
+
 /// Null if the op has none.
 template <class Op, int... I>
 constexpr auto form_of(std::integer_sequence<int, I...> /*inputs*/) {
   if constexpr (requires(Step& step) { write(Op{}, step); }) {
     return write_op<Op>;
-  } else if constexpr (Op::form != ir::Form::pointwise || Gamma<Op>) {
-    return nullptr;
-  } else if constexpr (
-      requires(const Term* x) { Op::apply(Math{}, x[I]...); } || requires(const Term* x) { Op::refuses(x[I]...); }) {
+  } else if constexpr (HasFormula<Op, I...>) {
     return write_formula<Op, I...>;
   } else {
     return nullptr;

@@ -114,7 +114,7 @@ class Writer {
   template <class Number>
   Term number(Number value, DType dtype = DType::int64) {
     return visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
-      const T element = static_cast<T>(value);
+      const T element = static_cast<T>(+value);
       return constant(dtype, {}, &element, sizeof element);
     });
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cmath>
-#include <numeric>
 #include <optional>
 #include <string>
 
@@ -87,14 +86,30 @@ std::optional<Number> fold_by(const Numbers& x, DType dtype) {
   return whole ? std::optional(Number{*whole}) : std::nullopt;
 }
 
-/// A size times a fraction, rounded down, as resizing asks for.
+/// A size times a fraction, rounded down, as resizing asks for. A float that lies just above a simple fraction, as the
+/// nearest to 1/3 does, gives the same whole numbers. One just below may not, depending on how a runtime rounds.
 inline std::optional<Number> fold_floor(const Numbers& x, DType /*dtype*/) {
-  if (are_constants(x)) return x[0].factor == 1 ? x[0] : Number{1, std::floor(x[0].real())};
-  constexpr Index denominator = 1024;
-  const std::optional<Size> scaled = Number{x[0].whole, x[0].factor * denominator}.as_size();
-  if (!scaled) return {};
-  const Index common = std::gcd(static_cast<Index>(x[0].factor * denominator), denominator);
-  return Number{*scaled / common / (denominator / common)};
+  const auto& [whole, factor] = x[0];
+  if (are_constants(x)) return factor == 1 ? x[0] : Number{1, std::floor(x[0].real())};
+  for (Index denominator = 1; denominator <= 1024; ++denominator) {
+    const double scaled = factor * static_cast<double>(denominator);
+    const double excess = scaled / std::round(scaled) - 1;
+    const bool is_just_above = denominator <= 64 && scaled > 0 && excess > 0 && excess < 1e-7 && whole.is_at_least(0);
+    const std::optional<Size> numerator = Number{whole, std::round(scaled)}.as_size();
+    if (numerator && (std::abs(excess) < 1e-15 || is_just_above)) return Number{*numerator / denominator};
+  }
+  return {};
+}
+
+/// The same towards 0.
+inline std::optional<Number> fold_truncation(const Numbers& x, DType dtype) {
+  const Size size = x[0].whole * (x[0].factor < 0 ? -1 : 1);
+  const auto part = [&](const Size& own) { return fold_floor({{maximum(own, 0), std::abs(x[0].factor)}}, dtype); };
+  const std::optional<Number> above = part(size);
+  const std::optional<Number> below = part(size * -1);
+  if (x[0].as_size()) return Number{*x[0].as_size()};
+  if (!above || !below || !above->as_size() || !below->as_size()) return {};
+  return Number{*above->as_size() - *below->as_size()};
 }
 
 inline Value cast(Value x, DType dtype) {
@@ -102,7 +117,7 @@ inline Value cast(Value x, DType dtype) {
   Fold fold = [](const Numbers& elements, DType /*from*/) { return std::optional(elements[0]); };
   if (dtype == DType::boolean || (is_floating(x.dtype()) && !is_floating(dtype))) {
     const bool is_constant = x->known && are_constants(*x->known);
-    if (!is_constant) fold = dtype == DType::boolean ? nullptr : fold_floor;
+    if (!is_constant) fold = dtype == DType::boolean ? nullptr : fold_truncation;
   }
   const Value result = pointwise({"cast", text("sg::cast<", type_name(dtype), ">($0)"), {x}}, dtype, fold);
   result->is_natural = result->is_natural || (x->is_natural && dtype >= DType::int64);
@@ -152,14 +167,16 @@ inline Value remainder(Value a, Value b, bool truncates = false) {
   return function(truncates ? "fmod" : "remainder", {a, b}, rounds_down && !is_floating(a.dtype()) ? fold : nullptr);
 }
 
-/// Integers round towards 0. A run-time size is taken not to be negative.
+/// Integers round towards 0.
 inline Value operator/(Value a, Value b) {
   const Fold fold = [](const Numbers& x, DType dtype) -> std::optional<Number> {
     if (is_floating(dtype) && x[1].whole.is_static()) return Number{x[0].whole, x[0].factor / x[1].factor};
     if (is_floating(dtype) || x[1].whole == 0) return {};
-    const auto sign = [](const Size& size) { return Size(-1).is_at_least(size) ? -1 : 1; };
-    return Number{x[0].whole * sign(x[0].whole) / (x[1].whole * sign(x[1].whole)) * sign(x[0].whole) *
-                  sign(x[1].whole)};
+    const Size down = x[0].whole / x[1].whole;
+    if (down * x[1].whole == x[0].whole) return Number{down};
+    const Size sign = x[1].whole.is_at_least(0) ? 1 : minimum(maximum(x[1].whole, -1), 1);
+    const Size divisor = x[1].whole * sign;
+    return Number{(maximum(x[0].whole, 0) / divisor - maximum(x[0].whole * -1, 0) / divisor) * sign};
   };
   if (is_floating(a.dtype())) return infix("quotient", "/", Precedence::product, a, b, fold);
   if (const auto value = folded(fold, {a, b}, a.dtype(), broadcast_shape({a, b}))) return *value;

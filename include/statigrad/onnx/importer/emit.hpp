@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <ranges>
 #include <string>
 #include <utility>
 
@@ -19,8 +20,7 @@ class SizeWriter {
     if (const auto found = find(size)) return add("size", text("sg::size<", found->second, ">($0)"), {found->first});
     Value sum;
     // The constant, which comes first, reads better last.
-    for (auto next = size.terms().rbegin(); next != size.terms().rend(); ++next) {
-      const Size::Term& term = next->second;
+    for (const Size::Term& term : size.terms() | std::views::reverse | std::views::values) {
       const bool subtracts = sum && term.factor < 0;
       const Size factor = subtracts ? Size(term.factor) * -1 : term.factor;
       Value product = factor != 1 || term.atoms.empty() ? write(factor) : Value();

@@ -76,7 +76,7 @@ inline Numbers elements_of(const TensorMessage& tensor, DType dtype, io::InputFi
 /// The elements of a value that an op needs to know. Those of a small weight then stand in the source too.
 inline Numbers elements_of(Value value) {
   if (!is_small(value.shape()) || (!value->known && !value->parameter))
-    fail("an input that decides a shape or an option depends on data, and must be a constant");
+    fail("an input that decides a shape or an option must follow from constants and extents by integer arithmetic");
   if (!value->known) return elements_of(*value->parameter->tensor, value.dtype(), value.program().files);
   return is_uniform(value) ? Numbers::filled(product(value.shape()).value(), (*value->known)[0]) : *value->known;
 }

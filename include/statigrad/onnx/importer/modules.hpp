@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <ranges>
 #include <set>
 #include <string>
 #include <vector>
@@ -16,8 +17,8 @@ using Statements = std::vector<Statement*>;
 inline void remove_dead(Body& body, std::set<Value>& live) {
   live.insert(body.results.begin(), body.results.end());
   Statements kept;
-  for (auto next = body.statements.rbegin(); next != body.statements.rend(); ++next) {
-    Statement& statement = **next;
+  for (Statement* const next : std::views::reverse(body.statements)) {
+    Statement& statement = *next;
     if (!live.contains(statement.result)) continue;
     for (Body& inner : statement.bodies) remove_dead(inner, live);
     live.insert(statement.operands.begin(), statement.operands.end());
@@ -76,11 +77,11 @@ inline Statements take_shared(Statements& run, Readers& readers) {
     if (is_free) free.insert(statement);
   }
   std::set<Value> shared;
-  for (auto next = run.rbegin(); next != run.rend(); ++next) {
-    const Value result = (*next)->result;
-    if (free.contains(*next) && readers.has(result, within, true) && readers.has(result, within, false))
+  for (const Statement* next : std::views::reverse(run)) {
+    const Value result = next->result;
+    if (free.contains(next) && readers.has(result, within, true) && readers.has(result, within, false))
       shared.insert(result);
-    if (shared.contains(result)) for_each_read(**next, [&](Value value) { shared.insert(value); });
+    if (shared.contains(result)) for_each_read(*next, [&](Value value) { shared.insert(value); });
   }
   Statements taken;
   std::erase_if(run, [&](Statement* statement) {

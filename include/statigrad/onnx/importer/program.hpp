@@ -214,9 +214,9 @@ void for_each_read(const Statement& statement, const auto& visit) {
 
 /// "$0, $1" for a count of 2.
 inline std::string holes(Index count, Index first = 0) {
-  std::vector<std::string> all;
-  for (Index i = 0; i < count; ++i) all.push_back(text("$", first + i));
-  return listed(all);
+  std::string all;
+  for (Index i = 0; i < count; ++i) all += text(i > 0 ? ", $" : "$", first + i);
+  return all;
 }
 
 }  // namespace statigrad::detail::onnx::importer

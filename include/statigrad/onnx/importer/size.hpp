@@ -61,17 +61,20 @@ class Size {
 
   /// A bound, if one is plain to see. No axis is taken to be empty; where that matters, the layer throws if one is.
   [[nodiscard]] std::optional<Index> lowest() const {
-    Size sum;
+    // Where a quotient is multiplied by its divisor again, as in a remainder, b * (a / b) lies from a - b + 1 to a.
     for (const auto& [product, term] : terms_) {
-      Size least = term.factor;
       for (const auto& atom : term.atoms) {
-        const std::optional<Index> own = lowest_of(*atom);
-        if (term.factor < 0 || !own || (*own < 0 && term.atoms.size() > 1)) return {};
-        least = least * *own;
+        if (atom->formula != Formula::quotient || atom->parts[1].terms_.size() != 1) continue;
+        const Size& divisor = atom->parts[1];
+        const Size multiple = divisor * Size(*atom);
+        const auto& [own_product, own] = *multiple.terms_.begin();
+        if (own_product != product || term.factor % own.factor != 0 || !divisor.is_at_least(1)) continue;
+        const Index times = term.factor / own.factor;
+        const Size bound = times < 0 ? atom->parts[0] : atom->parts[0] - divisor + 1;
+        return std::max((*this + (bound - multiple) * times).lowest(), lowest_by_terms());
       }
-      sum = sum + least;
     }
-    return sum.value();
+    return lowest_by_terms();
   }
 
   [[nodiscard]] bool is_at_least(const Size& other) const { return (*this - other).lowest().value_or(-1) >= 0; }
@@ -140,6 +143,20 @@ class Size {
   static Size combined(Formula formula, const Size& a, const Size& b) {
     const char* name = formula == Formula::quotient ? "floor_divide(" : formula == Formula::minimum ? "min(" : "max(";
     return Size(Atom{formula, name + a.key() + ", " + b.key() + ')', {a, b}});
+  }
+
+  [[nodiscard]] std::optional<Index> lowest_by_terms() const {
+    Size sum;
+    for (const auto& [product, term] : terms_) {
+      Size least = term.factor;
+      for (const auto& atom : term.atoms) {
+        const std::optional<Index> own = lowest_of(*atom);
+        if (term.factor < 0 || !own || (*own < 0 && term.atoms.size() > 1)) return {};
+        least = least * *own;
+      }
+      sum = sum + least;
+    }
+    return sum.value();
   }
 
   static std::optional<Index> lowest_of(const Atom& atom) {

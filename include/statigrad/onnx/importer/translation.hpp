@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <ranges>
 #include <set>
 #include <string>
 #include <vector>
@@ -146,8 +147,8 @@ class Translation {
   /// All that the graph's outputs depend on.
   static std::set<Name> names_read_by(const Graph& graph) {
     std::set<Name> names(graph.outputs.begin(), graph.outputs.end());
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-      if (is_needed(*node, names)) add_names_read_by(*node, names);
+    for (const Node& node : std::views::reverse(graph.nodes)) {
+      if (is_needed(node, names)) add_names_read_by(node, names);
     }
     return names;
   }

@@ -45,7 +45,11 @@ inline void require_alike(const Values& a, const Values& b) {
   for (Index i = 0; i < a.count(); ++i) {
     require_same_type(a[i], b[i]);
     if (a[i].rank() != b[i].rank()) fail("a value's rank would depend on data");
-    for (Index axis = 0; axis < a[i].rank(); ++axis) a[i].program().equal(a[i][axis], b[i][axis]);
+    for (Index axis = 0; axis < a[i].rank(); ++axis) {
+      if (a[i][axis].is_at_least(b[i][axis] + 1) || b[i][axis].is_at_least(a[i][axis] + 1))
+        fail("a value's shape would depend on data, or change from step to step");
+      a[i].program().equal(a[i][axis], b[i][axis]);
+    }
   }
 }
 

@@ -62,12 +62,17 @@ inline Value replace_rows(Value x, Value rows, Value updates) {
   Program& program = x.program();
   const Value order = call("argsort", "", {rows}, rows.shape());
   const Value after = call("searchsorted", "{.right = true}", {take(rows, order, 0), arange(program, x[0])}, {x[0]});
-  const Value last = take(order, maximum(after - 1, number(after, 0)), 0);
+  // A row before all updates finds the one in front, which is there even if they are none.
+  const auto after_one = [](Value rest) {
+    const Sizes none = Sizes::filled(rest.rank(), 0);
+    return pad(rest, none.with(0, 1), none, number(rest, 0));
+  };
+  const Value last = take(after_one(order + 1), after, 0);
   // Unlike the search, this refuses a row that is not there.
   const Value hits =
       call("index_add", "0",
            {full(program, DType::int64, {x[0]}, 0), rows, full(program, DType::int64, rows.shape(), 1)}, {x[0]});
-  return where(along(greater(hits, 0), 0, 2), take(updates, last, 0), x);
+  return where(along(greater(hits, 0), 0, 2), take(after_one(updates), last, 0), x);
 }
 
 /// `x` is `[rows, columns]`, and `updates` has a row for each offset.

@@ -60,7 +60,7 @@ class Resizing {
     for (Index i = 0; i < axes_.count(); ++i) {
       const Number stretched{axes_[i].in, scales[i].real()};
       const std::optional<Number> out = fold_floor({stretched}, DType::float64);
-      if (!out) fail("a run-time extent can be scaled only by a multiple of 1/1024; give sizes instead");
+      if (!out) fail("a run-time extent can be scaled only by a simple fraction; give sizes instead");
       axes_[i].out = held_as(DType::int64, *out).whole;
       axes_[i].scale = scales[i].real();
     }
@@ -131,7 +131,9 @@ class Resizing {
     return (start + length * where(greater(out, 1), position / gaps, 0.5)) * (in - 1);
   }
 
-  [[nodiscard]] Value nearest(Value source) const {
+  /// Scales are floats, and only in that precision is 1 over the scale 1/3 a whole number.
+  [[nodiscard]] Value nearest(Value exact) const {
+    const Value source = cast(cast(exact, DType::float32), DType::float64);
     if (rounding_ == "floor") return floor(source);
     if (rounding_ == "ceil") return -floor(-source);
     return rounding_ == "round_prefer_ceil" ? floor(source + 0.5) : -floor(0.5 - source);

@@ -79,13 +79,16 @@ inline Value unsqueeze_as_told(Operation& op) {
   return reshape(op[0], shape);
 }
 
-/// A bound of a slice that runs forwards, as a position from 0 to the extent. A run-time bound is taken to lie within
-/// the axis, so that `[:length]` has the extent `length`; if it does not, the layer throws.
+/// A bound of a slice that runs forwards, as a position from 0 to the extent. One that is not negative, and is known
+/// only at run time, is taken to lie within a constant extent, so that `table[:length]` has the extent `length`; if it
+/// does not, the layer throws.
 inline Size clipped(const Size& bound, const Size& extent) {
   constexpr Index far = std::numeric_limits<int>::max();
-  if (!bound.is_static()) return Size(-1).is_at_least(bound) ? bound + extent : bound;
-  if (bound.value() >= far || bound.value() <= -far) return bound.value() > 0 ? extent : 0;
-  return bound.value() < 0 ? maximum(bound + extent, 0) : minimum(bound, extent);
+  if (bound.is_static() && (bound.value() >= far || bound.value() <= -far)) return bound.value() > 0 ? extent : 0;
+  if (Size(-1).is_at_least(bound)) return maximum(bound + extent, 0);
+  if (bound.is_at_least(0)) return extent.is_static() && !bound.is_static() ? bound : minimum(bound, extent);
+  const Size is_negative = minimum(maximum(bound * -1, 0), 1);
+  return minimum(maximum(bound + extent * is_negative, 0), extent);
 }
 
 inline Value slice_along(Value x, Index axis, Size start, Size end, Index step) {
@@ -99,8 +102,7 @@ inline Value slice_along(Value x, Index axis, Size start, Size end, Index step) 
   }
   step = std::min(step, far);
   const Size first = clipped(start, x[axis]);
-  const Size length = clipped(end, x[axis]) - first;
-  const Size count = ((start.is_static() && end.is_static() ? maximum(length, 0) : length) + step - 1) / step;
+  const Size count = (maximum(clipped(end, x[axis]) - first, 0) + step - 1) / step;
   return narrow(x, axis, first, count, step);
 }
 
