@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(statigrad VERSION 0.1.0 LANGUAGES CXX
+project(statigrad VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Deep learning in C++20, differentiated and shape-checked by the compiler")
 
 # BUILD_TESTING=OFF asks for the library alone. It overrides what an earlier run has cached for the tests.

@@ -27,3 +27,13 @@ void imported_inputs() {
   sg::onnx::check_inputs<State>(floats<5, 3>);
 #endif
 }
+
+// case: an exported function captures nothing
+// error: outside a traced function, a lambda cannot capture
+void export_capture(const sg::Linear<3, 2>& layer) {
+#ifdef MISTAKE
+  sg::save_onnx([&](auto x) { return layer(x); }, "model.onnx", floats<3>);
+#else
+  sg::save_onnx([](auto x, const auto& own) { return own(x); }, "model.onnx", floats<3>, layer);
+#endif
+}

@@ -21,9 +21,8 @@ TEST_CASE("the manual imports a model, exports it, shares its tensors and logs i
   CHECK_THAT(flux(99, 0), WithinAbs(0.15958850773187205, 1e-12));  // PyTorch's
   CHECK(values(slopes) == values(std::get<0>(sg::grad(closure(state), state))));
 
-  const auto gradient = [](auto x, const auto& energy) { return sg::grad_of(energy)(x); };
   sg::save_onnx(closure, "again.onnx", state);
-  sg::save_onnx(gradient, "gradient.onnx", state, closure);
+  sg::save_onnx(sg::grad_of(closure), "gradient.onnx", state);
   CHECK(std::filesystem::file_size("gradient.onnx") > std::filesystem::file_size("again.onnx"));
   CHECK_THROWS_WITH(sg::save_onnx(closure, "absent/again.onnx", state), ContainsSubstring("absent/again.onnx: cannot"));
 

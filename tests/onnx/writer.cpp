@@ -121,6 +121,8 @@ int main(int argc, char** argv) {
   sg::tie_weights(decoder.head.weight, decoder.tokens.weight);
   write_model("decoder", decoder,
               [](int size) { return std::tuple{random<std::int64_t, batch, length>(7, size, size + 2)}; });
+  const sg::Sequential<sg::Linear<3, 4>, sg::BatchNorm1d<4>, sg::Tanh<>> energy;
+  write_model("slopes", sg::grad_of(energy), [](int size) { return std::tuple{random<float, batch, 3>(8, size)}; });
   write_with_external_data({});
   write_log();
 }

@@ -18,7 +18,7 @@ except ModuleNotFoundError as error:
 
 def check_models(folder):
     runs = sorted(folder.glob("*.output.0.npy"))
-    assert len(runs) == 9, runs
+    assert len(runs) == 11, runs
     for name, size, *_ in (run.name.split(".") for run in runs):
         inputs, expected = (
             list(map(numpy.load, sorted(folder.glob(f"{name}.{size}.{role}.*")))) for role in ("input", "output")
@@ -39,6 +39,7 @@ def check_models(folder):
         for info in [*graph.input, *graph.output]
     }
     assert axes == {"input": ["batch", "length"], "output": ["batch", "length", 3]}, axes
+    assert "1.running_var" in [tensor.name for tensor in onnx.load(folder / "slopes.onnx").graph.initializer]
     assert (folder / "external.onnx.data").stat().st_size == 32
 
 

@@ -5,22 +5,27 @@
 #include <string>
 #include <vector>
 
+#include <statigrad/io/model.hpp>
 #include <statigrad/onnx/exporter/forms.hpp>
 #include <statigrad/onnx/exporter/model.hpp>
 
 namespace statigrad {
 namespace detail::onnx::exporter {
 
-/// Adds the leaves of an operand of `save_onnx`. A model's are stored under their names, and any others are inputs.
-template <class X>
-void describe_leaves(std::vector<Leaf>& leaves, const X& x) {
-  if constexpr (is_module<Held<const X&>> && Listed<X>) {
-    for_each_named_leaf(x, [&](const std::string& name, const auto& /*leaf*/) { leaves.push_back({{}, name}); });
+/// Adds the leaves of an operand, without their values. A model's are stored under their names, wherever it stands, as
+/// in `grad_of(model)`. Other tensors and numbers are inputs.
+template <class A>
+void describe_leaves(std::vector<Leaf>& leaves) {
+  if constexpr (is_module<A>) {
+    const auto model = io::without_first_values<mp::mp_front<A>>(FirstValues::unset);
+    for_each_named_leaf(model, [&](const std::string& name, const auto& /*leaf*/) { leaves.push_back({{}, name}); });
+  } else if constexpr (requires { typename A::Parts; }) {
+    [&]<class... P>(mp::mp_list<P...>) { (describe_leaves<P>(leaves), ...); }(typename A::Parts{});
   } else {
-    [&]<class... L>(mp::mp_list<L...>) {
-      [[maybe_unused]] constexpr auto is_input = [](Role role) { return role == Role::tensor || role == Role::number; };
-      (leaves.push_back({{}, is_input(L::role) ? "input" : "weight", is_input(L::role)}), ...);
-    }(typename Held<const X&>::Leaves{});
+    mp::mp_for_each<typename A::Leaves>([&]<class L>(L /*leaf*/) {
+      constexpr bool is_input = L::role == Role::tensor || L::role == Role::number;
+      leaves.push_back({{}, is_input ? "input" : "weight", is_input});
+    });
   }
 }
 
@@ -31,9 +36,8 @@ void save_call(const F& function, const std::filesystem::path& path, Limits limi
   if constexpr (Exported::is_refused) {
     ir::report<ir::ErrorOf<Exported::refusal>>();
   } else {
-    std::vector<Leaf> leaves(1);  // the call's id
-    describe_leaves(leaves, function);
-    (describe_leaves(leaves, inputs), ...);
+    std::vector<Leaf> leaves;
+    describe_leaves<Whole>(leaves);
     std::vector<std::string> outputs{"output"};
     while (std::ssize(outputs) < Exported::program.results.size)
       outputs.push_back("output_" + std::to_string(outputs.size()));
@@ -52,8 +56,11 @@ void save_call(const F& function, const std::filesystem::path& path, Limits limi
 template <class Model, class... X>
 void save_onnx(const Model& model, const std::filesystem::path& path, const X&... inputs) {
   using Result = detail::OperandOf<decltype(detail::call(detail::hold(model), inputs...))>;
-  if constexpr (detail::has_subgraphs<Result>) {
+  using Whole = detail::HeldCall<detail::Held<const Model&>, const X&...>;
+  if constexpr (detail::has_subgraphs<Whole>) {
     static_assert(detail::never<Model>, "save_onnx: ONNX has no form for an AnyExpr");
+  } else if constexpr (!detail::captures_nothing<Whole>) {
+    detail::require_no_captures<Whole>();
   } else if constexpr (Result::is_valid) {
     detail::onnx::exporter::save_call(model, path, {}, inputs...);
   }
