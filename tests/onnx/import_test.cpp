@@ -64,7 +64,7 @@ TEST_CASE("an imported recurrent network gives both of its outputs") {
 
 TEST_CASE("imported slices and quotients take sizes of either sign") {
   const auto outputs =
-      sg::predict(Bounds{}(stored<Bounds::X>("bounds", "input.0"), stored<Bounds::Y>("bounds", "input.1")));
+      sg::predict(Bounds{}(stored<Bounds::InputX>("bounds", "input.0"), stored<Bounds::InputY>("bounds", "input.1")));
   int position = 0;
   const auto check = [&](const auto& y) {
     require_as_stored(y, "bounds", ("output." + std::to_string(position++)).c_str());

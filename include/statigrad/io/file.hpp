@@ -40,12 +40,13 @@ class InputFile {
 
   /// If the bytes are mapped from this file, their pages stop counting as the process's memory.
   [[gnu::cold]] void release(std::string_view part) const {
-    // Reading one page maps its neighbours too, so a wider range goes.
-    constexpr std::uintptr_t unit = 1 << 16;
+    // Reading one page maps its neighbours too, up to a huge page of the file's cache, so a wider range goes.
+    constexpr std::uintptr_t unit = 1 << 21;
     const auto offset = reinterpret_cast<std::uintptr_t>(part.data()) - reinterpret_cast<std::uintptr_t>(mapping_);
     if (mapping_ == MAP_FAILED || offset >= bytes_.size()) return;
     const std::uintptr_t first = offset < unit ? 0 : (offset / unit - 1) * unit;
-    ::madvise(static_cast<char*>(mapping_) + first, offset - first + part.size(), MADV_DONTNEED);
+    const std::uintptr_t end = offset + part.size() + unit;
+    ::madvise(static_cast<char*>(mapping_) + first, (end < bytes_.size() ? end : bytes_.size()) - first, MADV_DONTNEED);
   }
 
  private:

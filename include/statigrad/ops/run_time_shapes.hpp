@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <statigrad/ops/ranges.hpp>
+#include <statigrad/ops/slice.hpp>
 
 // Views whose extents are given as lengths: integers, `size` of other arrays, and arithmetic on those.
 namespace statigrad {
