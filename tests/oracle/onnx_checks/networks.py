@@ -117,7 +117,7 @@ class Bounds(nn.Module):
             x[:, : length - 3],
             blocks.sum(2),
             assigned,
-            x + (other - length) // 2,
+            x + torch.div(other - length, 2, rounding_mode="trunc"),
             functional.interpolate(torch.cat([x, y, x], 1)[None], scale_factor=1 / 3),
         )
 
