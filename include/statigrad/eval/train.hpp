@@ -84,9 +84,9 @@ using IsNarrowWeight = mp::mp_bool<L::role == Role::weight && NarrowFloat<typena
 template <class L>
 using MayHoldWeight = mp::mp_bool<L::role == Role::subgraph || Training::wants<L>>;
 
-/// The same, once it has checked that the parts can be trained.
+/// The same, once it has checked that the parts can be trained. With `auto`, Clang points an error at the caller.
 template <class E, class O, class... Parts>
-void prepare_training(auto& evaluation, [[maybe_unused]] const E& expression, O& optimizer, const Parts&... parts) {
+auto prepare_training(auto& evaluation, [[maybe_unused]] const E& expression, O& optimizer, const Parts&... parts) {
   using Trained = mp::mp_if_c<sizeof...(Parts) == 0, typename E::Leaves, mp::mp_append<LeavesOf<Parts>...>>;
   static_assert(mp::mp_none_of<Trained, IsNarrowWeight>::value || mp::mp_any_of<Trained, MayHoldWeight>::value,
                 "train: weights of 16 bits are not trained, and there are no others; load the model with float ones");
