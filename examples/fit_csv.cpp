@@ -16,7 +16,7 @@ namespace sg = statigrad;
 
 constexpr auto batch = sg::dim<"batch">;
 
-// A layer's sizes are constants, so the inputs are padded with zeros to this width.
+// The inputs are padded with zeros to this width. A first layer with a named extent could take the file's own instead.
 constexpr int most_inputs = 128;
 using Mlp = sg::Sequential<sg::Linear<most_inputs, 64>, sg::ReLU<>, sg::Linear<64, 64>, sg::ReLU<>, sg::Linear<64, 1>>;
 

@@ -15,7 +15,7 @@ int main() {
   for (int step = 0; step < 500; ++step) {
     const double x = random.uniform(-1, 1);
     const double y = 3 * x - 2;
-    const auto error = slope * x + intercept - y;  // a recipe: nothing is computed until train
+    const auto error = slope * x + intercept - y;  // an expression: nothing is computed until train
     const double loss = sg::train(error * error, optimizer).item();
     if (step % 50 == 0) std::printf("step %d  loss %.4g\n", step, loss);
   }

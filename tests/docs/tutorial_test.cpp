@@ -30,7 +30,7 @@ float step(Model& model, auto& optimizer, sg::Tensor<float, batch, 1, 28, 28> im
 
 TEST_CASE("tutorial: a scalar") {
   sg::Weight<double> x = 0;
-  auto loss = (x - 3) * (x - 3);          // a recipe: nothing is computed yet
+  auto loss = (x - 3) * (x - 3);          // an expression: nothing is computed yet
   double now = sg::predict(loss).item();  // 9
   auto [slope] = sg::grad(loss, x);       // -6
 
