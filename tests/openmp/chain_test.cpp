@@ -2,45 +2,7 @@
 #include <cstdint>
 #include <tuple>
 
-#include "backend/agreement.hpp"
-
-namespace chained {
-
-namespace detail = sg::detail;
-
-/// The host with chains for this many threads, or without any for 0. It counts those that it runs.
-struct Threads : detail::Host {
-  static inline int chains = 0;
-  static inline sg::Index workspace_bytes = 0;
-  int count = 0;
-
-  [[nodiscard]] int threads() const { return count; }
-
-  static Memory allocate(sg::Index bytes) { return detail::Host::allocate(workspace_bytes = bytes); }
-  using detail::Host::launch;
-  static void launch(Code code, const detail::Binding& binding, const detail::Chain& chain) {
-    ++chains;
-    detail::Host::launch(code, binding, chain);
-  }
-};
-
-/// Requires that the value and the gradients are the same with chains as without, and returns how many have run.
-int compare(const auto& x, const auto&... variables) {
-  const auto with = [&](int threads) { return sg::value_and_grad(detail::on(Threads{{}, threads}, x), variables...); };
-  Threads::chains = 0;
-  const auto expected = with(0);
-  REQUIRE(Threads::chains == 0);
-  for (const int threads : {1, 2, 3}) {
-    INFO(threads << " threads");
-    const auto actual = with(threads);
-    [&]<std::size_t... I>(std::index_sequence<I...>) {
-      (require_close(std::get<I>(actual), std::get<I>(expected)), ...);
-    }(std::make_index_sequence<1 + sizeof...(variables)>{});
-  }
-  return Threads::chains;
-}
-
-}  // namespace chained
+#include "openmp/chained.hpp"
 
 TEST_CASE("a chain of layers sums its blocks' gradients, and needs memory for one block") {
   sg::Weight<double, 24, 8> first;
@@ -105,6 +67,7 @@ TEST_CASE("a chain in a loop follows the rows of each iteration") {
     return std::tuple{next, next * state};
   };
   CHECK(chained::compare(sg::mean(std::get<1>(sg::scan(step, first, inputs, weight))), inputs, first, weight) > 0);
+  CHECK(chained::Threads::loops < chained::Threads::chains);
 }
 
 TEST_CASE("a chain draws the random numbers of the whole") {

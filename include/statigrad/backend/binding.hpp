@@ -161,7 +161,8 @@ class Binding {
       const Index bytes = bytes_.items[i++] = checked_product(evaluate(buffer.size), size_of(buffer.dtype));
       total += buffer.first_step >= 0 ? bytes : 0;
       if (total > size_limit) refuse_size();
-      may_have_chains = may_have_chains || bytes >= ChainFinder::least_bytes;
+      may_have_chains =
+          may_have_chains || bytes >= (buffer.stack >= 0 ? ChainFinder::least_row_bytes : ChainFinder::least_bytes);
     }
     for (int i = 0; i < operand_offsets.size; ++i) {
       const ir::BufferRef& operand = program.operands[i];

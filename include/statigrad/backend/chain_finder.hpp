@@ -7,7 +7,8 @@
 
 // A chain is a run of steps that all treat the rows of their operands apart, as the layers of a network treat the
 // examples of a batch. So the whole chain can run on one block of rows after another, and each thread on rows of its
-// own. Chains are found when the extents are known, because they pay only on large operands.
+// own. If a chain is the whole body of a loop, each block goes through all the iterations at once. Chains are found
+// when the extents are known, because they pay only on large operands.
 namespace statigrad::detail {
 
 /// When a step runs, if it lies among those of a chain.
@@ -45,42 +46,81 @@ class ChainFinder {
  public:
   /// Smaller operands stay in the cache anyway, and do not repay a second thread.
   static constexpr Index least_bytes = Index{1} << 16;
+  /// The iterations of a loop add up. But threads would share too many cache lines of smaller rows.
+  static constexpr Index least_row_bytes = Index{1} << 10;
 
   int end = 0;
   Index units = 0;  ///< Into how many equal parts the rows of every member divide.
   int launches = 0;
   Traffic traffic;  ///< Of all members.
+  bool is_loop = false;
 
-  /// Finds the chain that begins with a step, and sets the timing of each of its steps. `uses` is room for a byte for
-  /// each buffer, and must be zero.
-  [[gnu::cold]] ChainFinder(const SizedPlan& plan, int begin, int threads, Timing* timings, std::uint8_t* uses)
-      : end(begin), plan_(plan), threads_(threads), uses_(uses) {
-    for (int index = begin; index < plan.program.steps.size; ++index) {
-      const ir::PlanStep& step = plan.program.steps[index];
-      if (step.form != ir::StepForm::kernel && step.form != ir::StepForm::map) break;
-      const bool is_epilogue = index > 0 && plan.program.steps[index - 1].has_epilogue;
+  /// `uses` is room for a byte for each buffer.
+  ChainFinder(const SizedPlan& plan, int threads, Timing* timings, std::uint8_t* uses)
+      : plan_(plan), threads_(threads), timings_(timings), uses_(uses) {}
+
+  /// Finds the chain that begins with a step, and sets the timing of each of its steps. Says whether there is one.
+  [[gnu::cold]] bool find(int begin) {
+    return (begin > 0 && plan_.program.steps[begin - 1].form == ir::StepForm::loop_begin && find_loop(begin)) ||
+           find_run(begin);
+  }
+
+ private:
+  static constexpr Index most_summed_bytes = Index{1} << 22;  // Each thread has several copies of them.
+
+  static bool is_launched(const ir::PlanStep& step) {
+    return step.form == ir::StepForm::kernel || step.form == ir::StepForm::map;
+  }
+
+  void start(int begin, bool as_loop) {
+    end = begin;
+    units = largest_ = launches = 0;
+    traffic = {};
+    is_loop = as_loop;
+    for (int i = 0; i < plan_.program.buffers.size; ++i) uses_[i] = 0;
+  }
+
+  /// No row may depend on another, even in a later iteration, and the count must be known at the start.
+  [[gnu::cold]] bool find_loop(int begin) {
+    const ir::Tables& program = plan_.program;
+    const ir::PlanStep& opening = program.steps[begin - 1];
+    const ir::PlanStep& closing = program.steps[opening.partner];
+    start(begin, true);
+    for (; end < opening.partner; ++end) {
+      if (!is_launched(program.steps[end]) || !may_join(program.steps[end])) return false;
+      join(end);
+    }
+    const ir::BufferRef& count = program.operands[opening.operands.first];
+    const ir::BufferRef& later_count = program.operands[closing.operands.first];
+    const Index length = plan_.sizes[opening.sizes.first];
+    return count.buffer == later_count.buffer && count.offset == later_count.offset && traffic.summed == 0 &&
+           traffic.divided >= 4 * threads_ * least_row_bytes && length >= divide_up(8 * least_bytes, traffic.divided);
+  }
+
+  [[gnu::cold]] bool find_run(int begin) {
+    start(begin, false);
+    for (int index = begin; index < plan_.program.steps.size; ++index) {
+      const ir::PlanStep& step = plan_.program.steps[index];
+      if (!is_launched(step)) break;
+      const bool is_epilogue = index > 0 && plan_.program.steps[index - 1].has_epilogue;
       const Index bytes = largest_operand(step);
       if (index == begin && (is_epilogue || bytes < least_bytes)) break;
       // Only small steps may leave their place: large ones would keep more memory alive.
       const bool may_move = 8 * bytes <= largest_;
       if (may_move && is_free(step, Timing::before)) {
-        timings[index] = Timing::before;
+        timings_[index] = Timing::before;
       } else if (may_join(step)) {
-        join(step);
-        timings[index] = Timing::within;
-        launches += is_epilogue ? 0 : 1;
+        join(index);
         largest_ = bytes > largest_ ? bytes : largest_;
         end = index + (step.has_epilogue ? 2 : 1);
       } else if (may_move || is_epilogue) {
-        note(step, timings[index] = Timing::after);
+        note(step, timings_[index] = Timing::after);
       } else {
         break;
       }
     }
+    return launches > 1;
   }
-
- private:
-  static constexpr Index most_summed_bytes = Index{1} << 22;  // Each thread has several copies of them.
 
   /// What the steps so far do with a buffer.
   enum Use : std::uint8_t {
@@ -99,6 +139,12 @@ class ChainFinder {
       largest = bytes > largest ? bytes : largest;
     }
     return largest;
+  }
+
+  /// What is written to one row of a stack may be read through another in the next iteration.
+  [[nodiscard]] int memory_of(int operand) const {
+    const int space = plan_.space_of(operand);
+    return is_loop ? ir::owner_of(plan_.program.buffers.items, space) : space;
   }
 
   /// Operands that pass their whole buffer give each part of the rows the same part of it.
@@ -120,18 +166,17 @@ class ChainFinder {
   [[nodiscard, gnu::cold]] bool is_free(const ir::PlanStep& step, Timing timing) const {
     for (int i = 0; i < step.operands.count; ++i) {
       const Use use = use_of(step, i, timing);
-      const int space = plan_.space_of(step.operands.first + i);
-      unsigned others = uses_[space];
+      const int memory = memory_of(step.operands.first + i);
+      unsigned others = uses_[memory];
       for (int k = 0; k < i && timing == Timing::within; ++k)
-        others |= plan_.space_of(step.operands.first + k) == space ? unsigned{use_of(step, k, timing)} : 0U;
+        others |= memory_of(step.operands.first + k) == memory ? unsigned{use_of(step, k, timing)} : 0U;
       if (use == any || (others & clashes_of(use)) != 0) return false;
     }
     return true;
   }
 
   void note(const ir::PlanStep& step, Timing timing) {
-    for (int i = 0; i < step.operands.count; ++i)
-      uses_[plan_.space_of(step.operands.first + i)] |= use_of(step, i, timing);
+    for (int i = 0; i < step.operands.count; ++i) uses_[memory_of(step.operands.first + i)] |= use_of(step, i, timing);
   }
 
   [[nodiscard]] Index units_with(const ir::PlanStep& step) const {
@@ -164,15 +209,18 @@ class ChainFinder {
     return own;
   }
 
-  void join(const ir::PlanStep& step) {
+  [[gnu::cold]] void join(int index) {
+    const ir::PlanStep& step = plan_.program.steps[index];
     units = units_with(step);
-    note(step, Timing::within);
+    launches += index > 0 && plan_.program.steps[index - 1].has_epilogue ? 0 : 1;
+    note(step, timings_[index] = Timing::within);
     const Traffic own = traffic_of(step);
     traffic = {traffic.divided + own.divided, traffic.whole + own.whole, traffic.summed + own.summed};
   }
 
   const SizedPlan& plan_;
   int threads_;
+  Timing* timings_;
   std::uint8_t* uses_;
   Index largest_ = 0;
 };

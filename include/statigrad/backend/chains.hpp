@@ -14,6 +14,7 @@ struct Chain {
   int begin = 0;
   int end = 0;
   int threads = 1;
+  bool is_loop = false;  ///< The step `end` closes a loop, all of whose iterations the chain runs.
   int levels = 0;
   Index units = 0;
   Index block = 0;  ///< In units.
@@ -27,11 +28,12 @@ struct Chain {
 
 /// Where a block finds an operand of a member.
 struct ChainOperand {
-  enum Home : std::uint8_t { outer, inner, sum };
+  enum Home : std::uint8_t { outer, inner, sum, counter };
 
   Home home = outer;
-  Index bytes =
-      0;  ///< From one unit to the next, or from the start of the inner values, or from that of a set of sums.
+  /// From one unit to the next, or from the start of the inner values, or from that of a set of sums.
+  Index bytes = 0;
+  int row = -1;  ///< Which of the loop's rows it lies in, if the chain moves that itself.
 };
 
 class Chains {
@@ -65,11 +67,12 @@ class Chains {
     }
     for (int& number : begun_by) number = 0;
     int found = 0;
+    ChainFinder finder(plan, threads, timings.items, uses_.items);
     for (int begin = 0; threads > 0 && begin < begun_by.size;) {
-      for (std::uint8_t& use : uses_) use = 0;
-      const ChainFinder finder(plan, begin, threads, timings.items, uses_.items);
-      if (Chain chain{begin, finder.end, threads}; finder.launches > 1 && choose_block(chain, finder)) {
+      const bool is_found = finder.find(begin);
+      if (Chain chain{begin, finder.end, threads, finder.is_loop}; is_found && choose_block(chain, finder)) {
         fill_room(chain, plan, operand_offsets);
+        if (chain.is_loop) find_moving_operands(chain, plan.program);
         buffers_[count + found] = {{}, DType::uint8, begin, chain.end - 1};
         bytes_[count + found] = chain.threads * chain.room_bytes;
         all[found] = chain;
@@ -153,6 +156,18 @@ class Chains {
                                     Index{sizeof(Index)} * (last.sizes.first + last.sizes.count - first.sizes.first));
     chain.sums_from = chain.values_from + value_bytes;
     chain.room_bytes = chain.sums_from + chain.levels * chain.sum_bytes;
+  }
+
+  /// Each block is at an iteration of its own, so it cannot use the binding's counter and rows.
+  [[gnu::cold]] void find_moving_operands(const Chain& chain, const ir::Tables& program) {
+    const ir::PlanStep& closing = program.steps[chain.end];
+    const ir::BufferRef* own = &program.operands[closing.operands.first];
+    for (int i = program.steps[chain.begin].operands.first; i < closing.operands.first; ++i) {
+      if (program.operands[i].buffer == own[1].buffer) operands[i].home = ChainOperand::counter;
+      for (int row = 0; row < closing.sizes.count; ++row) {
+        if (program.operands[i].buffer == own[ir::loop_operands + 2 * row + 1].buffer) operands[i].row = row;
+      }
+    }
   }
 
   // Each has one more entry for the rooms of each chain.

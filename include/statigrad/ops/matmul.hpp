@@ -85,7 +85,7 @@ struct MatMul {
     } else if (is_long(g.k) && (is_one(g.m) ? !is_one(g.b_row) : is_one(g.a_row) && !is_one(g.a_column))) {
       lowering.divide(4, {g.a_column, g.b_row, 0});
     } else {
-      lowering.divide(2, {g.a_row, 0, g.n}, many);
+      lowering.divide(2, {g.a_row, 0, g.n}, is_one(g.b_is_packed) ? 2 : many);
     }
   }
 

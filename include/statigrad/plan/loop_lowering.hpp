@@ -36,7 +36,7 @@ class LoopLowering {
       }
     }
     lowering.emit({StepForm::loop_begin, "loop", {}, {}}, {}, {lowering.place(loop_.counter->inputs[0])}, {counter_},
-                  {});
+                  {loop_.length});
     begin_ = plan.steps.size - 1;
     first_body_buffer_ = plan.buffers.size;
     copies_ = lowering.copies().size;

@@ -41,7 +41,7 @@ enum class StepForm : std::uint8_t {
   kernel,
   /// A fused loop. Sizes: the extents, outermost first, each operand's strides, and the size of each SumAt's table.
   map,
-  loop_begin,  ///< Operands: the count, the counter.
+  loop_begin,  ///< Operands: the count, the counter. Sizes: the most iterations.
   /// Operands: the same two, and for each of the loop's rows where it lies at counter 0 and the row itself. Sizes: the
   /// bytes by which each row moves.
   loop_end,

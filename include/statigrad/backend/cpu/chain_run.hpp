@@ -6,6 +6,7 @@
 #include <statigrad/backend/cpu/kernel.hpp>
 #include <statigrad/backend/cpu/scratch.hpp>
 #include <statigrad/backend/cpu/threads.hpp>
+#include <statigrad/backend/loop_control.hpp>
 
 namespace statigrad::detail::cpu {
 
@@ -26,6 +27,8 @@ class ChainRun {
       std::byte* sums = room + chain_.sums_from;
       run_halves(room, {begin, end}, thread > 0 ? sums : nullptr, chain_.threads > 1 ? sums + chain_.sum_bytes : sums);
     });
+    // The step that closes the loop then finds it at its last iteration.
+    if (chain_.is_loop) loop_operand(1) = Iteration(steps_[chain_.end], count(), count() - 1).counter;
     if (chain_.threads == 1 || chain_.sum_bytes == 0) return;
     const int threads = threads_for(4 * chain_.sum_bytes);
     parallel_for(threads, threads, [&](Index /*begin*/, Index /*end*/, int part) {
@@ -35,6 +38,14 @@ class ChainRun {
   }
 
  private:
+  /// What a thread is working on.
+  struct Turn {
+    std::byte* room;
+    Interval units;
+    std::byte* sums;
+    Iteration iteration;
+  };
+
   static void release_all() noexcept {
     parallel_for(1, available_threads(),
                  [](Index /*begin*/, Index /*end*/, int /*thread*/) { ScratchBlock::free_idle(); });
@@ -48,6 +59,11 @@ class ChainRun {
     const ir::Range last = steps_[chain_.end - 1].sizes;
     return last.first + last.count - steps_[chain_.begin].sizes.first;
   }
+
+  [[nodiscard]] Index& loop_operand(int i) const {
+    return *static_cast<Index*>(binding_.pointers[steps_[chain_.end].operands.first + i]);
+  }
+  [[nodiscard]] Index count() const { return chain_.is_loop ? loop_operand(0) : 1; }
 
   [[nodiscard]] bool is_running(int step) const {
     return binding_.chains.timings[step] == Timing::within && binding_.live_steps[step];
@@ -64,11 +80,19 @@ class ChainRun {
   }
 
   [[gnu::noinline]] void run_block(std::byte* room, Interval units, std::byte* sums) const {
+    const ir::PlanStep& last = steps_[chain_.is_loop ? chain_.end : chain_.end - 1];
+    for (Index done = 0, all = count(); done < all; ++done) {
+      Turn turn{room, units, sums, {last, all, done}};
+      run_steps(turn);
+    }
+  }
+
+  void run_steps(Turn& turn) const {
     for (int step = chain_.begin; step < chain_.end; ++step) {
       if (!is_running(step)) continue;
-      const Launch launch = launch_of(step, room, units, sums);
+      const Launch launch = launch_of(step, turn);
       if (steps_[step].has_epilogue && is_running(step + 1)) {
-        const Launch epilogue = launch_of(step + 1, room, units, sums);
+        const Launch epilogue = launch_of(step + 1, turn);
         launcher_(code_, step++, launch, &epilogue);
       } else {
         launcher_(code_, step, launch, nullptr);
@@ -76,21 +100,25 @@ class ChainRun {
     }
   }
 
-  [[gnu::noinline]] Launch launch_of(int index, std::byte* room, Interval units, std::byte* sums) const {
+  [[gnu::noinline]] Launch launch_of(int index, Turn& turn) const {
     const ir::PlanStep& step = steps_[index];
-    void** operands = reinterpret_cast<void**>(room) + (step.operands.first - steps_[chain_.begin].operands.first);
-    for (int i = 0; i < step.operands.count; ++i) {
-      const auto [home, bytes] = binding_.chains.operands[step.operands.first + i];
-      auto* whole = static_cast<std::byte*>(binding_.pointers[step.operands.first + i]);
-      operands[i] = home == ChainOperand::outer   ? whole + units.begin * bytes
-                    : home == ChainOperand::inner ? room + chain_.values_from + bytes
-                    : sums != nullptr             ? sums + bytes
-                                                  : whole;
-    }
-    Index* sizes = sizes_in(room) + (step.sizes.first - steps_[chain_.begin].sizes.first);
+    void** operands = reinterpret_cast<void**>(turn.room) + (step.operands.first - steps_[chain_.begin].operands.first);
+    for (int i = 0; i < step.operands.count; ++i) operands[i] = address_of(step.operands.first + i, turn);
+    Index* sizes = sizes_in(turn.room) + (step.sizes.first - steps_[chain_.begin].sizes.first);
     const Index rows_per_unit = binding_.sizes[step.division.rows] / chain_.units;
-    sizes[step.division.rows - step.sizes.first] = units.size() * rows_per_unit;
-    return {operands, sizes, units.begin * rows_per_unit};
+    sizes[step.division.rows - step.sizes.first] = turn.units.size() * rows_per_unit;
+    return {operands, sizes, turn.units.begin * rows_per_unit};
+  }
+
+  void* address_of(int operand, Turn& turn) const {
+    const auto [home, bytes, row] = binding_.chains.operands[operand];
+    if (home == ChainOperand::inner) return turn.room + chain_.values_from + bytes;
+    if (home == ChainOperand::sum) return turn.sums != nullptr ? turn.sums + bytes : binding_.pointers[operand];
+    if (home == ChainOperand::counter) return &turn.iteration.counter;
+    std::byte* whole =
+        row < 0 ? static_cast<std::byte*>(binding_.pointers[operand])
+                : row_address(binding_, steps_[chain_.end], row, turn.iteration) + binding_.operand_offsets[operand];
+    return whole + turn.units.begin * bytes;
   }
 
   /// Adds one of so many parts of each sum in the set `from`.
@@ -98,7 +126,7 @@ class ChainRun {
     for (int step = chain_.begin; step < chain_.end && chain_.sum_bytes > 0; ++step) {
       const ir::Range operands = steps_[step].operands;
       for (int i = operands.first; i < operands.first + operands.count && is_running(step); ++i) {
-        const auto [home, offset] = binding_.chains.operands[i];
+        const auto [home, offset, row] = binding_.chains.operands[i];
         if (home != ChainOperand::sum) continue;
         const int buffer = binding_.program.operands[i].buffer;
         const Index bytes = binding_.bytes_of(buffer);
