@@ -42,6 +42,33 @@ TEST_CASE("batch norm uses the batch in training and its running statistics in p
   }
 }
 
+TEST_CASE("the statistics of long examples are those of the whole batch") {
+  constexpr auto length = sg::dim<"length">;
+  const sg::BatchNorm1d<2, {.momentum = 1}> norm;
+  sg::Tensor<float, batch, 2, length> x(3, 300);
+  randomize(1, x);
+  // The examples' means differ, and are large.
+  for (sg::Index i = 0; i < x.size(); ++i) x.data()[i] += i < 600 ? 1000.0F : 1002.0F;
+  const auto y = sg::predict(sg::train_mode(norm)(x));
+  for (int channel = 0; channel < 2; ++channel) {
+    const auto at = [&](const auto& tensor, int i) { return double{tensor(i / 300, channel, i % 300)}; };
+    double mean = 0;
+    double squares = 0;
+    for (int i = 0; i < 900; ++i) mean += at(x, i) / 900;
+    for (int i = 0; i < 900; ++i) squares += (at(x, i) - mean) * (at(x, i) - mean);
+    CHECK(norm.running_mean(channel) == Approx(mean).epsilon(1e-6));
+    CHECK(norm.running_var(channel) == Approx(squares / 899).epsilon(2e-4));
+    for (int i = 0; i < 900; ++i)
+      CHECK_THAT(at(y, i), WithinAbs((at(x, i) - mean) / std::sqrt(squares / 900 + 1e-5), 5e-4));
+  }
+
+  sg::BatchNorm1d<2, {}, double> exact;
+  sg::Tensor<double, batch, 2, length> point(3, 4);
+  sg::Tensor<double, batch, 2, length> direction(3, 4);
+  randomize(2, point, direction);
+  check_gradients(std::get<1>(sg::vjp(sg::train_mode(exact), point, direction)), point, exact.weight);
+}
+
 TEST_CASE("running statistics move once for each call, however often its result is used") {
   const sg::BatchNorm1d<1> norm;
   const sg::Tensor<float, 4, 1> x{{1}, {2}, {3}, {4}};

@@ -26,6 +26,20 @@ constexpr Moments moments(Value x, AxisSet axes, double eps, bool centres = true
   return {axes, middle, variance, rsqrt(variance + eps)};
 }
 
+/// The same over all axes but the second. Both passes are made over one example after another, which is still in the
+/// cache for the second. The spread of the examples' means is then added to that within them.
+template <class = void>
+constexpr Moments moments_by_example(Value x, double eps) {
+  const AxisSet positions = all_axes(x.rank()) & ~all_axes(2);
+  const Value own = mean(x, positions);
+  const Value deviation = x - own;
+  const Value within = mean(deviation * deviation, positions);
+  const Value middle = mean(own, only_axis(0));
+  const Value offset = own - middle;
+  const Value variance = mean(within + offset * offset, only_axis(0));
+  return {positions | only_axis(0), middle, variance, rsqrt(variance + eps)};
+}
+
 /// Whether each normalised group meets a single element of the parameter, as in batch normalisation.
 constexpr bool is_uniform_over(Value parameter, AxisSet axes, int rank) {
   for (int axis = 0; axis < parameter.rank(); ++axis) {
@@ -216,7 +230,10 @@ constexpr Value batch_norm(const Values& operands, int spatial_axes, ShapeSpec s
     graph.require_at_least(product(without(x.dims(), ~axes)), 2, "batch statistics need 2 or more values per channel");
   }
   const Value count = count_of(x, axes);
-  const Moments batch = moments(x, axes, eps);
+  constexpr Index many_positions = 256;
+  const Extent positions = product(x.dims(), 2);
+  const bool is_large = graph.target.has_chains && (!positions.is_static() || positions.factor >= many_positions);
+  const Moments batch = is_large ? moments_by_example<Unused>(x, eps) : moments(x, axes, eps);
   if (!running.mean.is_number) running.track<Unused>(batch, count, momentum);
   return normalize(x, batch, weight, bias);
 }
