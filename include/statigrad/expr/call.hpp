@@ -40,9 +40,18 @@ struct Handles {
   [[nodiscard]] constexpr const Handle* end() const { return items + Count; }
 };
 
+[[gnu::noinline]] constexpr void assign_out_of_line(Handle& to, const Handle& from) { to = from; }
+
+/// Only a small model is quick enough to gain from code of its own for each leaf.
 template <class L>
 constexpr void collect_handles(const L& model, [[maybe_unused]] Handle* next) {
-  for_each_leaf(model, [&](const auto& leaf) { *next++ = Access::handle(leaf); });
+  for_each_leaf(model, [&](const auto& leaf) {
+    if constexpr (leaf_count<L> > 16) {
+      assign_out_of_line(*next++, Access::handle(leaf));
+    } else {
+      *next++ = Access::handle(leaf);
+    }
+  });
 }
 
 /// A model inside the compiler: the same members, with nodes in place of data.

@@ -301,7 +301,7 @@ class Tensor : public detail::methods::Refused<> {
     return handle;
   }
 
-  static constexpr Tensor generate(auto next, std::integral auto... run_time) {
+  [[gnu::noinline]] static constexpr Tensor generate(auto next, std::integral auto... run_time) {
     Tensor result = zeros(run_time...);
     if (std::is_constant_evaluated()) return result;
     auto* out = static_cast<value_type*>(result.handle_->data());
