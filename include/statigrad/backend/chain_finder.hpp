@@ -38,6 +38,7 @@ struct SizedPlan {
 /// The bytes of a step's operands.
 struct Traffic {
   Index divided = 0;
+  Index widest = 0;  ///< Of the largest that is divided.
   Index whole = 0;   ///< Of those that each block reads or writes in full.
   Index summed = 0;  ///< Of those that it writes in full.
 };
@@ -46,8 +47,8 @@ class ChainFinder {
  public:
   /// Smaller operands stay in the cache anyway, and do not repay a second thread.
   static constexpr Index least_bytes = Index{1} << 16;
-  /// The iterations of a loop add up. But threads would share too many cache lines of smaller rows.
-  static constexpr Index least_row_bytes = Index{1} << 10;
+  /// The iterations of a loop add up, so there a thread's part of an operand may be as small as this.
+  static constexpr Index least_row_bytes = Index{1} << 11;
 
   int end = 0;
   Index units = 0;  ///< Into how many equal parts the rows of every member divide.
@@ -94,7 +95,7 @@ class ChainFinder {
     const ir::BufferRef& later_count = program.operands[closing.operands.first];
     const Index length = plan_.sizes[opening.sizes.first];
     return count.buffer == later_count.buffer && count.offset == later_count.offset && traffic.summed == 0 &&
-           traffic.divided >= 4 * threads_ * least_row_bytes && length >= divide_up(8 * least_bytes, traffic.divided);
+           traffic.widest >= threads_ * least_row_bytes && length >= divide_up(8 * least_bytes, traffic.divided);
   }
 
   [[gnu::cold]] bool find_run(int begin) {
@@ -203,6 +204,7 @@ class ChainFinder {
       const Index span = plan_.span_of(step, i);
       const Index whole = span == 0 ? plan_.bytes[plan_.space_of(step.operands.first + i)] : 0;
       own.divided += span < 0 ? -span : span;
+      own.widest = span > own.widest ? span : own.widest;
       own.whole += whole;
       own.summed += plan_.program.operands[step.operands.first + i].is_written ? whole : 0;
     }
@@ -215,7 +217,8 @@ class ChainFinder {
     launches += index > 0 && plan_.program.steps[index - 1].has_epilogue ? 0 : 1;
     note(step, timings_[index] = Timing::within);
     const Traffic own = traffic_of(step);
-    traffic = {traffic.divided + own.divided, traffic.whole + own.whole, traffic.summed + own.summed};
+    traffic = {traffic.divided + own.divided, own.widest > traffic.widest ? own.widest : traffic.widest,
+               traffic.whole + own.whole, traffic.summed + own.summed};
   }
 
   const SizedPlan& plan_;
