@@ -173,6 +173,15 @@ TEST_CASE("matmul takes the constant fields of a linear layer and its gradients"
   check<float, one_output>(random, {1, 1, batch, 1, 64, 0, 0, 64, 1, 0, 0, 1, 64});
 }
 
+TEST_CASE("matmul takes the gradient of a weight with many outputs and few inputs", "[matmul]") {
+  constexpr MatmulShape gradient{1, 1, 301, 35, unknown, 0, 0, 1, 301, 0, 0, 35, 1};
+  STATIC_REQUIRE(cpu::prefers_transposed<float>(gradient));
+  const ThreadCount threads(GENERATE(1, 3));
+  Random random(4);
+  for (const Index batch : {5, 64, 333})
+    check<float, gradient>(random, {1, 1, 301, 35, batch, 0, 0, 1, 301, 0, 0, 35, 1});
+}
+
 /// A layer of `N` outputs, the same with its weight transposed, and the gradient of that weight.
 template <class T, Index N, Index K>
 void check_narrow_layer(Random& random, Index rows) {

@@ -165,20 +165,30 @@ constexpr MatmulShape transposed(const MatmulShape& s) {
           s.b_column, s.b_row, s.a_outer, s.a_inner, s.a_column, s.a_row};
 }
 
-/// Whether the rows of a product fill vectors better than its columns, as those of a narrow weight's gradient may.
+/// Whether it is like the gradient of a weight with few inputs and many outputs. Each step of a tile's sum would read
+/// a part of another cache line of `a`, far from the last, and too few columns would repay that.
+constexpr bool has_distant_terms(const MatmulShape& known) {
+  return known.a_row == 1 && known.b_column == 1 && known.m > 256 && known.n < 96;
+}
+
+/// Whether it has those, or its rows fill vectors better than its columns, as those of a narrow weight's gradient may.
 template <class T>
 constexpr bool prefers_transposed(const MatmulShape& known) {
   if (known.outer != 1 || known.inner != 1 || known.a_row != 1 || known.m < 2 || known.n < 2) return false;
   const auto cost = [](Index rows, Index columns) {
     return round_up(rows, 4) * cost_of_vectors(divide_up(columns, lanes<T>));
   };
-  return 9 * cost(known.n, known.m) < 8 * cost(known.m, known.n);
+  return has_distant_terms(known) || 9 * cost(known.n, known.m) < 8 * cost(known.m, known.n);
 }
 
-template <class T>
+template <class T, bool PacksSlabs>
 [[gnu::noinline]] void multiply_transposed(const MatmulShape& shape, const T* a, const T* b, T* c, Finish finish) {
   const Scratch<T> swapped(shape.m * shape.n);
-  multiply_matrices(transposed(shape), b, a, swapped.data(), {});
+  if constexpr (PacksSlabs) {
+    multiply_large_matrices(transposed(shape), b, a, swapped.data(), {});
+  } else {
+    multiply_matrices(transposed(shape), b, a, swapped.data(), {});
+  }
   transpose_block(swapped.data(), shape.m, shape.n, shape.m, c, shape.n);
   finish(0, shape.m * shape.n);
 }
@@ -277,7 +287,9 @@ template <class T, MatmulShape Known>
   }
   if constexpr (prefers_transposed<T>(Known)) {
     constexpr Index depth_that_repays_transposing = 64;
-    if (shape.k >= depth_that_repays_transposing) return multiply_transposed(shape, a, b, c, finish);
+    // A panel of a single cache line would read distant rows no better than the tiles did.
+    constexpr bool packs_slabs = has_distant_terms(Known) && panel_width<T> <= line_elements<T>;
+    if (shape.k >= depth_that_repays_transposing) return multiply_transposed<T, packs_slabs>(shape, a, b, c, finish);
   }
   if constexpr (DotProducts<T>::suits(Known)) {
     if (DotProducts<T>::suits(shape)) {
