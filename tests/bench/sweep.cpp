@@ -133,7 +133,7 @@ int main() {
   bench::use_one_thread();
   Curve curves[] = {
       {"3x3 convolutions at batch 4, by constant channels", by_constant_channels<false, 2, 4, 8, 11, 12, 16>()},
-      {"the same, depthwise", by_constant_channels<true, 8, 11, 12, 16, 17, 24, 32>()},
+      {"the same, depthwise", by_constant_channels<true, 8, 11, 12, 16, 17, 19, 20, 24, 32>()},
       {"3x3 convolutions at batch 4, by named channels", by_channels<float>()},
       {"the same in double", by_channels<double>()},
       {"linear layers at batch 128, by width", by_width<float>()},

@@ -148,9 +148,9 @@ struct Convolution {
     }
     if (!in.is_static() || !out.is_static() || !groups.is_static()) return false;
     const Index fewer = std::min(in.factor, out.factor);
-    const Index ample = groups == in && groups == out ? 16 : 12;  // Winograd's method is of no use to a depthwise one.
-    return fewer >= 1 && fewer < ample && std::max(in.factor, out.factor) <= 64 &&
-           (!width.is_static() || width.factor >= 8);
+    // Winograd's method is of no use to a depthwise one, so there it counts only how many lanes would be idle.
+    const bool are_few = groups == in && groups == out ? fewer < 20 && fewer != 16 : fewer < 12;
+    return fewer >= 1 && are_few && std::max(in.factor, out.factor) <= 64 && (!width.is_static() || width.factor >= 8);
   }
 
  private:
