@@ -117,3 +117,12 @@ TEST_CASE("few channels stay first, unless another op keeps the wider side last"
   STATIC_REQUIRE(planar_majority<decltype(sg::sum(sg::max_pool2d<{.kernel = 2}>(hidden)))>() == -2);
   require_agreement(reference::Interpreter(), sg::sin(closure), x, expand, reduce);
 }
+
+TEST_CASE("narrow groups keep their channels first, however many there are") {
+  sg::Tensor<double, batch, 72, height, 9> x(2, 5);
+  sg::Weight<double, 48, 3, 3, 3> filters;
+  randomize(6, x, filters);
+  const auto y = sg::max_pool2d<{.kernel = 2}>(sg::conv2d<{.padding = 1, .groups = 24}>(x, filters));
+  STATIC_REQUIRE(planar_majority<decltype(sg::sum(y))>() == 2);
+  require_agreement(reference::Interpreter(), sg::sin(y), x, filters);
+}

@@ -150,16 +150,28 @@ struct Convolution {
     const Index fewer = std::min(in.factor, out.factor);
     // Winograd's method is of no use to a depthwise one, so there it counts only how many lanes would be idle.
     const bool are_few = groups == in && groups == out ? fewer < 20 && fewer != 16 : fewer < 12;
-    return fewer >= 1 && are_few && std::max(in.factor, out.factor) <= 64 && (!width.is_static() || width.factor >= 8);
+    return ((fewer >= 1 && are_few && std::max(in.factor, out.factor) <= 64) || has_narrow_groups(node)) &&
+           (!width.is_static() || width.factor >= 8);
   }
 
  private:
+  static constexpr bool has_window(const Node& node) { return !is_one(product(dims_of(node, Side::w), 2)); }
+
+  /// Whether each group has several channels on each side, but too few even for a vector of AVX2.
+  static constexpr bool has_narrow_groups(const Node& node) {
+    const Index groups = attributes_of<Convolution>(node).groups.factor;
+    const Index in = dims_of(node, Side::x)[1].factor;
+    const Index out = dims_of(node, Side::y)[1].factor;
+    return groups > 1 && std::min(in, out) >= 2 * groups && std::max(in, out) * size_of(node.dtype) < 32 * groups &&
+           has_window(node);
+  }
+
   /// It does if they do, unless another op keeps images like its wider side channels-last: only a window over very few
   /// channels gains more than transposing those costs. All three sides of one convolution get the same answer.
   static constexpr bool takes_planes(const Node& node) {
     if (!suits_planes(node)) return false;
     const Extent channels = std::max(dims_of(node, Side::x)[1].factor, dims_of(node, Side::y)[1].factor);
-    if (channels.factor <= 8 && !is_one(product(dims_of(node, Side::w), 2))) return true;
+    if ((channels.factor <= 8 && has_window(node)) || has_narrow_groups(node)) return true;
     const auto is_alike = [&](const Node* image) {
       return image->dims->size == node.dims->size && image->dims->items[1] == channels;
     };
