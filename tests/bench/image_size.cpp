@@ -30,8 +30,8 @@ bool is_fast_enough() {
     constant = std::min(constant, step_seconds(images));
     named = std::min(named, step_seconds(sg::Tensor<float, 8, 3, sg::dim<"height">, sg::dim<"width">>(images)));
   }
-  std::printf("%3d x %-3d  constant %.2f ms, named %.2f ms: %.2fx, allowed %.1fx\n", Height, Width, constant * 1e3,
-              named * 1e3, named / constant, allowed_ratio);
+  std::printf("%3d x %-3d  constant %.2f ms, named %.2f ms: %.2fx the speed, at least %.2fx\n", Height, Width,
+              constant * 1e3, named * 1e3, constant / named, 1 / allowed_ratio);
   return named <= allowed_ratio * constant;
 }
 

@@ -58,13 +58,13 @@ bool compare_with_eigen(const Model& model) {
       thousand_times([&] { compiled.predict(x); }), thousand_times([&] { sg::predict_into(y, model(x)); }),
       thousand_times([&] { sg::predict(model(x)); }), thousand_times([&] { sg::predict(model(named)); }));
   const std::array names{"Eigen",
-                         "compiled.predict_into(y, x), at most 1.2x",
+                         "compiled.predict_into(y, x), at least 0.83x",
                          "compiled.predict(x)",
                          "predict_into(y, model(x))",
                          "predict(model(x))",
-                         "the same with a named batch extent, at most 1.2x"};
+                         "the same with a named batch extent, at least 0.83x"};
   for (std::size_t i = 0; i < names.size(); ++i) {
-    std::printf("tiny at batch 1, %s: %.0f ns, %.2fx\n", names[i], seconds[i] * 1e6, seconds[i] / seconds[0]);
+    std::printf("tiny at batch 1, %s: %.0f ns, %.2fx the speed\n", names[i], seconds[i] * 1e6, seconds[0] / seconds[i]);
   }
   const auto agrees = [&](const auto& result) { return sg::as_eigen(result).transpose().isApprox(eigen_y); };
   return agrees(y) && agrees(sg::predict(model(named))) && seconds[1] <= 1.2 * seconds[0] &&

@@ -36,7 +36,9 @@ def compare(name: str, folder: Path, args: argparse.Namespace) -> None:
 
     runs = [[train(program) for program in compilers] for _ in range(args.runs)]
     native, portable = (min(run["step_us"] for run in own) for own in zip(*runs, strict=True))
-    report(f"{name}: step, times the {native:.1f} us with -march=native", portable / native, MOST_STEP_TIME)
+    print(f"{name}: a step has {native / portable:.2f}x the speed of the {native:.1f} us with -march=native", flush=True)
+    if portable > MOST_STEP_TIME * native:
+        missed.append(f"{name}: the speed of a step")
     losses = zip(*(run["losses"][:2] for run in runs[0]), strict=True)
     if not all(math.isclose(a, b, rel_tol=1e-3) for a, b in losses):
         missed.append(f"{name}: the losses differ")

@@ -43,7 +43,7 @@ int main() {
   const double states = 1e-6 * static_cast<double>(steps * first.size()) * sizeof(float);
   std::printf("the states take %.1f MB\n", states);
   std::printf("storing all   %6.1f MB  %4.0f ms\n", megabytes(stored), 1e3 * seconds[0]);
-  std::printf("recompute     %6.1f MB  %.2fx the time\n", megabytes(one_level), seconds[1] / seconds[0]);
-  std::printf("recompute<2>  %6.1f MB  %.2fx the time\n", megabytes(two_levels), seconds[2] / seconds[0]);
+  std::printf("recompute     %6.1f MB  %.2fx the speed\n", megabytes(one_level), seconds[0] / seconds[1]);
+  std::printf("recompute<2>  %6.1f MB  %.2fx the speed\n", megabytes(two_levels), seconds[0] / seconds[2]);
   return megabytes(one_level) <= 2 * states && seconds[1] <= 1.5 * seconds[0] ? 0 : 1;
 }

@@ -43,7 +43,7 @@ bool is_fast_enough(const char* name, auto ours, auto eigen, T shift = 0) {
   }
   const auto difference = sg::predict(sg::mean(sg::abs(run_ours() - expected) / (1 + sg::abs(expected)))).item();
   std::printf("%-16s %-6s %dx%d, %dx%d %12.3f %9.3f %6.2f %11.1e\n", name, sizeof(T) == 4 ? "float" : "double", Size,
-              Size, Size, Columns, 1e3 * our_time, 1e3 * eigen_time, our_time / eigen_time,
+              Size, Size, Columns, 1e3 * our_time, 1e3 * eigen_time, eigen_time / our_time,
               static_cast<double>(difference));
   return our_time <= allowed_ratio * eigen_time && difference < 1000 * std::numeric_limits<T>::epsilon();
 }
@@ -66,7 +66,7 @@ bool are_fast_enough() {
 
 int main() {
   bench::use_one_thread();
-  std::printf("%-32s %12s %9s %6s %11s\n", "", "statigrad ms", "Eigen ms", "ratio", "difference");
+  std::printf("%-32s %12s %9s %6s %11s\n", "", "statigrad ms", "Eigen ms", "speed", "difference");
   const bool are_all_fast = std::min({are_fast_enough<float, 3>(), are_fast_enough<double, 3>(),
                                       are_fast_enough<float, 6>(), are_fast_enough<double, 6>()});
   return are_all_fast ? 0 : 1;

@@ -28,8 +28,8 @@ bool is_fast_enough(const char* what, const auto& constant, const auto& sized, i
     };
   };
   const auto [expected, seconds] = bench::medians_in_turns(1, repeated(constant), repeated(sized));
-  std::printf("%-24s constant %8.2f us, run-time %8.2f us: %.2fx, allowed %.1fx\n", what, expected * 1e6 / calls,
-              seconds * 1e6 / calls, seconds / expected, allowed_ratio);
+  std::printf("%-24s constant %8.2f us, run-time %8.2f us: %.2fx the speed, at least %.2fx\n", what,
+              expected * 1e6 / calls, seconds * 1e6 / calls, expected / seconds, 1 / allowed_ratio);
   return seconds <= allowed_ratio * expected;
 }
 

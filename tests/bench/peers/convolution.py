@@ -55,17 +55,17 @@ def main() -> int:
     options = parser.parse_args()
     torch.set_num_threads(1)
     print(f"{'':14}{'forward':>40}{'forward and backward':>40}")
-    print(f"{'':14}" + "".join(f"{title:>10}" for title in ["NCHW", "NHWC", "PyTorch", "ratio"] * 2))
+    print(f"{'':14}" + "".join(f"{title:>10}" for title in ["NCHW", "NHWC", "PyTorch", "speed"] * 2))
     worst = 0.0
     for number in itertools.count():
         if (result := measure(options.program, number, options.rounds)) is None:
             break
         name, (ours, theirs) = result
         ratios = ours.amin(0) / theirs.amin(0)
-        row = torch.stack([*ours, theirs.amin(0), ratios]).T.flatten()
+        row = torch.stack([*ours, theirs.amin(0), 1 / ratios]).T.flatten()
         print(f"{name:14}" + "".join(f"{value:10.2f}" for value in row), flush=True)
         worst = max(worst, ratios.max().item())
-    print(f"The worst ratio is {worst:.2f}; {ALLOWED_RATIO} is allowed.")
+    print(f"The slowest has {1 / worst:.2f}x PyTorch's speed, and must have {1 / ALLOWED_RATIO:.2f}x.")
     return 0 if worst <= ALLOWED_RATIO else 1
 
 

@@ -67,7 +67,7 @@ def main() -> None:
             f"{rate * figures['weights'] / bandwidth:.0%} of {bandwidth / 1e9:.1f} GB/s;",
             f"{rate / best['decoder_float']:.2f}x float weights, and in float16",
             f"{best['decoder_float16'] / best['decoder_float']:.2f}x;",
-            f"load_model takes {load:.2f}x the time of a read, and peaks at {peak:.2f}x the weights",
+            f"load_model has {1 / load:.2f}x the speed of a read, and peaks at {peak:.0%} of the weights",
         )
         met &= rate >= 3 * best["torch"] and rate >= 1.6 * best["decoder_float"] and load <= 1.5 and peak <= 1.25
     sys.exit(0 if met else 1)

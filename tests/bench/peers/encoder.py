@@ -139,7 +139,7 @@ def main() -> None:
                         np.testing.assert_allclose(states, expected, atol=1e-4)
                 print(
                     f"{length} tokens on {threads} thread(s): {ours:.0f} us,",
-                    f"{ours / theirs:.2f}x ONNX Runtime's time ({theirs:.0f} us)",
+                    f"{theirs / ours:.2f}x ONNX Runtime's speed ({theirs:.0f} us)",
                 )
                 met &= ours <= theirs
     sys.exit(0 if met else 1)

@@ -51,9 +51,9 @@ def main() -> None:
         ours = {line["name"]: line["times"] for line in lines}
         rounds.append([[ours[name], torch_times(*case)] for name, case in CASES.items()])
     print(f"{'':24}{'forward':>30}{'forward and backward':>30}")
-    print(f"{'':24}" + "".join(f"{title:>10}" for title in ["ours", "PyTorch", "ratio"] * 2))
+    print(f"{'':24}" + "".join(f"{title:>10}" for title in ["ours", "PyTorch", "speed"] * 2))
     for name, (ours, theirs) in zip(CASES, torch.tensor(rounds).amin(0), strict=True):
-        row = torch.stack([ours, theirs, ours / theirs]).T.flatten()
+        row = torch.stack([ours, theirs, theirs / ours]).T.flatten()
         print(f"{name:24}" + "".join(f"{value:10.2f}" for value in row))
 
 

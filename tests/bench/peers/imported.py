@@ -60,7 +60,7 @@ def compare(title, model, inputs, imported, by_hand):
         error = np.abs(values - expected).max()
         print(
             f"{title} on {threads} thread(s): {ours:.0f} us, {theirs / ours:.2f}x ONNX Runtime's speed,",
-            f"{ours / written:.2f}x the time by hand; the largest difference is {error:.1e}",
+            f"{written / ours:.2f}x that by hand; the largest difference is {error:.1e}",
             flush=True,
         )
         met &= ours <= theirs and ours <= 1.1 * written and error <= 1e-4
