@@ -36,7 +36,7 @@ def compare(name: str, folder: Path, args: argparse.Namespace) -> None:
 
     runs = [[train(program) for program in compilers] for _ in range(args.runs)]
     native, portable = (min(run["step_us"] for run in own) for own in zip(*runs, strict=True))
-    print(f"{name}: a step has {native / portable:.2f}x the speed of the {native:.1f} us with -march=native", flush=True)
+    print(f"{name}: step, {native / portable:.2f}x the speed of the {native:.1f} us with -march=native", flush=True)
     if portable > MOST_STEP_TIME * native:
         missed.append(f"{name}: the speed of a step")
     losses = zip(*(run["losses"][:2] for run in runs[0]), strict=True)
