@@ -198,7 +198,7 @@ void unused_argument(const sg::Sequential<sg::Linear<2, 2>, sg::ReLU<>>& model) 
 }
 
 // case: an expression that doubles with each op stops at a stated size
-// error: more than 12000 leaves
+// error: more than 12000 tensors, weights, numbers and layer calls
 // error: sg::compile
 constexpr auto slope(auto x) { return x - x * x * x; }
 constexpr auto runge_kutta(auto x, float h) {

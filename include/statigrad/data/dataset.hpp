@@ -17,7 +17,7 @@ namespace detail {
 template <class T, auto... E>
 using BatchOf = Tensor<std::remove_const_t<T>, dim<"batch">, normalize(E)...>;
 
-/// Uncleared room for `count` samples of this shape.
+/// Uninitialised room for `count` samples of this shape.
 inline Handle allocate_batch(DType dtype, Index count, Extents sample) {
   Index extents[max_rank + 1]{count};
   std::copy_n(sample.values, sample.count, extents + 1);

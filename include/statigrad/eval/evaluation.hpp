@@ -180,8 +180,7 @@ constexpr void require_evaluable() {
   static_assert(!E::is_traced,
                 "predict, train and grad cannot be called inside a traced function such as forward; "
                 "and outside one, a lambda cannot capture: pass models, tensors and numbers as operands, and take them "
-                "as arguments, "
-                "as in [](auto x, const auto& model) { return model(x); }");
+                "as arguments, as in [](auto x, const auto& model) { return model(x); }");
 }
 
 }  // namespace statigrad::detail

@@ -21,8 +21,8 @@ struct GradcheckOptions {
 
 /// What `gradcheck` found. It is true if all gradients agree.
 struct GradcheckResult {
-  Index checked = 0;  ///< Elements, like the next.
-  Index differing = 0;
+  Index checked = 0;    ///< How many elements were compared.
+  Index differing = 0;  ///< How many of those disagree.
   std::string message;  ///< Where the difference is largest, and both numbers; empty if there is none.
 
   explicit operator bool() const { return differing == 0; }

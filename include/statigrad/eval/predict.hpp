@@ -124,7 +124,7 @@ template <class E>
 concept HasShortPrediction = same_leaves<E, Guess::all_nodes> == same_leaves<E, Guess::none> &&
                              cpu::ShortPlan<plan_of<E, Prediction, Guess::none>>;
 
-/// Predicts an operand that has no subgraphs and no watcher, in the thread's workspace or in `kept`.
+/// Predicts an operand whose Evaluator is the plain one, in the thread's workspace or in `kept`.
 /// A deduced return type would have the plan made at the call, and bury each mistake in `forward` under its backtrace.
 template <class E, class End>
 typename End::Result predict_with(Arguments<E>& arguments, const End& end, Handle* kept = nullptr) {

@@ -60,7 +60,7 @@ bool guess_holds(const Argument* arguments, const auto& same) {
   return true;
 }
 
-/// This thread's binding of the boldest guess that the leaves bear out.
+/// This thread's binding of the boldest guess that holds for these leaves.
 template <class E, class G>
 Binding& choose_binding([[maybe_unused]] const Argument* arguments) {
   if constexpr (same_leaves<E, Guess::all_nodes> != same_leaves<E, Guess::calls>) {

@@ -50,7 +50,7 @@ class Tape {
   }
   void add_to(void* sum, int result, Index size) const { add_elements(dtype(result), sum, data(result), size); }
 
-  /// No program has been chosen before `execute`, so no leaf is known to be.
+  /// No program has been chosen before `execute`, so no leaf is known to be detached.
   [[nodiscard]] static bool is_detached(int /*leaf*/) { return false; }
 
   void for_each_tensor(const auto& visit) const {

@@ -84,7 +84,7 @@ using IsNarrowWeight = mp::mp_bool<L::role == Role::weight && NarrowFloat<typena
 template <class L>
 using MayHoldWeight = mp::mp_bool<L::role == Role::subgraph || Training::wants<L>>;
 
-/// The same, once it has checked that the parts can be trained. With `auto`, Clang points an error at the caller.
+/// Checks that the parts can be trained, and chooses the weights. With `auto`, Clang points an error at the caller.
 template <class E, class O, class... Parts>
 auto prepare_training(auto& evaluation, [[maybe_unused]] const E& expression, O& optimizer, const Parts&... parts) {
   using Trained = mp::mp_if_c<sizeof...(Parts) == 0, typename E::Leaves, mp::mp_append<LeavesOf<Parts>...>>;

@@ -236,7 +236,7 @@ struct [[nodiscard]] Output : Composite<C> {
   using Composite<C>::Composite;
   using Type = A;
 
-  ir::Node* assigned = nullptr;  ///< Replaces the recipe.
+  ir::Node* assigned = nullptr;  ///< Stands in for the parts, once a traced function has assigned to this.
 
   template <ArrayOperand Other>
   constexpr Output& operator=(const Other& other) {

@@ -49,7 +49,7 @@ struct [[nodiscard]] Expr : Composite<A...> {
   using Composite<A...>::Composite;
   using Type = ResultType<O, typename A::Type...>;
 
-  ir::Node* assigned = nullptr;  ///< Replaces the recipe.
+  ir::Node* assigned = nullptr;  ///< Stands in for the parts, once a traced function has assigned to this.
 
   template <ArrayOperand Other>
   constexpr Expr& operator=(const Other& other) {

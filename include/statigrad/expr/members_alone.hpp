@@ -47,7 +47,7 @@ inline constexpr bool reads_data<A> =
 
 /// Traced functions leave no code, so a call of this that does is outside one.
 [[gnu::error(
-    "the type of an expression spells its recipe, so a variable cannot take another: give the result a "
+    "each expression has a type of its own, so a variable cannot take another: give the result a "
     "new name, as in auto total = loss + penalty, or keep it in an AnyExpr")]] void
 assign_outside_traced_function();
 
@@ -59,7 +59,7 @@ constexpr ir::Node* assigned_node([[maybe_unused]] const Other& other) {
   static_assert(is_alike || !may_be_traced,
                 "a variable keeps its shape and element type: give the result a new name, as in auto y = pool(x)");
   static_assert(may_be_traced || !Other::is_valid,
-                "the type of an expression spells its recipe, so a variable cannot take another: give the result a "
+                "each expression has a type of its own, so a variable cannot take another: give the result a "
                 "new name, as in auto total = loss + penalty, or keep it in an AnyExpr; in forward, start the variable "
                 "from an argument, as in auto h = table + zeros_like(x)");
   if constexpr (!is_alike || !may_be_traced) {

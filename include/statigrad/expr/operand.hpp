@@ -175,8 +175,9 @@ inline constexpr std::size_t max_leaves = 12000;
 template <bool IsTooLarge>
 constexpr void require_within_limit() {
   static_assert(!IsTooLarge,
-                "the expression has more than 12000 leaves, since outside a traced function each use of a value copies "
-                "its whole recipe: make the functions constexpr and trace them, as in "
+                "the expression holds more than 12000 tensors, weights, numbers and layer calls, since outside a "
+                "traced function each use of a value copies the whole expression that makes it: make the functions "
+                "constexpr and trace them, as in "
                 "sg::compile([](auto x) { return step(step(x)); })(x), or put them in a layer's forward");
 }
 

@@ -35,7 +35,7 @@ class Resident : Replica {
   /// Says that a block which has been read is written too.
   static void note_write(const Block& block) { static_cast<Resident*>(block.storage().replica)->is_newer_ = true; }
 
-  /// The same for a new block, of which the device writes all.
+  /// As `write`, for a new block of which the device writes all, so that nothing is sent.
   static void* fill(Context& context, const Block& block) {
     void* address = lend(context, block, false);
     note_write(block);

@@ -41,15 +41,15 @@ struct Solver {
 /// As the length of a loop, says that it has no bound.
 inline constexpr Index unbounded = -1;
 
-/// A body that runs `count` times. A guard runs once or not at all, and nothing is moved out of it.
+/// The body of a loop. A guard runs once or not at all, and nothing is moved out of it.
 struct Scope {
   int parent = 0;
   int depth = 0;
   int guard = 0;  ///< The innermost guard around its nodes, which may be itself.
   bool is_open = true;
   bool is_reversed = false;
-  Extent length;            ///< The count of a loop that is no guard.
-  Node* counter = nullptr;  ///< Its input is the count.
+  Extent length;            ///< How often it runs, or with `may_stop_early`, at most.
+  Node* counter = nullptr;  ///< Its input is the number of iterations, as a value.
   Node* end = nullptr;
   bool may_stop_early = false;  ///< Whether the length is only a bound.
   bool is_solver = false;

@@ -64,7 +64,7 @@ class Loop {
   static constexpr Loop open(Value count, Extent length, bool is_reversed = false) {
     return open(count, length, is_reversed, false);
   }
-  /// The same if the length is only a bound, or `unbounded`.
+  /// Opens a loop whose length is only a bound, or `unbounded`.
   static constexpr Loop open_bounded(Value count, Extent length) {
     const Loop loop = open(count, length);
     loop.graph_->scopes[loop.scope_].may_stop_early = true;

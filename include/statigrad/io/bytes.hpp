@@ -12,8 +12,7 @@ namespace statigrad::detail::io {
 
 static_assert(std::endian::native == std::endian::little, "statigrad's files need a little-endian processor");
 
-/// The unsigned integer that up to eight bytes spell. Boost.Endian needs the width at compile time, and including it
-/// costs 0.1 s.
+/// The unsigned integer that up to eight bytes spell. Boost.Endian needs the width at compile time.
 inline std::uint64_t integer_from(std::string_view bytes, std::endian endian) {
   std::uint64_t value = 0;
   for (std::size_t i = 0; i < bytes.size(); ++i) {

@@ -74,7 +74,7 @@ inline bool convert_element(std::uint64_t bits, StoredType type, DType dtype, vo
   return store(value_of(bits, type), dtype, out);
 }
 
-/// Booleans are not, as a file may spell true with any byte but 0.
+/// Never for booleans, as a file may spell true with any byte but 0.
 inline bool is_copied_as_it_is(StoredType type, std::endian endian, DType dtype) {
   return type == stored_type(dtype) && endian == std::endian::native && dtype != DType::boolean;
 }

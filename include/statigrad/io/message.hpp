@@ -7,7 +7,7 @@
 #include <statigrad/support/error.hpp>
 
 // Throughout io/, functions that run once for a file or a name are marked cold. That keeps the optimizer from inlining
-// strings and maps into them, which would cost every program that reads a file seconds of compile time.
+// strings into them, which would cost every program that reads a file seconds of compile time.
 namespace statigrad::detail::io {
 
 inline bool is_control(char letter) { return static_cast<unsigned char>(letter) < ' ' || letter == '\x7f'; }

@@ -139,7 +139,8 @@ class NpyHeaderParser {
 
 /// All that precedes the elements of a little-endian array in C order.
 [[gnu::cold]] inline std::string npy_header(const StoredArray& array) {
-  if (array.type.kind == StoredType::Kind::bfloat) fail("NumPy has no bfloat16; write safetensors, or predict of it");
+  if (array.type.kind == StoredType::Kind::bfloat)
+    fail("NumPy has no bfloat16; write safetensors, or save predict(x), which holds floats");
   std::string text = "{'descr': '";
   text += {array.type.width == 1 ? '|' : '<', static_cast<char>(array.type.kind)};
   text += std::to_string(array.type.width) + "', 'fortran_order': False, 'shape': (";

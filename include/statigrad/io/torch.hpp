@@ -44,7 +44,7 @@ inline constexpr TorchType torch_types[] = {{"FloatStorage", "float32", {StoredT
   return {};
 }
 
-/// Passes the names of tensors, of their types and of containers.
+/// Refuses any global but those that make tensors, their types and containers.
 [[gnu::cold]] inline void check_global(const Object& global) {
   constexpr std::string_view known =
       " collections.OrderedDict collections.Counter builtins.set __builtin__.set _codecs.encode torch.Size torch.device"

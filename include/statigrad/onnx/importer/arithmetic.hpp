@@ -101,7 +101,7 @@ inline std::optional<Number> fold_floor(const Numbers& x, DType /*dtype*/) {
   return {};
 }
 
-/// The same towards 0.
+/// As `fold_floor`, but towards 0.
 inline std::optional<Number> fold_truncation(const Numbers& x, DType dtype) {
   const Size size = x[0].whole * (x[0].factor < 0 ? -1 : 1);
   const auto part = [&](const Size& own) { return fold_floor({{maximum(own, 0), std::abs(x[0].factor)}}, dtype); };

@@ -142,7 +142,7 @@ inline Value standardized(Value x, const Integers& axes, double epsilon, bool is
   return deviation / sqrt(mean(deviation * deviation, axes) + epsilon);
 }
 
-/// That over the last axes, times a weight.
+/// Finds `standardized` over the last axes, times a weight.
 inline Value as_norm(Value y, Value weight) {
   if (!is_weight(weight) || weight.rank() == 0 || y.shape().part(y.rank() - weight.rank()) != weight.shape()) return {};
   const Integers axes = counting(y.rank() - weight.rank(), y.rank());

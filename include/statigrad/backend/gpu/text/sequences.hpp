@@ -3,7 +3,7 @@
 #include <statigrad/backend/gpu/module.hpp>
 #include <statigrad/plan/geometry.hpp>
 
-// Counting, and the ops in which each element follows from the one before. Each thread takes one whole line of those.
+// Counting, and the ops in which each element follows from the one before. For those, a thread takes a whole line.
 namespace statigrad::detail::gpu {
 
 inline Starter write_count(const StepSpec& step) {
