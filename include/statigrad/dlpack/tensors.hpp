@@ -29,11 +29,11 @@ inline constexpr std::uint8_t bool_code = 6;
 inline constexpr std::uint64_t read_only_flag = 1;
 
 inline DLDataType type_of(DType dtype) {
-  const int code = dtype == DType::boolean    ? bool_code
-                   : dtype == DType::uint8    ? int{kDLUInt}
-                   : dtype <= DType::int64    ? int{kDLInt}
-                   : dtype == DType::bfloat16 ? int{kDLBfloat}
-                                              : int{kDLFloat};
+  const int code = visit_dtype(dtype, []<class T>(std::type_identity<T>) -> int {
+    if constexpr (std::is_same_v<T, bool>) return bool_code;
+    if constexpr (std::is_integral_v<T>) return std::is_signed_v<T> ? kDLInt : kDLUInt;
+    return std::is_same_v<T, bfloat16> ? kDLBfloat : kDLFloat;
+  });
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
 }
 

@@ -63,13 +63,17 @@ constexpr void add_inputs(ir::Graph& graph, const InputSpec* inputs, int count) 
       const Axis& axis = inputs[leaf].shape.axes[position];
       dims.push(axis.is_static ? axis.dim.factor : graph.symbols.declare(axis, leaf, position));
     }
-    ir::input(graph, inputs[leaf].dtype > DType::float64 ? DType::int16 : inputs[leaf].dtype, dims);
+    ir::input(graph, inputs[leaf].dtype, dims);
   }
 }
 
+/// A graph knows 16-bit floats only as their bits: see ops/widening.hpp.
+template <class T>
+inline constexpr DType leaf_dtype = NarrowFloat<T> ? DType::int16 : dtype_of<T>;
+
 template <class... L>
 constexpr void add_leaves(ir::Graph& graph, mp::mp_list<L...> /*leaves*/) {
-  const InputSpec inputs[] = {{dtype_of<typename L::value_type>, typename L::Shape{}}..., {}};
+  const InputSpec inputs[] = {{leaf_dtype<typename L::value_type>, typename L::Shape{}}..., {}};
   add_inputs(graph, inputs, sizeof...(L));
 }
 

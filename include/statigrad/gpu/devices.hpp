@@ -1,6 +1,5 @@
 #pragma once
 
-#include <charconv>
 #include <cstdlib>
 #include <map>
 #include <memory>
@@ -13,16 +12,10 @@
 #include <statigrad/backend/gpu/cuda/cuda.hpp>
 #include <statigrad/backend/gpu/opencl.hpp>
 #include <statigrad/gpu/context.hpp>
+#include <statigrad/support/natural_number.hpp>
 
 // From a device's name to its Context.
 namespace statigrad::detail::gpu {
-
-inline std::optional<int> natural_number(std::string_view digits) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  return error == std::errc() && end == digits.data() + digits.size() && number >= 0 ? std::optional(number)
-                                                                                     : std::nullopt;
-}
 
 /// This process's rank among those on its machine, as the launchers of Open MPI, MPICH, MVAPICH and Slurm tell it.
 inline int local_rank() {

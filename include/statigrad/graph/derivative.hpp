@@ -39,7 +39,7 @@ constexpr List<bool> find_active(const Graph& graph, const Values& variables) {
   for (bool again = true; again;) {
     again = false;
     for (const Node* node : graph.nodes) {
-      if (active.items[node->id] || node->kind->stops_gradient || node->dtype < DType::float32) continue;
+      if (active.items[node->id] || node->kind->stops_gradient || !is_floating(node->dtype)) continue;
       for (int i = 0; i < node->inputs.size; ++i) {
         if (!active.items[node->inputs.items[i]->id]) continue;
         active.items[node->id] = true;
@@ -57,7 +57,7 @@ constexpr List<bool> find_attached(const Graph& graph, const Values& outputs) {
   for (const Value output : outputs) pending.push(output.node);
   while (pending.size > 0) {
     const Node* node = pending.items[--pending.size];
-    if (attached.items[node->id] || node->dtype < DType::float32) continue;
+    if (attached.items[node->id] || !is_floating(node->dtype)) continue;
     attached.items[node->id] = true;
     for (int i = 0; i < node->inputs.size && !node->kind->stops_gradient; ++i) pending.push(node->inputs.items[i]);
   }

@@ -26,7 +26,7 @@ class Rewriting {
 
   /// Whether other nodes could stand for this one without joining a loop or a recomputation.
   static constexpr bool is_replaceable(const Node* node) {
-    return node->scope == 0 && node->lifted_from == 0 && !node->is_recomputed && node->dtype >= DType::float32;
+    return node->scope == 0 && node->lifted_from == 0 && !node->is_recomputed && is_floating(node->dtype);
   }
 
   /// Calls `record`, whose nodes count as parts of this one.

@@ -67,7 +67,8 @@ bool store(auto value, DType dtype, void* out) {
 /// Writes one element to `out`. False if `dtype` cannot hold it.
 inline bool convert_element(std::uint64_t bits, StoredType type, DType dtype, void* out) {
   using enum StoredType::Kind;
-  if (dtype < DType::float32 && (type.kind == integer || type.kind == natural)) {  // A double would round large ones.
+  // A double would round large integers.
+  if ((type.kind == integer || type.kind == natural) && !stored_type(dtype).is_real()) {
     const auto whole = type.kind == integer ? sign_extended(bits, type.width) : static_cast<std::int64_t>(bits);
     return (type.kind == integer || whole >= 0) && store(whole, dtype, out);
   }

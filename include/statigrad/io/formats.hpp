@@ -18,6 +18,11 @@ struct Recognised {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
+/// Ask this first, since the length that safetensors begins with can spell any of the short signatures.
+[[gnu::cold]] inline bool begins_as_safetensors(std::string_view bytes) {
+  return bytes.size() > 8 && bytes.substr(4).starts_with(std::string_view("\0\0\0\0{", 5));
+}
+
 [[gnu::cold]] inline Recognised recognise_zip(std::string_view bytes) {
   const std::string_view head = bytes.substr(0, 4096);
   const auto names = [&](std::string_view member) { return head.find(member) != std::string_view::npos; };
@@ -45,15 +50,14 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
   return {Format::shard_index, "the JSON index of a sharded model; read it with load"};
 }
 
-/// Judges by signatures alone, so it serves only to explain a failure.
+/// Judges by signatures alone, so a file that it takes for another format may yet be readable.
 [[gnu::cold]] inline Recognised recognise(std::string_view bytes) {
   using namespace std::string_view_literals;
   const auto has_at = [&](std::size_t at, std::string_view letters) {
     return at < bytes.size() && letters.find(bytes[at]) != std::string_view::npos;
   };
   const auto foreign = [](const char* description) { return Recognised{Format::foreign, description}; };
-  // First, since the length that it begins with can spell any of the short signatures.
-  if (bytes.size() > 8 && bytes.substr(4).starts_with("\0\0\0\0{"sv)) {
+  if (begins_as_safetensors(bytes)) {
     return {Format::safetensors, "a safetensors file; read it with load, load_checkpoint or load_tensor"};
   }
   if (bytes.starts_with(npy_magic)) return {Format::npy, "a .npy file; read it with load_npy"};

@@ -21,6 +21,7 @@ struct StoredType {
   std::size_t width = 1;  ///< In bytes.
 
   bool operator==(const StoredType&) const = default;
+  [[nodiscard]] bool is_real() const { return kind == Kind::real || kind == Kind::bfloat; }
 };
 
 inline StoredType stored_type(DType dtype) {

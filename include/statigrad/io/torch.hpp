@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <statigrad/io/formats.hpp>
 #include <statigrad/io/named_array.hpp>
 #include <statigrad/io/pickle.hpp>
 #include <statigrad/io/zip_directory.hpp>
@@ -210,9 +211,7 @@ class TensorFinder {
 }
 
 [[gnu::cold]] inline bool is_saved(std::string_view bytes) {
-  // The length that safetensors begins with can spell either signature.
-  if (bytes.size() > 8 && bytes.substr(4).starts_with(std::string_view("\0\0\0\0{", 5))) return false;
-  return bytes.starts_with(zip::local_signature) || bytes.starts_with('\x80');
+  return !begins_as_safetensors(bytes) && (bytes.starts_with(zip::local_signature) || bytes.starts_with('\x80'));
 }
 
 [[gnu::cold]] inline List<NamedArray> parse(std::string_view bytes) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <charconv>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -10,6 +10,7 @@
 #include <statigrad/io/input_files.hpp>
 #include <statigrad/io/named_array.hpp>
 #include <statigrad/onnx/message.hpp>
+#include <statigrad/support/natural_number.hpp>
 
 namespace statigrad::detail::onnx {
 
@@ -58,10 +59,9 @@ struct TensorMessage {
       const std::string_view value = field_of(fields.bytes(), entry_proto::value);
       if (key == "location") location = value;
       if (key != "offset" && key != "length") continue;
-      const std::from_chars_result read =
-          std::from_chars(value.data(), value.data() + value.size(), key == "offset" ? offset : size);
-      if (read.ptr != value.data() + value.size() || read.ec != std::errc())
-        fail("its external data has the number ", io::excerpt(value));
+      const std::optional<std::uint64_t> number = natural_number<std::uint64_t>(value);
+      if (!number) fail("its external data has the number ", io::excerpt(value));
+      (key == "offset" ? offset : size) = *number;
     }
     if (size == 0) return {};
     io::ByteReader data(files.open_beside(location));

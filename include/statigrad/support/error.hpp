@@ -54,6 +54,13 @@ struct MessagePart {
   for (const MessagePart& part : parts) append_to(text, part);
 }
 
+/// Texts, integers and shapes as one text.
+std::string joined(const auto&... parts) {
+  std::string text;
+  append_all(text, {MessagePart(parts)...});
+  return text;
+}
+
 [[noreturn, gnu::cold, gnu::noinline]] inline void throw_error(std::initializer_list<MessagePart> parts) {
   std::string message;
   append_all(message, parts);

@@ -16,6 +16,7 @@
 #include <boost/crc.hpp>
 #include <protozero/pbf_writer.hpp>
 
+#include <statigrad/io/bytes.hpp>
 #include <statigrad/io/encoding.hpp>
 #include <statigrad/io/output.hpp>
 #include <statigrad/optim/logging.hpp>
@@ -29,10 +30,6 @@ enum : protozero::pbf_tag_type { wall_time = 1, step = 2, file_version = 3, summ
 }
 namespace summary {
 enum : protozero::pbf_tag_type { value = 1, tag = 1, simple_value = 2 };
-}
-
-inline void append_bytes(std::string& record, auto number) {
-  record.append(reinterpret_cast<const char*>(&number), sizeof number);
 }
 
 /// CRC-32C, masked as TFRecord has it.
@@ -58,10 +55,10 @@ class EventFile {
     fields.add_double(event::wall_time, now());
     add_fields(fields);
     std::string record;
-    append_bytes(record, std::uint64_t{message.size()});
-    append_bytes(record, checksum(record));
+    io::append_little_endian(record, message.size(), 8);
+    io::append_little_endian(record, checksum(record), 4);
     record += message;
-    append_bytes(record, checksum(message));
+    io::append_little_endian(record, checksum(message), 4);
     io::concerning(path_, [&] { io::write_pieces(file_, {record}); });
   }
 

@@ -12,7 +12,7 @@ inline Term cast(const Term& x, DType dtype) {
 }
 
 /// Runtimes have few kernels for bools and short integers.
-inline Term widened(const Term& x) { return x.dtype < DType::int32 ? cast(x, DType::int32) : x; }
+inline Term widened(const Term& x) { return size_of(x.dtype) < 4 ? cast(x, DType::int32) : x; }
 
 inline Term apply_op(const char* op_type, const Term& x, const Attributes& attributes = {}) {
   return x.writer->add(op_type, x.dtype, {x}, attributes);

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include <statigrad/backend/binding.hpp>
-#include <statigrad/io/bytes.hpp>
 #include <statigrad/io/output.hpp>
+#include <statigrad/onnx/distinct_names.hpp>
 #include <statigrad/onnx/exporter/step.hpp>
 
 namespace statigrad::detail::onnx::exporter {
@@ -36,7 +36,7 @@ class ModelWriter {
   ModelWriter(const Program& program, const std::vector<Leaf>& leaves, const std::vector<std::string>& outputs)
       : step_(program) {
     Writer& writer = step_.writer;
-    names_.insert(outputs.begin(), outputs.end());
+    for (const std::string& output : outputs) names_.claim(output);
     std::set<int> used;
     for (const NodeSpec& node : program.nodes) used.insert(node.inputs.begin(), node.inputs.end());
     for (const ResultSpec& result : program.results) used.insert(result.node);
@@ -126,26 +126,20 @@ class ModelWriter {
       });
     }
     const DType dtype = block != nullptr ? block->dtype : node.dtype;
-    const DType computed = dtype > DType::float64 ? DType::float32 : dtype;
-    if (leaf.is_input) return cast(writer.input(dtype, step_.dimensions(node.dims), claim(leaf.name)), computed);
+    const DType computed = visit_dtype(dtype, []<class T>(std::type_identity<T>) { return dtype_of<ComputedAs<T>>; });
+    if (leaf.is_input) return cast(writer.input(dtype, step_.dimensions(node.dims), names_.claim(leaf.name)), computed);
     // Tied weights are stored once.
     std::string& name = stored_[block];
     if (name.empty()) {
       const Handle elements = Handle::share(block);
       require_sizes(*elements, leaf.name.c_str());
-      weights_.emplace_back(name = claim(leaf.name), block->packed ? elements : elements.clone());
+      weights_.emplace_back(name = names_.claim(leaf.name), io::in_c_order(elements));
     }
     return cast({name, dtype, writer}, computed);
   }
 
-  std::string claim(const std::string& wish) {
-    std::string name = wish;
-    for (int number = 1; !names_.insert(name).second; ++number) name = wish + '_' + std::to_string(number);
-    return name;
-  }
-
   Step step_;
-  std::set<std::string> names_;
+  DistinctNames<1> names_;
   std::map<const Block*, std::string> stored_;
   std::vector<std::pair<std::string, Handle>> weights_;
 };

@@ -64,13 +64,13 @@ inline void require_same_type(Value a, Value b) {
 /// A function of statigrad that keeps the element type.
 inline Value function(const std::string& name, const Values& inputs, Fold fold = nullptr) {
   for (const Value input : inputs) require_same_type(inputs[0], input);
-  return pointwise({name, text("sg::", name, "(", holes(inputs.count()), ")"), inputs}, inputs[0].dtype(), fold);
+  return pointwise({name, joined("sg::", name, "(", holes(inputs.count()), ")"), inputs}, inputs[0].dtype(), fold);
 }
 
 inline Value infix(const char* op, const char* symbol, Precedence precedence, Value a, Value b, Fold fold) {
   require_same_type(a, b);
   const DType dtype = precedence == Precedence::relation ? DType::boolean : a.dtype();
-  return pointwise({op, text("$0 ", symbol, " $1"), {a, b}, {}, precedence}, dtype, fold);
+  return pointwise({op, joined("$0 ", symbol, " $1"), {a, b}, {}, precedence}, dtype, fold);
 }
 
 inline bool are_constants(const Numbers& x) {
@@ -112,6 +112,11 @@ inline std::optional<Number> fold_truncation(const Numbers& x, DType dtype) {
   return Number{*above->as_size() - *below->as_size()};
 }
 
+inline Value natural_if(bool is_natural, Value value) {
+  value->is_natural = value->is_natural || (is_natural && is_wide(value.dtype()));
+  return value;
+}
+
 inline Value cast(Value x, DType dtype) {
   if (x.dtype() == dtype) return x;
   Fold fold = [](const Numbers& elements, DType /*from*/) { return std::optional(elements[0]); };
@@ -119,18 +124,12 @@ inline Value cast(Value x, DType dtype) {
     const bool is_constant = x->known && are_constants(*x->known);
     if (!is_constant) fold = dtype == DType::boolean ? nullptr : fold_truncation;
   }
-  const Value result = pointwise({"cast", text("sg::cast<", type_name(dtype), ">($0)"), {x}}, dtype, fold);
-  result->is_natural = result->is_natural || (x->is_natural && dtype >= DType::int64);
-  return result;
+  return natural_if(x->is_natural,
+                    pointwise({"cast", joined("sg::cast<", type_name(dtype), ">($0)"), {x}}, dtype, fold));
 }
 
 /// Integers are computed in double, since statigrad would take float.
 inline Value as_real(Value x) { return is_floating(x.dtype()) ? x : cast(x, DType::float64); }
-
-inline Value natural_if(bool is_natural, Value value) {
-  value->is_natural = value->is_natural || (is_natural && value.dtype() >= DType::int64);
-  return value;
-}
 
 inline Value operator+(Value a, Value b) {
   constexpr auto add = [](const auto& x, const auto& y) { return x + y; };
@@ -250,13 +249,13 @@ inline Value where(Value condition, Value yes, Value no) {
 inline Value where(Value condition, Value yes, double no) { return where(condition, yes, number(yes, no)); }
 
 inline Value maximum(Value a, Value b) {
-  constexpr auto real = [](double x, double y) { return x > y || std::isnan(x) ? x : y; };
+  constexpr auto real = [](double x, double y) { return x > y || is_nan(x) ? x : y; };
   constexpr auto whole = [](const Size& x, const Size& y) { return maximum(x, y); };
   return function("maximum", {a, b}, fold_by<real, whole>);
 }
 
 inline Value minimum(Value a, Value b) {
-  constexpr auto real = [](double x, double y) { return x < y || std::isnan(x) ? x : y; };
+  constexpr auto real = [](double x, double y) { return x < y || is_nan(x) ? x : y; };
   constexpr auto whole = [](const Size& x, const Size& y) { return minimum(x, y); };
   return function("minimum", {a, b}, fold_by<real, whole>);
 }
@@ -301,12 +300,16 @@ inline Sizes reduced_shape(Value x, const Integers& axes, bool keeps_axes) {
 inline Value reduce(const std::string& name, Value x, const Integers& given, bool keeps_axes, DType dtype) {
   const Integers axes = checked_axes(x, given);
   if (axes.empty()) return x;
-  const std::string code = text("sg::", name, "<", listed_integers(axes), ">($0", keeps_axes ? ", sg::keepdim)" : ")");
+  const std::string code =
+      joined("sg::", name, "<", listed_integers(axes), ">($0", keeps_axes ? ", sg::keepdim)" : ")");
   return emit({name + "_of", code, {x}, axes}, dtype, reduced_shape(x, axes, keeps_axes));
 }
 
+/// That of statigrad's sums and products of the elements.
+inline DType total_type(Value x) { return is_floating(x.dtype()) ? x.dtype() : DType::int64; }
+
 inline Value sum(Value x, const Integers& axes, bool keeps_axes = true) {
-  return cast(reduce("sum", x, axes, keeps_axes, is_floating(x.dtype()) ? x.dtype() : DType::int64), x.dtype());
+  return cast(reduce("sum", x, axes, keeps_axes, total_type(x)), x.dtype());
 }
 
 inline Value mean(Value x, const Integers& axes, bool keeps_axes = true) {

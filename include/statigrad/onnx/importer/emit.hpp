@@ -17,7 +17,7 @@ class SizeWriter {
 
   Value write(const Size& size) {
     if (size.is_static()) return add("constant", integer_literal(size.value()), {});
-    if (const auto found = find(size)) return add("size", text("sg::size<", found->second, ">($0)"), {found->first});
+    if (const auto found = find(size)) return add("size", joined("sg::size<", found->second, ">($0)"), {found->first});
     Value sum;
     // The constant, which comes first, reads better last.
     for (const Size::Term& term : size.terms() | std::views::reverse | std::views::values) {
@@ -73,14 +73,14 @@ struct SpelledShape {
 
   SpelledShape(Program& program, const Sizes& shape) {
     for (const Size& extent : shape) {
-      extents = listed({extents, extent.is_static() ? text(extent.value()) : "sg::dynamic"});
+      extents = listed({extents, extent.is_static() ? joined(extent.value()) : "sg::dynamic"});
       if (!extent.is_static()) lengths.push_back(SizeWriter(program).write(extent));
     }
   }
 
   /// The statement of `reshape` or `broadcast_to`.
   [[nodiscard]] Statement apply(const char* function, Value operand) const {
-    const std::string code = text("sg::", function, "<", extents, ">(", holes(1 + lengths.count()), ")");
+    const std::string code = joined("sg::", function, "<", extents, ">(", holes(1 + lengths.count()), ")");
     return {.op = function, .text = code, .inputs = {operand}, .operands = Values{operand} + lengths};
   }
 };
@@ -92,12 +92,13 @@ inline std::string literal_of(const Number& element, DType dtype) {
 
 /// A plain number `may_be_bare` beside an array, whose type it takes.
 inline Value spelled_number(Program& program, DType dtype, const Number& element, bool may_be_bare) {
-  const std::string cast = text("sg::cast<", type_name(dtype), ">");
+  const std::string cast = joined("sg::cast<", type_name(dtype), ">");
   if (element.whole.is_static()) {
     const std::string literal = literal_of(element, dtype);
-    const bool is_bare = may_be_bare && (dtype >= DType::int64 || dtype == DType::boolean);
+    const bool is_bare = may_be_bare && (is_wide(dtype) || dtype == DType::boolean);
     const Precedence precedence = is_bare && literal[0] == '-' ? Precedence::prefix : Precedence::call;
-    return program.add({"constant", is_bare ? literal : text(cast, "(", literal, ")"), {}, {}, precedence}, dtype, {});
+    return program.add({"constant", is_bare ? literal : joined(cast, "(", literal, ")"), {}, {}, precedence}, dtype,
+                       {});
   }
   const Value size = SizeWriter(program).write(element.whole);
   if (dtype == DType::int64) return size;
@@ -122,10 +123,10 @@ inline Value spelled(Value value, bool may_be_bare = false) {
   if (std::ranges::all_of(elements, [](const Number& element) { return element.whole.is_static(); })) {
     for (const Number& element : elements) vector.text = listed({vector.text, literal_of(element, dtype)});
     const std::string type = type_name(dtype);
-    vector.text = text("sg::cast<", type, ">(std::array<", type, ", ", elements.count(), ">{", vector.text, "})");
+    vector.text = joined("sg::cast<", type, ">(std::array<", type, ", ", elements.count(), ">{", vector.text, "})");
   } else {
     for (const Number& element : elements) vector.operands.push_back(spelled_number(program, dtype, element, false));
-    vector.text = text("sg::stack(", holes(elements.count()), ")");
+    vector.text = joined("sg::stack(", holes(elements.count()), ")");
   }
   const Value flat = program.add(vector, dtype, {elements.count()});
   if (value.rank() == 1) return flat;
@@ -140,7 +141,7 @@ inline Value emit(Statement statement, DType dtype, const Sizes& shape) {
 /// A call of a function of statigrad, with these template arguments. The result has the first input's element type.
 inline Value call(const std::string& function, const std::string& arguments, const Values& inputs, const Sizes& shape) {
   const std::string code =
-      text("sg::", function, arguments.empty() ? "" : '<' + arguments + '>', "(", holes(inputs.count()), ")");
+      joined("sg::", function, arguments.empty() ? "" : '<' + arguments + '>', "(", holes(inputs.count()), ")");
   return emit({function, code, inputs}, inputs[0].dtype(), shape);
 }
 

@@ -64,12 +64,12 @@ class ForwardWriter {
         expressions_[statement->result] = own;
       } else {
         const std::string wish = statement->layer ? members_.access(*statement) + "_out" : statement->op;
-        code += wrapped(text(indent, "const auto ", bind(statement->result, wish), " = ", own.text, ";\n"), indent);
+        code += wrapped(joined(indent, "const auto ", bind(statement->result, wish), " = ", own.text, ";\n"), indent);
       }
     }
     return code +
-           wrapped(text(indent, "return ",
-                        fill({.op = "", .text = body.result, .inputs = {}, .operands = body.results}, indent), ";\n"),
+           wrapped(joined(indent, "return ",
+                          fill({.op = "", .text = body.result, .inputs = {}, .operands = body.results}, indent), ";\n"),
                    indent);
   }
 
@@ -89,7 +89,7 @@ class ForwardWriter {
     std::string arguments;
     for (const Value argument : body.arguments)
       arguments = listed({arguments, reads_[argument] > 0 ? "auto " + bind(argument, argument->name) : "auto"});
-    return text("[&](", arguments, ") {\n", write(body, indent + "  "), indent, "}");
+    return joined("[&](", arguments, ") {\n", write(body, indent + "  "), indent, "}");
   }
 
   /// An operand of an operator needs parentheses if it holds together less tightly, or no more and stands on the right.

@@ -39,21 +39,21 @@ class HeaderWriter {
     std::vector<std::string> types;
     for (const Value input : body.arguments) {
       types.push_back(identifiers.claim(types_.claim(type_identifier(input->name, "Input"))));
-      inputs += text("  using ", types.back(), " = ", tensor_type(input), ";\n");
+      inputs += joined("  using ", types.back(), " = ", tensor_type(input), ";\n");
     }
     const ForwardWriter forward(body, members, identifiers, true);
     std::vector<std::string> arguments;
     for (const Value input : body.arguments) arguments.push_back(forward.name_of(input));
     const std::string check =
-        inputs.empty() ? "" : text("    sg::onnx::check_inputs<", listed(types), ">(", listed(arguments), ");\n");
+        inputs.empty() ? "" : joined("    sg::onnx::check_inputs<", listed(types), ">(", listed(arguments), ");\n");
 
-    return text("// Imported from ONNX by statigrad. `sg::load_model<", name_,
-                ">(path)` reads its weights from that file.\n", "#pragma once\n\n",
-                needs_linalg_ ? "#include <statigrad/linalg.hpp>\n" : "", "#include <statigrad/onnx/imported.hpp>\n\n",
-                "namespace ", name_, "_layers {\n\nnamespace sg = statigrad;\n\n", structs_, "struct ", name_, " {\n",
-                inputs, inputs.empty() ? "" : "\n", declare(name_, members), constructor(members.bindings),
-                function(forward, check), "\n", origin(members.bindings, survey), "};\n\n}  // namespace ", name_,
-                "_layers\n\nusing ", name_, "_layers::", name_, ";\n");
+    return joined(
+        "// Imported from ONNX by statigrad. `sg::load_model<", name_, ">(path)` reads its weights from that file.\n",
+        "#pragma once\n\n", needs_linalg_ ? "#include <statigrad/linalg.hpp>\n" : "",
+        "#include <statigrad/onnx/imported.hpp>\n\n", "namespace ", name_, "_layers {\n\nnamespace sg = statigrad;\n\n",
+        structs_, "struct ", name_, " {\n", inputs, inputs.empty() ? "" : "\n", declare(name_, members),
+        constructor(members.bindings), function(forward, check), "\n", origin(members.bindings, survey),
+        "};\n\n}  // namespace ", name_, "_layers\n\nusing ", name_, "_layers::", name_, ";\n");
   }
 
  private:
@@ -83,16 +83,16 @@ class HeaderWriter {
   static std::string tensor_type(Value input) {
     std::string arguments = type_name(input.dtype());
     for (const Size& extent : input.shape())
-      arguments += extent.is_static() ? text(", ", extent.value()) : text(", sg::dim<\"", extent.key(), "\">");
-    return text("sg::Tensor<", arguments, ">");
+      arguments += extent.is_static() ? joined(", ", extent.value()) : joined(", sg::dim<\"", extent.key(), "\">");
+    return joined("sg::Tensor<", arguments, ">");
   }
 
   static std::string declare(const std::string& type, const Members& members) {
-    return text(members.declarations, "  STATIGRAD_LAYER(", listed({type, listed(members.names)}), ");\n\n");
+    return joined(members.declarations, "  STATIGRAD_LAYER(", listed({type, listed(members.names)}), ");\n\n");
   }
 
   static std::string function(const ForwardWriter& forward, const std::string& check = "") {
-    return text("  constexpr auto forward(", forward.parameters, ") const {\n", check, forward.lines, "  }\n");
+    return joined("  constexpr auto forward(", forward.parameters, ") const {\n", check, forward.lines, "  }\n");
   }
 
   /// The statements of a module, with a call in place of those of each module inside it that has weights.
@@ -124,7 +124,7 @@ class HeaderWriter {
     Body body = body_of(nest(run, scope), readers_);
     body.result = result_of(body);
     Statement call{.op = scope[-1].substr(0, scope[-1].find('.')),
-                   .text = text("@(", holes(body.arguments.count()), ")"),
+                   .text = joined("@(", holes(body.arguments.count()), ")"),
                    .inputs = body.arguments,
                    .operands = body.arguments};
     call.layer = define(body, scope);
@@ -132,7 +132,7 @@ class HeaderWriter {
     Statements calls{&program_.keep(call)};
     for (Index i = 0; body.results.count() > 1 && i < body.results.count(); ++i)
       calls.push_back(&program_.keep({.op = "part",
-                                      .text = text("std::get<", i, ">($0)"),
+                                      .text = joined("std::get<", i, ">($0)"),
                                       .inputs = {},
                                       .operands = {call.result},
                                       .result = body.results[i]}));
@@ -149,8 +149,8 @@ class HeaderWriter {
         known_structs_[members.declarations + function(ForwardWriter(body, members, identifiers, false))];
     if (type.empty()) {
       type = type_names_.emplace_back(types_.claim(type_identifier(scope[-1].substr(0, scope[-1].find('.')), "Block")));
-      structs_ += text("struct ", type, " {\n", declare(type, members),
-                       function(ForwardWriter(body, members, identifiers, true)), "};\n\n");
+      structs_ += joined("struct ", type, " {\n", declare(type, members),
+                         function(ForwardWriter(body, members, identifiers, true)), "};\n\n");
     }
     return {type, members.bindings, scope[-1]};
   }
@@ -160,7 +160,7 @@ class HeaderWriter {
     std::string access;
     for (const Name part : split_at(path, '.'))
       access +=
-          is_number(part) ? text("[", std::string(part), "]") : text(access.empty() ? "" : ".", std::string(part));
+          is_number(part) ? joined("[", std::string(part), "]") : joined(access.empty() ? "" : ".", std::string(part));
     return access;
   }
 
@@ -171,11 +171,11 @@ class HeaderWriter {
     for (const auto& [path, value, layout] : bindings) {
       if (!value->parameter->is_trained || path.ends_with("running_mean") || path.ends_with("running_var")) continue;
       const auto [known, is_new] = first.try_emplace({value->parameter->name, layout}, path);
-      if (!is_new) ties += text("      sg::tie_weights(", access_of(path), ", ", access_of(known->second), ");\n");
+      if (!is_new) ties += joined("      sg::tie_weights(", access_of(path), ", ", access_of(known->second), ");\n");
     }
     return ties.empty() ? ""
-                        : text("  constexpr ", name_, "() {\n    if (!std::is_constant_evaluated()) {\n", ties,
-                               "    }\n  }\n\n");
+                        : joined("  constexpr ", name_, "() {\n    if (!std::is_constant_evaluated()) {\n", ties,
+                                 "    }\n  }\n\n");
   }
 
   [[nodiscard]] std::string origin(const std::vector<Binding>& bindings, const Survey& survey) const {
@@ -186,12 +186,13 @@ class HeaderWriter {
       const char* how = layout == Layout::same         ? ""
                         : layout == Layout::transposed ? "sg::onnx::Layout::transposed"
                                                        : "sg::onnx::Layout::flattened";
-      sources += text("      {", listed({string_literal(path), string_literal(value->parameter->source), how}), "},\n");
+      sources +=
+          joined("      {", listed({string_literal(path), string_literal(value->parameter->source), how}), "},\n");
     }
     loaded.sort();
     const std::string fingerprint = std::to_string(survey.fingerprint(loaded, program_.files));
-    return text(
-        sources.empty() ? "" : text("  static constexpr sg::onnx::Source onnx_sources[] = {\n", sources, "  };\n"),
+    return joined(
+        sources.empty() ? "" : joined("  static constexpr sg::onnx::Source onnx_sources[] = {\n", sources, "  };\n"),
         "  static constexpr sg::onnx::Origin onnx_origin{", fingerprint, sources.empty() ? "U" : "U, onnx_sources",
         "};\n");
   }

@@ -19,6 +19,9 @@ inline DType dtype_from(Index code) {
   fail("it computes in ", element_type(code).name, ", which is not supported");
 }
 
+/// Whether it is a type that plain numbers have, and so holds any size or index.
+inline bool is_wide(DType dtype) { return dtype == DType::int64 || is_floating(dtype); }
+
 inline bool is_small(const Sizes& shape) { return is_static(shape) && product(shape).value() <= most_known; }
 
 /// The number as an element of this type holds it.

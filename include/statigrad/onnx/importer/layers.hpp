@@ -52,8 +52,9 @@ inline Value linear_layer(Value x, const Binding& weight, Value bias = {}) {
   const bool is_transposed = weight.layout == Layout::transposed;
   const Size in = x.program().equal(weight.parameter[is_transposed ? 0 : 1], x[-1]);
   const Size out = weight.parameter[is_transposed ? 1 : 0];
-  const std::string type = listed({text(in.value()), text(out.value()), x.dtype() == DType::float32 ? "" : "double"});
-  Layer layer{text(bias ? "sg::Linear<" : "sg::UnbiasedLinear<", type, ">"), {weight}};
+  const std::string type =
+      listed({joined(in.value()), joined(out.value()), x.dtype() == DType::float32 ? "" : "double"});
+  Layer layer{joined(bias ? "sg::Linear<" : "sg::UnbiasedLinear<", type, ">"), {weight}};
   if (bias) layer.bindings.push_back({"bias", bias});
   return call_member(bias ? "linear" : "unbiased_linear", layer, x, x.dtype(), x.shape().with(-1, out));
 }
@@ -82,7 +83,7 @@ inline Value as_attention(Value weights, Value value) {
     const Scaled query(product->inputs[0]);
     const Scaled key(product->inputs[1]);
     const double scale = outer.factor * query.factor * key.factor;
-    if (query.rest.rank() < 2 || key.rest.rank() < 2 || !std::isfinite(static_cast<float>(scale))) return {};
+    if (query.rest.rank() < 2 || key.rest.rank() < 2 || !is_finite(static_cast<float>(scale))) return {};
     const Sizes batch = broadcast_shape(value.program(), weights.shape().part(0, weights.rank() - 2),
                                         value.shape().part(0, value.rank() - 2));
     const Values inputs = Values{query.rest, transpose(key.rest), value} + (mask ? Values{mask} : Values{});
@@ -117,7 +118,7 @@ inline Value norm_layer(Value x, bool is_centred, double epsilon, Value weight, 
   const std::string extents = listed_integers(values_of(weight.shape()));
   const std::string arguments =
       listed({weight.rank() > 1 ? '{' + extents + '}' : extents, options_and_type(given, x.dtype())});
-  Layer layer{text(is_centred ? "sg::LayerNorm<" : "sg::RMSNorm<", arguments, ">"), {{"weight", weight}}};
+  Layer layer{joined(is_centred ? "sg::LayerNorm<" : "sg::RMSNorm<", arguments, ">"), {{"weight", weight}}};
   if (bias) layer.bindings.push_back({"bias", bias});
   const Value y = call_member(is_centred && !bias ? "unbiased_norm" : "norm", layer, x, x.dtype(), x.shape());
   y->statement->epsilon = epsilon;
@@ -128,7 +129,7 @@ inline Value norm_layer(Value x, bool is_centred, double epsilon, Value weight, 
 inline Value group_norm(Value x, Index groups, double epsilon, Value weight = {}, Value bias = {}) {
   const std::string given = options({epsilon_option(epsilon, x.dtype()), weight ? "" : ".affine = false"});
   const std::string type =
-      text("sg::GroupNorm<", listed({text(groups), text(x[1].value()), options_and_type(given, x.dtype())}), ">");
+      joined("sg::GroupNorm<", listed({joined(groups), joined(x[1].value()), options_and_type(given, x.dtype())}), ">");
   if (!weight)
     return emit({.op = "standardized", .text = type + "{}($0)", .inputs = {x}, .axes = {groups}, .epsilon = epsilon},
                 x.dtype(), x.shape());

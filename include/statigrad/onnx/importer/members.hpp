@@ -78,7 +78,7 @@ class Members {
                              : parameter.is_trained      ? "weight"
                                                          : "table";
     of_parameter_[value] =
-        add({text(parameter.is_trained ? "sg::Weight<" : "sg::Tensor<", arguments, ">"), {{"", value}}, name});
+        add({joined(parameter.is_trained ? "sg::Weight<" : "sg::Tensor<", arguments, ">"), {{"", value}}, name});
   }
 
   void collect(const Body& body) {
@@ -105,16 +105,16 @@ class Members {
     }
     bool is_array = alike.count() > 1 && alike[0] == &first;
     for (Index i = 0; i < alike.count(); ++i)
-      is_array = is_array && alike[i]->layer.type == first.layer.type && alike[i]->layer.name == text(stem, i);
+      is_array = is_array && alike[i]->layer.type == first.layer.type && alike[i]->layer.name == joined(stem, i);
 
     const std::string& name = names.emplace_back(identifiers.claim(identifier(is_array ? stem : wish, "layer")));
     declarations +=
-        text("  ", is_array ? text("std::array<", first.layer.type, ", ", alike.count(), ">") : first.layer.type, " ",
-             name, ";\n");
+        joined("  ", is_array ? joined("std::array<", first.layer.type, ", ", alike.count(), ">") : first.layer.type,
+               " ", name, ";\n");
     first.access = first.path = name;
     for (Index i = 0; is_array && i < alike.count(); ++i) {
-      alike[i]->access = text(name, "[", i, "]");
-      alike[i]->path = text(name, ".", i);
+      alike[i]->access = joined(name, "[", i, "]");
+      alike[i]->path = joined(name, ".", i);
     }
   }
 

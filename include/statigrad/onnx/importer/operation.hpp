@@ -80,15 +80,19 @@ class Operation {
   std::set<Name> asked_;
 };
 
-/// How the nodes of one op become statements.
-struct Rule {
+/// How the nodes of one op become statements: by a function that gives one value, or several.
+class Rule {
+ public:
   Name op_type;
-  Values (*translate)(Operation&);
 
-  /// The function captures nothing, and gives one value or several.
-  template <class F>
-  Rule(Name name, F /*function*/) : op_type(name), translate([](Operation& op) { return Values{F{}(op)}; }) {}
-  Rule(Name name, Values (*function)(Operation&)) : op_type(name), translate(function) {}
+  Rule(Name name, Value (*function)(Operation&)) : op_type(name), one_(function) {}
+  Rule(Name name, Values (*function)(Operation&)) : op_type(name), several_(function) {}
+
+  Values translate(Operation& op) const { return one_ != nullptr ? Values{one_(op)} : several_(op); }
+
+ private:
+  Value (*one_)(Operation&) = nullptr;
+  Values (*several_)(Operation&) = nullptr;
 };
 
 using Rules = Several<Rule>;

@@ -215,7 +215,7 @@ void for_each_read(const Statement& statement, const auto& visit) {
 /// "$0, $1" for a count of 2.
 inline std::string holes(Index count, Index first = 0) {
   std::string all;
-  for (Index i = 0; i < count; ++i) all += text(i > 0 ? ", $" : "$", first + i);
+  for (Index i = 0; i < count; ++i) all += joined(i > 0 ? ", $" : "$", first + i);
   return all;
 }
 

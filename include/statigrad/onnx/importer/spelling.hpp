@@ -1,24 +1,17 @@
 #pragma once
 
 #include <charconv>
-#include <cmath>
 #include <limits>
-#include <map>
-#include <set>
 #include <string>
 #include <string_view>
 
+#include <statigrad/onnx/distinct_names.hpp>
 #include <statigrad/onnx/importer/several.hpp>
+#include <statigrad/support/floats.hpp>
 #include <statigrad/tensor/dtype.hpp>
 
 // Spells numbers and names as C++. Text from a file enters the source only through `identifier` and `string_literal`.
 namespace statigrad::detail::onnx::importer {
-
-std::string text(const auto&... parts) {
-  std::string all;
-  append_all(all, {MessagePart(parts)...});
-  return all;
-}
 
 /// The parts with commas between them. Empty ones are left out.
 inline std::string listed(const std::vector<std::string>& parts) {
@@ -29,7 +22,7 @@ inline std::string listed(const std::vector<std::string>& parts) {
 
 inline std::string listed_integers(const Integers& numbers) {
   std::vector<std::string> parts;
-  for (const Index number : numbers) parts.push_back(text(number));
+  for (const Index number : numbers) parts.push_back(joined(number));
   return listed(parts);
 }
 
@@ -39,7 +32,7 @@ inline std::string options(const std::vector<std::string>& given) {
 }
 
 inline std::string type_name(DType dtype) {
-  return dtype == DType::boolean || is_floating(dtype) ? name_of(dtype) : text("std::", name_of(dtype), "_t");
+  return dtype == DType::boolean || is_floating(dtype) ? name_of(dtype) : joined("std::", name_of(dtype), "_t");
 }
 
 /// The fewest digits that give a finite number back in this type.
@@ -48,18 +41,18 @@ inline std::string digits_of(double number, DType dtype) {
   char* const end = letters + sizeof letters - 1;
   dtype == DType::float32 ? std::to_chars(letters, end, static_cast<float>(number))
                           : std::to_chars(letters, end, number);
-  return text(letters, std::string_view(letters).find_first_of(".e") == std::string_view::npos ? ".0" : "");
+  return joined(letters, std::string_view(letters).find_first_of(".e") == std::string_view::npos ? ".0" : "");
 }
 
 inline std::string real_literal(double number, DType dtype) {
-  const std::string limits = text("std::numeric_limits<", name_of(dtype), ">::");
-  if (std::isnan(number)) return limits + "quiet_NaN()";
-  if (std::isinf(number)) return text(number < 0 ? "-" : "", limits, "infinity()");
+  const std::string limits = joined("std::numeric_limits<", name_of(dtype), ">::");
+  if (is_nan(number)) return limits + "quiet_NaN()";
+  if (is_infinite(number)) return joined(number < 0 ? "-" : "", limits, "infinity()");
   return digits_of(number, dtype) + (dtype == DType::float32 ? "F" : "");
 }
 
 inline std::string integer_literal(Index number) {
-  return number == std::numeric_limits<Index>::min() ? "std::numeric_limits<std::int64_t>::min()" : text(number);
+  return number == std::numeric_limits<Index>::min() ? "std::numeric_limits<std::int64_t>::min()" : joined(number);
 }
 
 inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
@@ -74,10 +67,10 @@ inline std::string string_literal(std::string_view bytes) {
   for (const char letter : bytes) {
     const auto code = static_cast<unsigned char>(letter);
     const bool is_plain = is_alphanumeric(letter) || std::string_view("_.:/- ").find(letter) != std::string_view::npos;
-    literal += is_plain ? std::string(1, letter) : text("\\", code / 64, code / 8 % 8, code % 8);
+    literal += is_plain ? std::string(1, letter) : joined("\\", code / 64, code / 8 % 8, code % 8);
   }
   literal += '"';
-  return bytes.find('\0') == std::string_view::npos ? literal : text("{", literal, ", ", std::ssize(bytes), "}");
+  return bytes.find('\0') == std::string_view::npos ? literal : joined("{", literal, ", ", std::ssize(bytes), "}");
 }
 
 /// Keywords, the names that the source itself uses, and the macros of the usual headers that are not all capitals.
@@ -97,7 +90,7 @@ inline bool is_reserved(std::string_view word) {
                              "sigev_", "htobe", "htole", "L_", "P_", "M_"}) {
     if (word.starts_with(family)) return true;
   }
-  return word.ends_with("toh") || words.find(text(" ", std::string(word), " ")) != std::string_view::npos;
+  return word.ends_with("toh") || words.find(joined(" ", std::string(word), " ")) != std::string_view::npos;
 }
 
 /// Letters, digits and single underscores that resemble the name, and mean nothing else to a compiler.
@@ -113,7 +106,7 @@ inline std::string identifier(std::string_view name, const char* fallback) {
   }
   if (word.ends_with('_')) word.pop_back();
   if (word.empty()) return fallback;
-  return is_digit(word[0]) || is_reserved(word) ? text(fallback, "_", word) : word;
+  return is_digit(word[0]) || is_reserved(word) ? joined(fallback, "_", word) : word;
 }
 
 inline std::string type_identifier(std::string_view name, const char* fallback) {
@@ -127,17 +120,6 @@ inline std::string type_identifier(std::string_view name, const char* fallback) 
 }
 
 /// The names of one C++ scope.
-class Identifiers {
- public:
-  std::string claim(const std::string& wish) {
-    std::string name = wish;
-    for (Index& number = next_[wish]; !taken_.insert(name).second;) name = text(wish, "_", ++number + 1);
-    return name;
-  }
-
- private:
-  std::set<std::string> taken_;
-  std::map<std::string, Index> next_;
-};
+using Identifiers = DistinctNames<2>;
 
 }  // namespace statigrad::detail::onnx::importer

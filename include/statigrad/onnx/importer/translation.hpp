@@ -77,7 +77,7 @@ class Translation {
       // The names of one extent take at most 39 letters, and those of two axes may have to.
       constexpr std::size_t longest = 17;
       const std::string wish =
-          name.empty() ? text(std::string(input.name.substr(0, longest - 2)), "_", shape.count()) : std::string(name);
+          name.empty() ? joined(std::string(input.name.substr(0, longest - 2)), "_", shape.count()) : std::string(name);
       if (name.empty() || !axes_.contains(wish))
         axes_[wish] = axis_names_.claim(identifier(wish, "axis").substr(0, longest));
       std::string own = axes_[wish];
@@ -173,9 +173,9 @@ class Translation {
       if (&graph == &model_.graph) program.scope = scope_of(node);
       const std::string op_type =
           io::printable(node.domain.empty() ? std::string(node.op_type)
-                                            : text(std::string(node.domain), ".", std::string(node.op_type)));
+                                            : joined(std::string(node.domain), ".", std::string(node.op_type)));
       const std::string subject =
-          text(op_type.substr(0, 120), " in the node ", io::excerpt(node.name.empty() ? node.outputs[0] : node.name));
+          joined(op_type.substr(0, 120), " in the node ", io::excerpt(node.name.empty() ? node.outputs[0] : node.name));
       const Values results = attempt(subject, [&] { return translate(node, frame, needed); });
       for (Index i = 0; i < node.outputs.count(); ++i)
         frame.values[node.outputs[i]] = i < results.count() ? results[i] : Value();

@@ -23,7 +23,7 @@ inline Value permute(Value x, Integers order) {
     return before;
   };
   if (const auto value = known_view(x, shape, source)) return *value;
-  const std::string code = text("sg::permute<", listed_integers(order), ">($0)");
+  const std::string code = joined("sg::permute<", listed_integers(order), ">($0)");
   return natural_if(x->is_natural, emit({"permute", code, {x}, order}, x.dtype(), shape));
 }
 
@@ -48,7 +48,7 @@ inline Value reshape_axes(Value x, Index first, Index last, const Sizes& given) 
     if (!dropped.empty()) x = call("squeeze", listed_integers(dropped), {x}, around(without_ones(own)));
     for (Index i = 0; i < given.count(); ++i) {
       if (given[i] == 1)
-        x = call("unsqueeze", text(first + i), {x},
+        x = call("unsqueeze", joined(first + i), {x},
                  x.shape().part(0, first + i) + Sizes{1} + x.shape().part(first + i));
     }
     return x;
@@ -119,7 +119,7 @@ inline Value broadcast_to(Value x, const Sizes& given) {
 inline Value arange(Program& program, const Size& count, DType dtype = DType::int64) {
   const SpelledShape shape(program, {count});
   const std::string code =
-      text("sg::arange<", type_name(dtype), ", ", shape.extents, ">(", holes(shape.lengths.count()), ")");
+      joined("sg::arange<", type_name(dtype), ", ", shape.extents, ">(", holes(shape.lengths.count()), ")");
   const Value range =
       program.add({.op = "range", .text = code, .inputs = {}, .operands = shape.lengths}, dtype, {count});
   range->is_natural = true;
@@ -129,7 +129,7 @@ inline Value arange(Program& program, const Size& count, DType dtype = DType::in
 inline Value flip(Value x, Index axis) {
   const auto source = [&](const Integers& at) { return at.with(axis, x[axis].value() - 1 - at[axis]); };
   if (const auto value = known_view(x, x.shape(), source)) return *value;
-  return natural_if(x->is_natural, call("flip", text(x.axis(axis)), {x}, x.shape()));
+  return natural_if(x->is_natural, call("flip", joined(x.axis(axis)), {x}, x.shape()));
 }
 
 /// `count` positions along an axis, from `first` on, in steps that are positive.
@@ -147,16 +147,16 @@ inline Value narrow(Value x, Index axis, const Size& first, const Size& count, I
   const Size span = count == 0 ? count : (count - 1) * step + 1;
   if (!first.is_static() || !count.is_static() || !x[axis].is_static()) {
     const Values lengths{SizeWriter(program).write(first), SizeWriter(program).write(maximum(span, 0))};
-    x = call("narrow", text(axis), Values{x} + lengths, shape.with(axis, step == 1 ? count : maximum(span, 0)));
+    x = call("narrow", joined(axis), Values{x} + lengths, shape.with(axis, step == 1 ? count : maximum(span, 0)));
     // Its type says `dynamic`, and only a constant 1 would broadcast.
     if (span.is_static()) x = call("unflatten", listed_integers({axis, span.value()}), {x}, x.shape());
     if (step == 1) return natural_if(is_natural, x);
     start = 0;
   }
-  const std::string end = span.is_static() ? text((start + span).value()) : "sg::to_end";
+  const std::string end = span.is_static() ? joined((start + span).value()) : "sg::to_end";
   return natural_if(
       is_natural,
-      call("slice", listed({text(axis), text(start.value()), end, step == 1 ? "" : text(step)}), {x}, shape));
+      call("slice", listed({joined(axis), joined(start.value()), end, step == 1 ? "" : joined(step)}), {x}, shape));
 }
 
 /// One position of an axis, without the axis. A negative one counts from the end.
@@ -192,7 +192,7 @@ inline Value concat(const Values& given, Index axis) {
     });
   }
   return natural_if(std::ranges::all_of(parts, [](Value x) { return x->is_natural; }),
-                    call("concat", text(axis), parts, shape));
+                    call("concat", joined(axis), parts, shape));
 }
 
 inline Value stack(Values parts, Index axis) {
@@ -218,9 +218,9 @@ inline Value pad(Value x, const Sizes& before, const Sizes& after, Value value) 
     const Size cut = maximum(before[axis] * -1, 0);
     const Value kept = narrow(x, axis, cut, x[axis] - cut - maximum(after[axis] * -1, 0));
     const auto margin = [&](const Size& width) { return broadcast_to(value, x.shape().with(axis, maximum(width, 0))); };
-    const Value joined = concat({margin(before[axis]), kept, margin(after[axis])}, axis);
-    if (joined != x && !joined->known) joined->shape[axis] = extent;
-    x = joined;
+    const Value padded = concat({margin(before[axis]), kept, margin(after[axis])}, axis);
+    if (padded != x && !padded->known) padded->shape[axis] = extent;
+    x = padded;
   }
   return x;
 }
@@ -246,7 +246,7 @@ inline Value take(Value x, Value index, Index axis) {
   }
   if (axis == 0 && x.rank() == 2) return emit({"rows", "sg::embedding($0, $1)", {index, x}}, x.dtype(), shape);
   const Value rows =
-      call("index_select", text(axis), {x, flatten(index)}, x.shape().with(axis, product(index.shape())));
+      call("index_select", joined(axis), {x, flatten(index)}, x.shape().with(axis, product(index.shape())));
   return natural_if(x->is_natural, reshape(rows, shape));
 }
 

@@ -58,13 +58,6 @@ inline const char* type_text(DType dtype) {
   return names[static_cast<int>(dtype)];
 }
 
-/// Texts and integers as one text.
-std::string joined(const auto&... parts) {
-  std::string text;
-  append_all(text, {MessagePart(parts)...});
-  return text;
-}
-
 /// A number as a kernel's argument.
 inline Index bits_of(DType dtype, double number) {
   return dtype == DType::float32 ? std::bit_cast<std::int32_t>(static_cast<float>(number))

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cctype>
 #include <cstddef>
 #include <initializer_list>
 #include <string>
@@ -12,6 +11,7 @@
 
 #include <statigrad/backend/gpu/text/dialect.hpp>
 #include <statigrad/graph/extent.hpp>
+#include <statigrad/support/type_name.hpp>
 
 namespace statigrad::detail::gpu {
 
@@ -34,7 +34,6 @@ struct Signature {
 /// Leaves out each line that defines a constant or a pointer whose name no later line has. So a writer may define more
 /// than it uses, the compilers do not warn, and more kernels are equal. No such name may hide another.
 inline std::string without_unused(std::string_view text) {
-  const auto is_letter = [](char c) { return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0; };
   std::unordered_set<std::string_view> used;
   std::vector<std::string_view> kept;
   while (!text.empty()) {
@@ -48,8 +47,8 @@ inline std::string without_unused(std::string_view text) {
       rest.remove_prefix(declared.size());
     }
     for (std::string_view::iterator at = rest.begin(); at != rest.end();) {
-      const std::string_view::iterator word = std::find_if(at, rest.end(), is_letter);
-      at = std::find_if_not(word, rest.end(), is_letter);
+      const std::string_view::iterator word = std::find_if(at, rest.end(), is_in_identifier);
+      at = std::find_if_not(word, rest.end(), is_in_identifier);
       used.emplace(word, at);
     }
     if (!line.empty()) kept.push_back(line);

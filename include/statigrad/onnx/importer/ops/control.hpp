@@ -10,14 +10,16 @@
 // Branches and loops, whose bodies become lambdas.
 namespace statigrad::detail::onnx::importer {
 
-inline std::string tuple_of(Index count, Index first = 0) { return text("std::make_tuple(", holes(count, first), ")"); }
+inline std::string tuple_of(Index count, Index first = 0) {
+  return joined("std::make_tuple(", holes(count, first), ")");
+}
 
 /// The arrays of a tuple, which `code` takes out of $0, with the types of these.
 inline Values unpacked(Value tuple, const std::string& code, const Values& like, const Sizes& in_front = {}) {
   Values parts;
   for (const Value each : like)
     parts.push_back(
-        taken_from(tuple, text("std::get<", parts.count(), ">(", code, ")"), each.dtype(), in_front + each.shape()));
+        taken_from(tuple, joined("std::get<", parts.count(), ">(", code, ")"), each.dtype(), in_front + each.shape()));
   return parts;
 }
 
@@ -69,9 +71,10 @@ inline Values scan(const Values& first, const Values& inputs,
   });
   require_alike(first, body.results);
   const Values outputs = body.results.part(first.count());
-  body.result = text("std::make_tuple(", tuple_of(first.count()), ", ", tuple_of(outputs.count(), first.count()), ")");
+  body.result =
+      joined("std::make_tuple(", tuple_of(first.count()), ", ", tuple_of(outputs.count(), first.count()), ")");
   const std::string code =
-      text("sg::scan(#0, ", tuple_of(first.count()), ", ", tuple_of(inputs.count(), first.count()), ")");
+      joined("sg::scan(#0, ", tuple_of(first.count()), ", ", tuple_of(inputs.count(), first.count()), ")");
   const Value both =
       emit({.op = "scanned", .text = code, .inputs = first + inputs, .bodies = {body}}, DType::boolean, {});
   const Values last = unpacked(both, "std::get<0>($0)", first);
@@ -121,7 +124,7 @@ inline Values while_loop(Operation& op) {
   require_alike(first, body.results);
   test.result = "$0";
   body.result = tuple_of(first.count());
-  const std::string code = text("sg::while_loop(#0, #1, ", tuple_of(first.count()), ")");
+  const std::string code = joined("sg::while_loop(#0, #1, ", tuple_of(first.count()), ")");
   return unpacked(emit({.op = "looped", .text = code, .inputs = first, .bodies = {test, body}}, DType::boolean, {}),
                   "$0", first)
       .part(2);

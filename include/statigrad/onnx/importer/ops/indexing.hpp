@@ -14,13 +14,13 @@ inline Value gather(Operation& op) {
   const Value index = from_start(op[1], x[axis]);
   if (!is_weight(x) || x.rank() != 2 || axis != 0) return take(x, index, axis);
   const std::string arguments = listed({listed_integers(values_of(x.shape())), options_and_type("", x.dtype())});
-  return call_member("embedding", {text("sg::Embedding<", arguments, ">"), {{"weight", x}}}, index, x.dtype(),
+  return call_member("embedding", {joined("sg::Embedding<", arguments, ">"), {{"weight", x}}}, index, x.dtype(),
                      index.shape() + Sizes{x[1]});
 }
 
 inline Value gather_elements(Value x, Value index, Index axis) {
   if (index.rank() != x.rank()) fail("its indices and its input have different ranks");
-  return call("gather", text(x.axis(axis)), {x, from_start(index, x[axis])}, index.shape());
+  return call("gather", joined(x.axis(axis)), {x, from_start(index, x[axis])}, index.shape());
 }
 
 /// The offsets in C order of positions that are given along each axis of a shape. One that lies outside its axis gets
@@ -90,7 +90,7 @@ inline Value scatter_rows(Operation& op, Value x, Value offsets, Value updates) 
     return reduce(std::string(reduction), candidates, {1}, false, x.dtype());
   }
   const Value factors = where(hits, updates, 1);
-  return x * cast(reduce("prod", factors, {1}, false, is_floating(x.dtype()) ? x.dtype() : DType::int64), x.dtype());
+  return x * cast(reduce("prod", factors, {1}, false, total_type(x)), x.dtype());
 }
 
 inline Value scatter_elements(Operation& op) {
@@ -98,7 +98,7 @@ inline Value scatter_elements(Operation& op) {
   const Index axis = x.axis(op.integer("axis", 0));
   if (op[1].rank() != x.rank()) fail("its indices and its input have different ranks");
   if (op.word("reduction", "none") == "add")
-    return call("scatter_add", text(axis), {x, from_start(op[1], x[axis]), op[2]}, x.shape());
+    return call("scatter_add", joined(axis), {x, from_start(op[1], x[axis]), op[2]}, x.shape());
   Values positions;
   for (Index i = 0; i < x.rank(); ++i)
     positions.push_back(i == axis ? op[1] : along(arange(op.program, op[1][i]), i, x.rank()));
@@ -133,14 +133,14 @@ inline Value reverse_sequence(Operation& op) {
 
 inline Rules indexing_rules() {
   return {
-      {"Gather", [](Operation& op) { return gather(op); }},
+      {"Gather", gather},
       {"GatherElements", [](Operation& op) { return gather_elements(op[0], op[1], op.integer("axis", 0)); }},
-      {"GatherND", [](Operation& op) { return gather_nd(op); }},
-      {"OneHot", [](Operation& op) { return one_hot(op); }},
-      {"ReverseSequence", [](Operation& op) { return reverse_sequence(op); }},
-      {"Scatter", [](Operation& op) { return scatter_elements(op); }},
-      {"ScatterElements", [](Operation& op) { return scatter_elements(op); }},
-      {"ScatterND", [](Operation& op) { return scatter_nd(op); }},
+      {"GatherND", gather_nd},
+      {"OneHot", one_hot},
+      {"ReverseSequence", reverse_sequence},
+      {"Scatter", scatter_elements},
+      {"ScatterElements", scatter_elements},
+      {"ScatterND", scatter_nd},
   };
 }
 

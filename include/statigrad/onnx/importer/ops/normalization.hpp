@@ -37,7 +37,7 @@ inline Values batch_normalization(Operation& op) {
     return {scaled_by_channel(x, scale, op[2] - op[3] * scale)};
   }
   const std::string given = options_and_type(options({epsilon_option(epsilon, x.dtype())}), x.dtype());
-  const Layer layer{text("sg::BatchNorm", std::max<Index>(x.rank() - 2, 1), "d<", x[1].value(), ", ", given, ">"),
+  const Layer layer{joined("sg::BatchNorm", std::max<Index>(x.rank() - 2, 1), "d<", x[1].value(), ", ", given, ">"),
                     {{"weight", op[1]}, {"bias", op[2]}, {"running_mean", op[3]}, {"running_var", op[4]}}};
   // The graph is one function, in `train` and `grad` too.
   return {emit({.op = "norm", .text = "sg::eval_mode(@)($0)", .inputs = {x}, .layer = layer}, x.dtype(), x.shape())};
@@ -103,9 +103,9 @@ inline Rules normalization_rules() {
       {"BatchNormalization", batch_normalization},
       {"GroupNormalization", [](Operation& op) { return normalize_groups(op, op.integer("num_groups")); }},
       {"InstanceNormalization", [](Operation& op) { return normalize_groups(op, op[1][0]); }},
-      {"LRN", [](Operation& op) { return local_response_normalization(op); }},
+      {"LRN", local_response_normalization},
       {"LayerNormalization", layer_normalization},
-      {"LpNormalization", [](Operation& op) { return lp_normalization(op); }},
+      {"LpNormalization", lp_normalization},
       {"MeanVarianceNormalization",
        [](Operation& op) {
          const Integers axes = op.integers("axes", {0, 2, 3});

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <limits>
 #include <string>
 
 #include <statigrad/onnx/importer/operation.hpp>
 
 namespace statigrad::detail::onnx::importer {
-
-inline constexpr double infinite = std::numeric_limits<double>::infinity();
 
 /// statigrad's function of the op's own name.
 inline Values same_function(Operation& op) {
@@ -53,12 +50,12 @@ inline Value combined(const Values& inputs, Value (*combine)(Value, Value)) {
   return result;
 }
 
-inline Value is_infinite(Operation& op) {
+inline Value is_inf(Operation& op) {
   const Value x = require_real(op[0]);
   const auto test = [&](Name name, double value) {
     return op.flag(name, true) ? equal(x, number(x, value)) : full(op.program, DType::boolean, x.shape(), 0);
   };
-  return test("detect_negative", -infinite) | test("detect_positive", infinite);
+  return test("detect_negative", -infinity<double>) | test("detect_positive", infinity<double>);
 }
 
 inline Value cast_to(Operation& op, DType dtype) {
@@ -117,8 +114,8 @@ inline Rules pointwise_rules() {
       {"CastLike", [](Operation& op) { return cast_to(op, op[1].dtype()); }},
       {"Ceil", [](Operation& op) { return op[0]->known ? -floor(-op[0]) : function("ceil", {op[0]}); }},
       {"Celu", [](Operation& op) { return elu(op[0] / op.real("alpha", 1), 1) * op.real("alpha", 1); }},
-      {"Clip", [](Operation& op) { return clip(op); }},
-      {"DequantizeLinear", [](Operation& op) { return dequantize(op); }},
+      {"Clip", clip},
+      {"DequantizeLinear", dequantize},
       {"Div", [](Operation& op) { return op[0] / op[1]; }},
       {"DynamicQuantizeLinear", quantize_dynamically},
       {"Elu", [](Operation& op) { return elu(op[0], op.real("alpha", 1)); }},
@@ -131,8 +128,8 @@ inline Rules pointwise_rules() {
        }},
       {"Greater", [](Operation& op) { return less(op[1], op[0]); }},
       {"GreaterOrEqual", [](Operation& op) { return less_equal(op[1], op[0]); }},
-      {"HardSigmoid", [](Operation& op) { return hard_sigmoid(op); }},
-      {"IsInf", [](Operation& op) { return is_infinite(op); }},
+      {"HardSigmoid", hard_sigmoid},
+      {"IsInf", is_inf},
       {"IsNaN",
        [](Operation& op) {
          return pointwise({"is_nan", "$0 != $0", {op[0]}, {}, Precedence::relation}, DType::boolean);
@@ -154,7 +151,7 @@ inline Rules pointwise_rules() {
       {"Or", [](Operation& op) { return op[0] | op[1]; }},
       {"PRelu", [](Operation& op) { return function("leaky_relu", {op[0], op[1]}); }},
       {"Pow", [](Operation& op) { return power(op[0], op[1]); }},
-      {"QuantizeLinear", [](Operation& op) { return quantize(op); }},
+      {"QuantizeLinear", quantize},
       {"Reciprocal", [](Operation& op) { return 1 / require_real(op[0]); }},
       {"Relu", [](Operation& op) { return relu(op[0]); }},
       {"Selu", [](Operation& op) { return elu(op[0], op.real("alpha", 1.67326319F)) * op.real("gamma", 1.05070102F); }},

@@ -94,11 +94,11 @@ inline Rules product_rules() {
          return regarded_as("determinant", {op[0]},
                             call("linalg::det", "", {require_real(op[0])}, op[0].shape().part(0, op[0].rank() - 2)));
        }},
-      {"Einsum", [](Operation& op) { return einsum(op); }},
-      {"Gemm", [](Operation& op) { return gemm(op); }},
+      {"Einsum", einsum},
+      {"Gemm", gemm},
       {"MatMul", [](Operation& op) { return matmul(op[0], op[1]); }},
-      {"MatMulInteger", [](Operation& op) { return matmul_integer(op); }},
-      {"RotaryEmbedding", [](Operation& op) { return rotary_embedding(op); }},
+      {"MatMulInteger", matmul_integer},
+      {"RotaryEmbedding", rotary_embedding},
   };
 }
 

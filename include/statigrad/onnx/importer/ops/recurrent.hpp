@@ -102,13 +102,13 @@ Values recurrent(Operation& op) {
   const Name direction = op.word("direction", "forward");
   Several<Values> passes{RecurrentPass(op, 0, Gates).run(steps, direction == "reverse", is_batch_first)};
   if (direction == "bidirectional") passes.push_back(RecurrentPass(op, 1, Gates).run(steps, true, is_batch_first));
-  const auto joined = [&](Index position, Index axis) {
+  const auto stacked = [&](Index position, Index axis) {
     Values parts;
     for (const Values& pass : passes) parts.push_back(pass[position]);
     return stack(parts, axis);
   };
-  Values results{is_batch_first ? permute(joined(-1, 1), {2, 0, 1, 3}) : joined(-1, 1)};
-  for (Index i = 0; i + 1 < passes[0].count(); ++i) results.push_back(joined(i, is_batch_first ? 1 : 0));
+  Values results{is_batch_first ? permute(stacked(-1, 1), {2, 0, 1, 3}) : stacked(-1, 1)};
+  for (Index i = 0; i + 1 < passes[0].count(); ++i) results.push_back(stacked(i, is_batch_first ? 1 : 0));
   return results;
 }
 

@@ -37,7 +37,7 @@ struct Reduction {
       for (Index i = 0; i < x[0].value(); ++i) result = result * select(x, 0, i);
       return reshape(result, reduced_shape(x, axes, keeps_axes));
     }
-    return cast(reduce("prod", x, axes, keeps_axes, is_floating(x.dtype()) ? x.dtype() : DType::int64), x.dtype());
+    return cast(reduce("prod", x, axes, keeps_axes, total_type(x)), x.dtype());
   }
 };
 
@@ -52,15 +52,15 @@ inline Value position_of_extreme(Operation& op, const char* name) {
 inline Value running(Operation& op, const char* name, double identity) {
   const Index axis = op[0].axis(sizes_of(op[1])[0].value());
   const bool is_reversed = op.flag("reverse");
-  Value x = cast(is_reversed ? flip(op[0], axis) : op[0], is_floating(op[0].dtype()) ? op[0].dtype() : DType::int64);
+  Value x = cast(is_reversed ? flip(op[0], axis) : op[0], total_type(op[0]));
   const Sizes none = Sizes::filled(x.rank(), 0);
   if (op.flag("exclusive")) x = narrow(pad(x, none.with(axis, 1), none, number(x, identity)), axis, 0, x[axis]);
-  x = cast(call(name, text(axis), {x}, x.shape()), op[0].dtype());
+  x = cast(call(name, joined(axis), {x}, x.shape()), op[0].dtype());
   return is_reversed ? flip(x, axis) : x;
 }
 
 inline Value softmax(const char* name, Value x, Index axis) {
-  return emit({name, text("sg::", name, "<", x.axis(axis), ">($0)"), {require_real(x)}, {x.axis(axis)}}, x.dtype(),
+  return emit({name, joined("sg::", name, "<", x.axis(axis), ">($0)"), {require_real(x)}, {x.axis(axis)}}, x.dtype(),
               x.shape());
 }
 
@@ -86,8 +86,9 @@ inline Values top_k(Operation& op) {
   const Sizes shape = x.shape().with(axis, count.is_static() ? count : x[axis]);
   const Value both =
       count.is_static()
-          ? call("topk", listed({text(count.value()), text(axis), takes_largest ? "" : "{.largest = false}"}), {x}, {})
-          : call("sort", listed({text(axis), takes_largest ? "{.descending = true}" : ""}), {x}, {});
+          ? call("topk", listed({joined(count.value()), joined(axis), takes_largest ? "" : "{.largest = false}"}), {x},
+                 {})
+          : call("sort", listed({joined(axis), takes_largest ? "{.descending = true}" : ""}), {x}, {});
   return {narrow(taken_from(both, "std::get<0>($0)", x.dtype(), shape), axis, 0, count),
           narrow(natural_if(true, taken_from(both, "std::get<1>($0)", DType::int64, shape)), axis, 0, count)};
 }
@@ -129,15 +130,15 @@ inline Rules reduction_rules() {
       {"ReduceLogSumExp",
        [](Operation& op) {
          const Reduction all(op);
-         return all.in_reals([&](Value x) { return all.by("logsumexp", x, -infinite); });
+         return all.in_reals([&](Value x) { return all.by("logsumexp", x, -infinity<double>); });
        }},
-      {"ReduceMax", [](Operation& op) { return Reduction(op).by("max", op[0], -infinite); }},
+      {"ReduceMax", [](Operation& op) { return Reduction(op).by("max", op[0], -infinity<double>); }},
       {"ReduceMean",
        [](Operation& op) {
          const Reduction all(op);
          return mean(all.x, all.axes, all.keeps_axes);
        }},
-      {"ReduceMin", [](Operation& op) { return Reduction(op).by("min", op[0], infinite); }},
+      {"ReduceMin", [](Operation& op) { return Reduction(op).by("min", op[0], infinity<double>); }},
       {"ReduceProd", [](Operation& op) { return Reduction(op).product_of(); }},
       {"ReduceSum", [](Operation& op) { return Reduction(op).sum_of(op[0]); }},
       {"ReduceSumSquare", [](Operation& op) { return Reduction(op).sum_of(op[0] * op[0]); }},

@@ -202,8 +202,8 @@ inline Value affine_grid(Operation& op) {
 
 inline Rules resizing_rules() {
   return {
-      {"AffineGrid", [](Operation& op) { return affine_grid(op); }},
-      {"GridSample", [](Operation& op) { return grid_sample(op); }},
+      {"AffineGrid", affine_grid},
+      {"GridSample", grid_sample},
       {"Resize", [](Operation& op) { return Resizing(op).result(); }},
       {"Upsample", [](Operation& op) { return Resizing(op).result(); }},
   };

@@ -208,7 +208,7 @@ inline Value triangle(Operation& op) {
   const bool is_upper = op.flag("upper", true);
   const Value offset = op.optional(1) ? reshape(op[1], {}) : size_value(op.program, 0);
   if (uniform_of(offset))
-    return call(is_upper ? "triu" : "tril", text(sizes_of(offset)[0].value()), {op[0]}, op[0].shape());
+    return call(is_upper ? "triu" : "tril", joined(sizes_of(offset)[0].value()), {op[0]}, op[0].shape());
   return where(is_upper ? less_equal(offset, diagonal_offsets(op[0])) : less_equal(diagonal_offsets(op[0]), offset),
                op[0], 0);
 }
@@ -308,41 +308,41 @@ inline Values dropout(Operation& op) {
 
 inline Rules shape_rules() {
   return {
-      {"CenterCropPad", [](Operation& op) { return center_crop_pad(op); }},
+      {"CenterCropPad", center_crop_pad},
       {"Concat", [](Operation& op) { return concat(op.inputs, op.integer("axis")); }},
       {"ConcatFromSequence",
        [](Operation& op) {
          return op.flag("new_axis") ? stack(items_of(op[0]), op.integer("axis"))
                                     : concat(items_of(op[0]), op.integer("axis"));
        }},
-      {"Constant", [](Operation& op) { return constant(op); }},
-      {"ConstantOfShape", [](Operation& op) { return constant_of_shape(op); }},
-      {"DepthToSpace", [](Operation& op) { return depth_to_space(op); }},
+      {"Constant", constant},
+      {"ConstantOfShape", constant_of_shape},
+      {"DepthToSpace", depth_to_space},
       {"Dropout", dropout},
       {"Expand", [](Operation& op) { return broadcast_to(op[0], sizes_of(op[1])); }},
-      {"EyeLike", [](Operation& op) { return eye_like(op); }},
-      {"Flatten", [](Operation& op) { return flatten_around(op); }},
-      {"Identity", [](Operation& op) { return identity(op); }},
-      {"Pad", [](Operation& op) { return pad_as_told(op); }},
-      {"Range", [](Operation& op) { return range(op); }},
-      {"Reshape", [](Operation& op) { return reshape_as_told(op); }},
+      {"EyeLike", eye_like},
+      {"Flatten", flatten_around},
+      {"Identity", identity},
+      {"Pad", pad_as_told},
+      {"Range", range},
+      {"Reshape", reshape_as_told},
       {"SequenceAt", [](Operation& op) { return items_of(op[0])[sizes_of(op[1])[0].value()]; }},
       {"SequenceConstruct", [](Operation& op) { return sequence_of(op.program, op.inputs); }},
-      {"Shape", [](Operation& op) { return shape_of(op); }},
+      {"Shape", shape_of},
       {"Size", [](Operation& op) { return size_value(op.program, product(op[0].shape())); }},
-      {"Slice", [](Operation& op) { return slice(op); }},
-      {"SpaceToDepth", [](Operation& op) { return space_to_depth(op); }},
+      {"Slice", slice},
+      {"SpaceToDepth", space_to_depth},
       {"Split", split},
-      {"SplitToSequence", [](Operation& op) { return split_to_sequence(op); }},
-      {"Squeeze", [](Operation& op) { return squeeze_as_told(op); }},
-      {"Tile", [](Operation& op) { return tile(op); }},
+      {"SplitToSequence", split_to_sequence},
+      {"Squeeze", squeeze_as_told},
+      {"Tile", tile},
       {"Transpose",
        [](Operation& op) {
          const Integers all = counting(0, op[0].rank());
          return permute(op[0], op.integers("perm", {all.rbegin(), all.rend()}));
        }},
-      {"Trilu", [](Operation& op) { return triangle(op); }},
-      {"Unsqueeze", [](Operation& op) { return unsqueeze_as_told(op); }},
+      {"Trilu", triangle},
+      {"Unsqueeze", unsqueeze_as_told},
   };
 }
 

@@ -9,13 +9,13 @@ namespace statigrad::detail::onnx::importer {
 
 /// One number if all are equal, and otherwise all in braces.
 inline std::string per_axis(const Integers& values) {
-  return std::ranges::count(values, values[0]) == values.count() ? text(values[0])
+  return std::ranges::count(values, values[0]) == values.count() ? joined(values[0])
                                                                  : '{' + listed_integers(values) + '}';
 }
 
 /// An option, unless it has its default along every axis.
 inline std::string option(const char* name, const Integers& values, const Integers& usual) {
-  return values == usual ? "" : text(".", name, " = ", per_axis(values));
+  return values == usual ? "" : joined(".", name, " = ", per_axis(values));
 }
 
 struct Window {
@@ -78,7 +78,7 @@ struct Window {
     return pad(x, Sizes::filled(x.rank(), 0), extra, number(x, value));
   }
 
-  [[nodiscard]] std::string named(const char* function) const { return text(function, axes, "d"); }
+  [[nodiscard]] std::string named(const char* function) const { return joined(function, axes, "d"); }
 };
 
 /// Either direction of convolution, as a layer if its weights are the file's.
@@ -87,17 +87,18 @@ inline Value convolve(Value x, Value weight, Value bias, bool is_transposed, Ind
   require_same_type(require_real(x), weight);
   const Index axes = x.rank() - 2;
   x.program().equal(x[1], is_transposed ? weight[0] : weight[1] * groups);
-  given.push_back(groups != 1 ? text(".groups = ", groups) : "");
+  given.push_back(groups != 1 ? joined(".groups = ", groups) : "");
   if (!is_weight(weight) || (bias && !is_weight(bias))) {
     const Values inputs = bias ? Values{x, weight, bias} : Values{x, weight};
-    return call(text(is_transposed ? "conv_transpose" : "conv", axes, "d"), options(given), inputs, shape);
+    return call(joined(is_transposed ? "conv_transpose" : "conv", axes, "d"), options(given), inputs, shape);
   }
   given.emplace_back(bias ? "" : ".bias = false");
   const Size in = is_transposed ? weight[0] : weight[1] * groups;
   const std::string arguments =
-      listed({text(in.value()), text(shape[1].value()), per_axis(values_of(weight.shape().part(2))),
+      listed({joined(in.value()), joined(shape[1].value()), per_axis(values_of(weight.shape().part(2))),
               options_and_type(options(given), x.dtype())});
-  Layer layer{text(is_transposed ? "sg::ConvTranspose" : "sg::Conv", axes, "d<", arguments, ">"), {{"weight", weight}}};
+  Layer layer{joined(is_transposed ? "sg::ConvTranspose" : "sg::Conv", axes, "d<", arguments, ">"),
+              {{"weight", weight}}};
   if (bias) layer.bindings.push_back({"bias", bias});
   return call_member("conv", layer, x, x.dtype(), shape);
 }
@@ -196,7 +197,7 @@ struct Pool : Window {
     const Value all =
         is_column_major ? permute(in_order, Integers{0, 1} + Integers(spatial.rbegin(), spatial.rend())) : in_order;
     const Value numbers = overhung(padded(all, -1), positions, -1);
-    const Value images = overhung(padded(as_real(x), -infinite), positions, -infinite);
+    const Value images = overhung(padded(as_real(x), -infinity<double>), positions, -infinity<double>);
     const Index taps = product({kernel.begin(), kernel.end()}).value();
     if (taps > most_known) fail("its indices are supported for at most ", most_known, " taps");
     Value found = size_value(program, -1);
@@ -216,8 +217,10 @@ inline Values max_pool(Operation& op) {
   const Pool pool(op);
   const Value x = as_real(pool.x);
   const Value maxima =
-      pool.is_plain() ? pool.by("max_pool", x, true)
-                      : pool.by("max_pool", pool.overhung(pool.padded(x, -infinite), pool.positions, -infinite), false);
+      pool.is_plain()
+          ? pool.by("max_pool", x, true)
+          : pool.by("max_pool", pool.overhung(pool.padded(x, -infinity<double>), pool.positions, -infinity<double>),
+                    false);
   const bool is_column_major = op.flag("storage_order");
   return {cast(maxima, pool.x.dtype()), op.wants(1) ? pool.offsets_of(maxima, is_column_major) : Value()};
 }
@@ -253,19 +256,19 @@ inline Value max_unpool(Operation& op) {
 
 inline Rules window_rules() {
   return {
-      {"AveragePool", [](Operation& op) { return average_pool(op); }},
+      {"AveragePool", average_pool},
       {"Conv",
        [](Operation& op) {
          return convolve(window_of_weight(op), op[0], op[1], op.optional(2), op.integer("group", 1));
        }},
-      {"ConvTranspose", [](Operation& op) { return convolve_transposed(op); }},
+      {"ConvTranspose", convolve_transposed},
       {"GlobalAveragePool", [](Operation& op) { return mean(op[0], counting(2, op[0].rank())); }},
       {"GlobalLpPool", [](Operation& op) { return p_norm(op, [](Value x) { return sum(x, counting(2, x.rank())); }); }},
       {"GlobalMaxPool",
        [](Operation& op) { return reduce("max", op[0], counting(2, op[0].rank()), true, op[0].dtype()); }},
       {"LpPool", [](Operation& op) { return p_norm(op, [pool = Pool(op)](Value x) { return pool.sums(x, 0); }); }},
       {"MaxPool", max_pool},
-      {"MaxUnpool", [](Operation& op) { return max_unpool(op); }},
+      {"MaxUnpool", max_unpool},
   };
 }
 
