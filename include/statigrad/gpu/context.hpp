@@ -9,6 +9,7 @@
 #include <statigrad/backend/gpu/text/utilities.hpp>
 #include <statigrad/gpu/cache.hpp>
 #include <statigrad/gpu/program.hpp>
+#include <statigrad/io/float_environment.hpp>
 
 namespace statigrad::detail::gpu {
 

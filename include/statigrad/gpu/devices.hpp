@@ -12,6 +12,7 @@
 #include <statigrad/backend/gpu/cuda/cuda.hpp>
 #include <statigrad/backend/gpu/opencl.hpp>
 #include <statigrad/gpu/context.hpp>
+#include <statigrad/io/float_environment.hpp>
 #include <statigrad/support/natural_number.hpp>
 
 // From a device's name to its Context.

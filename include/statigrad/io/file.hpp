@@ -5,13 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cfenv>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
 
 #include <statigrad/io/descriptor.hpp>
+#include <statigrad/io/float_environment.hpp>
 #include <statigrad/io/formats.hpp>
 #include <statigrad/io/message.hpp>
 
@@ -62,22 +62,6 @@ class InputFile {
   void* mapping_ = MAP_FAILED;
   std::string streamed_;
   std::string_view bytes_;
-};
-
-/// Until the end of the scope, numbers round to nearest, keep their denormals and raise no trap, whatever the host
-/// program has set.
-class DefaultFloatEnvironment {
- public:
-  DefaultFloatEnvironment() {
-    std::fegetenv(&hosts_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
-  DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
-  ~DefaultFloatEnvironment() { std::fesetenv(&hosts_); }
-
- private:
-  std::fenv_t hosts_{};
 };
 
 /// Returns `parse(bytes of the file)`. Any Error names the file, and says so if that is of another format.

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <statigrad/io/float_environment.hpp>
 #include <statigrad/io/state_loader.hpp>
 #include <statigrad/io/weight_files.hpp>
 

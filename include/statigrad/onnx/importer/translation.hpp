@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <statigrad/onnx/importer/ops/normalization.hpp>
+#include <statigrad/onnx/importer/ops/padding.hpp>
 #include <statigrad/onnx/importer/ops/products.hpp>
 #include <statigrad/onnx/importer/ops/recurrent.hpp>
 #include <statigrad/onnx/importer/ops/reductions.hpp>
@@ -251,8 +252,9 @@ class Translation {
   const Model& model_;
   const Survey& survey_;
   const std::map<std::string, std::string>& equal_axes_;
-  const Rules rules_ = pointwise_rules() + reduction_rules() + shape_rules() + indexing_rules() + window_rules() +
-                       resizing_rules() + product_rules() + normalization_rules() + control_rules() + recurrent_rules();
+  const Rules rules_ = pointwise_rules() + reduction_rules() + shape_rules() + padding_rules() + indexing_rules() +
+                       window_rules() + resizing_rules() + product_rules() + normalization_rules() + control_rules() +
+                       recurrent_rules();
   std::map<std::string, std::string> axes_;
   Identifiers axis_names_;
   Index node_count_ = 0;

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <statigrad/onnx/importer/arithmetic.hpp>
+#include <statigrad/onnx/importer/reduce.hpp>
 
 // Values that are made of other values' elements. Where it can, each takes the op of statigrad that names no run-time
 // extent, so that the result's type keeps the names that the caller's inputs have.
