@@ -1,7 +1,6 @@
 #pragma once
 
 #include <type_traits>
-#include <utility>
 
 #include <statigrad/eval/tape.hpp>
 #include <statigrad/ops/pointwise.hpp>

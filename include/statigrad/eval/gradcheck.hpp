@@ -3,7 +3,6 @@
 #include <cmath>
 #include <cstdio>
 #include <string>
-#include <tuple>
 #include <type_traits>
 
 #include <statigrad/eval/grad.hpp>

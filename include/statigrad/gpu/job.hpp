@@ -5,7 +5,6 @@
 #include <functional>
 #include <map>
 #include <mutex>
-#include <utility>
 #include <vector>
 
 #include <statigrad/gpu/job_lists.hpp>

@@ -7,7 +7,6 @@
 
 #include <cerrno>
 #include <climits>
-#include <filesystem>
 #include <string>
 #include <system_error>
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <filesystem>
 #include <string>
 #include <string_view>
 

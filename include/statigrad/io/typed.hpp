@@ -1,7 +1,5 @@
 #pragma once
 
-#include <type_traits>
-
 #include <statigrad/io/convert.hpp>
 #include <statigrad/io/stored_array.hpp>
 #include <statigrad/tensor/tensor.hpp>

@@ -7,7 +7,6 @@
 
 #include <statigrad/mpi/environment.hpp>
 #include <statigrad/support/error.hpp>
-#include <statigrad/tensor/dtype.hpp>
 
 namespace statigrad::detail {
 

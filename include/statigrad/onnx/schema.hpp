@@ -18,7 +18,7 @@ namespace opset_proto {
 enum : Field { domain = 1, version = 2 };
 }
 namespace graph_proto {
-enum : Field { node = 1, name = 2, initializer = 5, input = 11, output = 12, value_info = 13, metadata_props = 16 };
+enum : Field { node = 1, name = 2, initializer = 5, input = 11, output = 12, value_info = 13 };
 }
 namespace function_proto {
 enum : Field { name = 1, input = 4, output = 5, node = 7, domain = 10, attribute_proto = 11, overload = 13 };
@@ -49,7 +49,7 @@ enum : Field {
   type = 20,
   ref_attr_name = 21
 };
-enum Type : std::int32_t { of_float = 1, of_int = 2, of_string = 3, of_tensor = 4, of_graph = 5, of_ints = 7 };
+enum Type : std::int32_t { of_int = 2, of_string = 3, of_tensor = 4, of_graph = 5, of_ints = 7 };
 }  // namespace attribute_proto
 namespace tensor_proto {
 enum : Field {

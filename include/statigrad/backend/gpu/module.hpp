@@ -1,7 +1,6 @@
 #pragma once
 
 #include <bit>
-#include <cstddef>
 #include <deque>
 #include <functional>
 #include <map>
@@ -14,7 +13,6 @@
 #include <statigrad/backend/gpu/text/polygamma.hpp>
 #include <statigrad/backend/launch.hpp>
 #include <statigrad/support/frozen.hpp>
-#include <statigrad/support/list.hpp>
 
 namespace statigrad::detail::gpu {
 

@@ -4,7 +4,6 @@
 #include <concepts>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <statigrad/io/csv/number.hpp>

@@ -3,7 +3,6 @@
 #include <map>
 #include <ranges>
 #include <set>
-#include <string>
 #include <vector>
 
 #include <statigrad/onnx/importer/scopes.hpp>

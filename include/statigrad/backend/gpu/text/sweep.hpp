@@ -6,7 +6,6 @@
 #include <vector>
 
 #include <statigrad/backend/gpu/text/kernel.hpp>
-#include <statigrad/backend/gpu/text/term.hpp>
 
 // An optimizer's rules as a kernel. They are traced at every step, since they may branch on their settings. The plain
 // numbers in them become arguments, so a schedule compiles nothing new.

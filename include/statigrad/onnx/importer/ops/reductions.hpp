@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include <statigrad/onnx/importer/ops/pointwise.hpp>
 
 // The ops that work along axes.

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <limits>
-#include <string>
 
 #include <statigrad/onnx/importer/operation.hpp>
 
