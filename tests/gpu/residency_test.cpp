@@ -165,6 +165,13 @@ TEST_CASE("results repeat bit for bit") {
   CHECK(train() == train());
 }
 
+TEMPLATE_TEST_CASE("a strided view of resident 16-bit floats is packed on the device", "", sg::bfloat16, sg::float16) {
+  const sg::Gpu gpu = tested_gpu();
+  const auto resident = sg::to(gpu, sg::Tensor<TestType, 2, 2>{{1, -2}, {0.5, 4}});
+  const auto doubled = sg::predict(sg::on(gpu, resident.template permute<1, 0>() * 2));
+  CHECK(values(doubled) == std::vector<float>{2, 1, -4, 8});
+}
+
 TEST_CASE("a host tensor is sent anew each time, and a resident one and its views are not") {
   Spy& spy = Spy::make();
   using Matrix = sg::Tensor<float, 2, 2>;

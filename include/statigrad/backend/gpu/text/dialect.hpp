@@ -51,11 +51,21 @@ typedef float wide;
 #endif
 )";
 
-/// Bools are bytes that hold 0 or 1.
+/// Bools are bytes that hold 0 or 1, and 16-bit floats are their bits.
 inline const char* type_text(DType dtype) {
-  constexpr const char* names[] = {"unsigned char", "unsigned char", "signed char", "short",
-                                   "int",           "i64",           "float",       "double"};
-  return names[static_cast<int>(dtype)];
+  switch (dtype) {
+    case DType::boolean:
+    case DType::uint8: return "unsigned char";
+    case DType::int8: return "signed char";
+    case DType::int16: return "short";
+    case DType::int32: return "int";
+    case DType::int64: return "i64";
+    case DType::float32: return "float";
+    case DType::float64: return "double";
+    case DType::bfloat16:
+    case DType::float16: return "unsigned short";
+  }
+  __builtin_unreachable();
 }
 
 /// A number as a kernel's argument.
