@@ -1,5 +1,7 @@
 #pragma once
 
+#include <statigrad/support/error.hpp>
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -9,8 +11,6 @@
 #include <climits>
 #include <string>
 #include <system_error>
-
-#include <statigrad/io/message.hpp>
 
 // Paths and POSIX file descriptors. The messages leave the file's name to `concerning`.
 namespace statigrad::detail::io {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include <statigrad/io/encoding.hpp>
-#include <statigrad/io/message.hpp>
+#include <statigrad/support/error.hpp>
 
 namespace statigrad::detail::io {
 

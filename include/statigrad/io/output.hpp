@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include <statigrad/io/descriptor.hpp>
+#include <statigrad/io/message.hpp>
 #include <statigrad/support/list.hpp>
 
 // Writes whole files, so that a failure loses nothing.

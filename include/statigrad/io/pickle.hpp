@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include <statigrad/io/bytes.hpp>
-#include <statigrad/io/message.hpp>
+#include <statigrad/support/error.hpp>
 #include <statigrad/support/list.hpp>
 
 // Python's pickles, as its pickletools module describes protocols 2 to 5. A pickle is a program that builds objects.

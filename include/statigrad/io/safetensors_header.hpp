@@ -5,7 +5,7 @@
 
 #include <statigrad/io/encoding.hpp>
 #include <statigrad/io/json.hpp>
-#include <statigrad/io/message.hpp>
+#include <statigrad/support/error.hpp>
 #include <statigrad/support/list.hpp>
 #include <statigrad/support/quoting.hpp>
 

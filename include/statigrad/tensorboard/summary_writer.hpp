@@ -18,6 +18,7 @@
 
 #include <statigrad/io/bytes.hpp>
 #include <statigrad/io/encoding.hpp>
+#include <statigrad/io/message.hpp>
 #include <statigrad/io/output.hpp>
 #include <statigrad/optim/logging.hpp>
 
