@@ -42,4 +42,15 @@ TEST_CASE("views take lengths that are computed from other extents") {
   CHECK_THROWS_WITH(sg::predict(sg::reshape<2, sg::dynamic>(x, 4)), ContainsSubstring("number of elements"));
 }
 
+TEST_CASE("a scan takes a number of steps that is a product of two negative numbers") {
+  const auto counted = sg::compile([](auto x) {
+    const auto step = [](auto total, auto i) { return std::tuple{total + 1, total * sg::cast<double>(i)}; };
+    const auto products = std::get<1>(sg::scan(step, sg::sum(x), -4 * sg::floor_divide(-sg::size<0>(x), 4)));
+    return sg::concat(sg::flatten(sg::stack<1>(products, sg::flip(products) + 1)), sg::cumsum<0>(products * 2));
+  });
+  auto x = Rows::ones(3);
+  CHECK(values(sg::predict(counted(x))) == std::vector<double>{0, 28, 7, 17, 16, 8, 27, 1, 0, 14, 46, 100});
+  check_gradients(counted(x), x);
+}
+
 }  // namespace lengths_checks

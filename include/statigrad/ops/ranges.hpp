@@ -24,6 +24,7 @@ constexpr Extent extent_behind(Value length) {
   if (is<Input>(&node) && length.is_number) return graph.symbols.value_of(node.id);
   const auto part = [&](int input) { return extent_behind({node.inputs[input], length.is_number}); };
   if (is<Pointwise<Cast>>(&node) && node.dtype == DType::int64 && !is_floating(node.inputs[0]->dtype)) return part(0);
+  if (is<Pointwise<Negate>>(&node)) return part(0) * -1;
   if (is<Pointwise<Add>>(&node)) return graph.symbols.add(part(0), part(1));
   if (is<Pointwise<Subtract>>(&node)) return graph.symbols.subtract(part(0), part(1));
   if (is<Pointwise<Multiply>>(&node)) return part(0) * part(1);
@@ -34,12 +35,14 @@ constexpr Extent extent_behind(Value length) {
   return 0;
 }
 
-/// The same for the length of an axis. Rules take a negative factor for a negative extent, which `-4 * (-n / 4)` is
-/// not.
-constexpr Extent length_behind(Value length) {
+inline constexpr const char* length_is_not_negative = "a length must not be negative";
+
+/// `extent_behind` for the length of an axis. Rules take a negative factor for a negative extent, which `-4 * (-n / 4)`
+/// is not.
+constexpr Extent length_behind(Value length, const char* rule = length_is_not_negative) {
   Graph& graph = length.graph();
   const Extent extent = extent_behind(length);
-  graph.require_at_least(extent, 0, "a length must not be negative");
+  graph.require_at_least(extent, 0, rule);
   return extent.factor < 0 ? graph.symbols.maximum(extent, 0) : extent;
 }
 

@@ -21,9 +21,7 @@ constexpr Value shape_of_steps(Value steps) {
   Graph& graph = steps.graph();
   if (!graph.require(!is_floating(steps.dtype()), "the number of steps must be an integer"))
     return constant(graph, DType::int64, 0, {0});
-  const Extent length = extent_behind(steps);
-  graph.require_at_least(length, 0, "the number of steps must not be negative");
-  return constant(graph, DType::int64, 0, {length.is_static() && length.factor < 0 ? 0 : length});
+  return constant(graph, DType::int64, 0, {length_behind(steps, "the number of steps must not be negative")});
 }
 
 }  // namespace ir
