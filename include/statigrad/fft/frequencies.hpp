@@ -6,8 +6,8 @@
 #include <statigrad/fft/lift.hpp>
 #include <statigrad/ops/arithmetic.hpp>
 #include <statigrad/ops/compare.hpp>
-#include <statigrad/ops/concat.hpp>
 #include <statigrad/ops/iota.hpp>
+#include <statigrad/ops/roll.hpp>
 
 // Which frequency each bin of a transform stands for.
 namespace statigrad {
@@ -32,9 +32,7 @@ constexpr Value shift_spectrum(Value x, const Axes& axes, bool is_inverse) {
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (!has_axis(set, axis)) continue;
     const Extent half = symbols.divide(x[axis], 2);
-    const Extent rest = symbols.subtract(x[axis], half);
-    const Extent cut = is_inverse ? half : rest;
-    x = relabel(concat({narrow(x, axis, cut, is_inverse ? rest : half), narrow(x, axis, 0, cut)}, axis), x.dims());
+    x = rotated(x, axis, is_inverse ? half : symbols.subtract(x[axis], half));
   }
   return x;
 }

@@ -14,6 +14,15 @@ namespace statigrad {
 namespace detail {
 namespace ir {
 
+/// The kernel of an op whose inputs and serial choose a stream of random numbers.
+template <class Op>
+constexpr void emit_from_keys(Lowering& lowering, const Node& node) {
+  Places keys;
+  for (const Node* input : node.inputs) keys.push(lowering.place(input));
+  const DrawGeometry<Extent> geometry{product(*node.dims), attributes_of<Op>(node).number, keys.size};
+  lowering.emit<Op>(node.dtype, keys, {lowering.allocate(node)}, flattened(geometry));
+}
+
 /// Uniform numbers in [0, 1) that depend on its inputs, which are int64 of rank 0, and on its serial.
 struct Draw {
   static constexpr const char* name = "draw";
@@ -31,12 +40,9 @@ struct Draw {
   }
 
   static constexpr void lower(Lowering& lowering, const Node& node) {
-    Places keys;
-    for (const Node* input : node.inputs) keys.push(lowering.place(input));
-    const DrawGeometry<Extent> geometry{product(*node.dims), attributes_of<Draw>(node).number, keys.size};
-    lowering.emit<Draw>(node.dtype, keys, {lowering.allocate(node)}, flattened(geometry));
+    emit_from_keys<Draw>(lowering, node);
     Pitches pitches;
-    while (pitches.size <= keys.size) pitches.push(Index{pitches.size == keys.size});
+    while (pitches.size <= node.inputs.size) pitches.push(Index{pitches.size == node.inputs.size});
     lowering.divide(0, pitches);
   }
 };
@@ -57,12 +63,7 @@ struct StreamKey {
     return record<Draw>(dtype, dims, key.node->inputs, attributes_of<StreamKey>(*key.node));
   }
 
-  static constexpr void lower(Lowering& lowering, const Node& node) {
-    Places keys;
-    for (const Node* input : node.inputs) keys.push(lowering.place(input));
-    const DrawGeometry<Extent> geometry{1, attributes_of<StreamKey>(node).number, keys.size};
-    lowering.emit<StreamKey>(node.dtype, keys, {lowering.allocate(node)}, flattened(geometry));
-  }
+  static constexpr void lower(Lowering& lowering, const Node& node) { emit_from_keys<StreamKey>(lowering, node); }
 };
 
 /// New numbers for each state of the generator, layer call, draw within that call, example of a vmap, and iteration of

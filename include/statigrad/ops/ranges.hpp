@@ -46,28 +46,35 @@ constexpr Extent length_behind(Value length, const char* rule = length_is_not_ne
   return extent.factor < 0 ? graph.symbols.maximum(extent, 0) : extent;
 }
 
-/// The extents of a shape, given what `made_of` has passed for its run-time ones, from the operand `first` on.
-constexpr Dims extents_from(const Values& operands, int first, ShapeSpec shape) {
+/// The extents of a shape whose `dynamic` ones have their lengths in the operands from `first` on.
+constexpr Dims shape_with_lengths(const Values& operands, int first, ShapeSpec shape) {
+  constexpr const char* rule = "give the length of each dynamic extent, as an integer or as size<axis>(x)";
   Graph& graph = operands[0].graph();
   Dims dims;
-  if (operands[first].dtype() == DType::boolean) {
-    dims = operands[first].rank() > 0 ? part(operands[first].dims(), 1) : resolve(graph, shape);
-  } else {
-    constexpr const char* rule = "give the length of each dynamic extent, as an integer or as size<axis>(x)";
-    int next = first;
-    for (int axis = 0; axis < shape.rank; ++axis) {
-      if (shape.axes[axis].is_static) {
-        dims.push(shape.axes[axis].dim.factor);
-      } else if (graph.require(next < operands.size && !shape.axes[axis].is_named(), rule) &&
-                 graph.require(is_length(operands[next]), rule)) {
-        dims.push(length_behind(operands[next++]));
-      } else {
-        dims.push(0);
-      }
+  int next = first;
+  for (int axis = 0; axis < shape.rank && graph.require(axis < max_rank, "a shape has at most 8 axes"); ++axis) {
+    ShapeSpec one = shape;
+    one.axes += axis;
+    one.rank = 1;
+    if (one.axes->is_static || one.axes->is_named()) {
+      dims.push(resolve(graph, one)[0]);
+    } else if (graph.require(next < operands.size && is_length(operands[next]), rule)) {
+      dims.push(length_behind(operands[next++]));
+    } else {
+      dims.push(0);
     }
-    graph.require(next == operands.size, rule);
   }
-  for (const Extent extent : dims) graph.require_at_least(extent, 0, "a length must not be negative");
+  graph.require(next == operands.size, rule);
+  return dims;
+}
+
+/// The same for what `made_of` has passed, which may instead be a ruler, or a bool in place of any lengths.
+constexpr Dims extents_from(const Values& operands, int first, ShapeSpec shape) {
+  const Value given = operands[first];
+  const Dims dims = given.dtype() != DType::boolean ? shape_with_lengths(operands, first, shape)
+                    : given.rank() > 0              ? part(given.dims(), 1)
+                                                    : resolve(given.graph(), shape);
+  for (const Extent extent : dims) given.graph().require(extent.factor >= 0, length_is_not_negative);
   return dims;
 }
 

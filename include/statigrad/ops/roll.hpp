@@ -9,15 +9,20 @@
 namespace statigrad {
 namespace detail::ir {
 
-/// Two slices in the other order. Any shift is allowed, and so is a length that turns out to be 0.
+/// The positions of an axis from `cut` on, and then those before it.
+constexpr Value rotated(Value x, int axis, Extent cut) {
+  if (cut == 0) return x;
+  const Value back = narrow(x, axis, cut, x.graph().symbols.subtract(x[axis], cut));
+  return record<Concat>(x.dims(), {back.node, narrow(x, axis, 0, cut).node}, {axis});
+}
+
+/// Any shift is allowed, and so is a length that turns out to be 0.
 constexpr Value roll_by_constant(Value x, int axis, Index shift) {
   Symbols& symbols = x.graph().symbols;
   const Extent length = x[axis];
   const Extent wrapped = symbols.subtract(-shift, symbols.divide(-shift, length) * length);
   const Extent cut = shift > 0 ? symbols.maximum(wrapped, 0) : symbols.minimum(wrapped, length);
-  if (shift == 0 || cut == 0) return x;
-  const Value back = narrow(x, axis, cut, symbols.subtract(length, cut));
-  return record<Concat>(x.dims(), {back.node, narrow(x, axis, 0, cut).node}, {axis});
+  return shift == 0 ? x : rotated(x, axis, cut);
 }
 
 template <class = void>

@@ -9,39 +9,15 @@
 namespace statigrad {
 namespace detail::ir {
 
-/// The extents of a shape whose `dynamic` ones are the operands after the first.
+/// A view of the first operand, whose `dynamic` extents are the other operands.
 template <class = void>
-constexpr Dims shape_with_lengths(const Values& operands, ShapeSpec shape) {
-  constexpr const char* rule = "give one length for each dynamic extent, as an integer or as size<axis>(x)";
-  Graph& graph = operands[0].graph();
-  Dims dims;
-  int next = 1;
-  for (int axis = 0; axis < shape.rank && graph.require(axis < max_rank, "a shape has at most 8 axes"); ++axis) {
-    ShapeSpec one = shape;
-    one.axes += axis;
-    one.rank = 1;
-    if (shape.axes[axis] != Axis(dynamic)) {
-      dims.push(resolve(graph, one)[0]);
-    } else if (graph.require(next < operands.size && is_length(operands[next]), rule)) {
-      dims.push(length_behind(operands[next++]));
-    }
-  }
-  graph.require(next == operands.size, rule);
-  graph.context.operands = {operands[0].node};
-  quote_shape(graph, operands[0].dtype(), dims);
-  return dims;
-}
-
-template <class Unused = void>
-constexpr Value reshape_by_lengths(const Values& operands, ShapeSpec shape) {
-  const Dims dims = shape_with_lengths<Unused>(operands, shape);
-  return operands[0].graph().failure.happened ? operands[0] : checked_reshape(operands[0], dims);
-}
-
-template <class Unused = void>
-constexpr Value broadcast_by_lengths(const Values& operands, ShapeSpec shape) {
-  const Dims dims = shape_with_lengths<Unused>(operands, shape);
-  return operands[0].graph().failure.happened ? operands[0] : checked_broadcast(operands[0], dims);
+constexpr Value view_by_lengths(const Values& operands, Value (*view)(Value, const Dims&), ShapeSpec shape) {
+  const Value x = operands[0];
+  Graph& graph = x.graph();
+  const Dims dims = shape_with_lengths(operands, 1, shape);
+  graph.context.operands = {x.node};
+  quote_shape(graph, x.dtype(), dims);
+  return graph.failure.happened ? x : view(x, dims);
 }
 
 template <class = void>
@@ -64,16 +40,16 @@ constexpr Value narrow_by_lengths(Value x, Value start, Value length, int axis) 
 template <auto... E, detail::Array X, detail::Array... Length>
   requires(sizeof...(Length) > 0 && ((detail::static_extent(E) == detail::unknown) || ...))
 constexpr auto reshape(X&& x, const Length&... length) {
-  using Reshape =
-      detail::Op<"reshape", detail::ir::reshape_by_lengths<detail::Deferred<void, X>>, detail::NormalShape<E...>{}>;
+  using Reshape = detail::Op<"reshape", detail::ir::view_by_lengths<detail::Deferred<void, X>>,
+                             detail::ir::checked_reshape, detail::NormalShape<E...>{}>;
   return detail::apply<Reshape>(std::forward<X>(x), length...);
 }
 
 template <auto... E, detail::Array X, detail::Array... Length>
   requires(sizeof...(Length) > 0 && ((detail::static_extent(E) == detail::unknown) || ...))
 constexpr auto broadcast_to(X&& x, const Length&... length) {
-  using Broadcast = detail::Op<"broadcast_to", detail::ir::broadcast_by_lengths<detail::Deferred<void, X>>,
-                               detail::NormalShape<E...>{}>;
+  using Broadcast = detail::Op<"broadcast_to", detail::ir::view_by_lengths<detail::Deferred<void, X>>,
+                               detail::ir::checked_broadcast, detail::NormalShape<E...>{}>;
   return detail::apply<Broadcast>(std::forward<X>(x), length...);
 }
 
