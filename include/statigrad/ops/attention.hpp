@@ -268,7 +268,7 @@ template <bool HasDropout>
 constexpr Value attend(const Scores& scores, Value value, Value probability = {}, Value generator = {}) {
   Graph& graph = value.graph();
   if constexpr (HasDropout) {
-    if (!drops(probability)) return attend<false>(scores, value);
+    if (!drops(probability)) return attend<!HasDropout>(scores, value);
   }
   const Extent queries = scores.query[-2];
   const Extent keys = graph.require_equal(scores.key[-2], value[-2], "there must be as many values as keys");

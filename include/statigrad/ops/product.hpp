@@ -37,7 +37,7 @@ struct Recurrence {
 };
 
 /// The product of the elements before each one along an axis that is not negative, or of those after it.
-template <bool IsAfter>
+template <bool IsAfter, class = void>
 constexpr Value product_beside(Value x, int axis) {
   return record<Recurrence<false, IsAfter>>(x.dims(), {x.node}, {axis - x.rank()});
 }
@@ -51,25 +51,28 @@ struct Product {
 
   static auto apply(auto /*math*/, auto a, auto b) { return a * b; }
 
+  template <class Unused = void>
   static constexpr Value derive(const Derivation& d, int /*input*/) {
     const Value x = d.input[0];
     int axis = 0;
     while (x[axis] == d.output[axis]) ++axis;
-    return d.gradient * (product_beside<false>(x, axis) * product_beside<true>(x, axis));
+    return d.gradient * (product_beside<false, Unused>(x, axis) * product_beside<true, Unused>(x, axis));
   }
 };
 
+template <class Unused = void>
 constexpr Value prod(Value x, AxisSet axes) {
   if (!is_floating(x.dtype())) x = cast(x, DType::int64);
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
-    if (has_axis(axes, axis)) x = reduce<Product>(x, only_axis(axis));
+    if (has_axis(axes, axis)) x = reduce<Deferred<Product, Unused>>(x, only_axis(axis));
   }
   return x;
 }
 
+template <class Unused = void>
 constexpr Value cumprod(Value x, int axis) {
   if (!is_floating(x.dtype())) x = cast(x, DType::int64);
-  return product_beside<false>(x, checked_axis(x, axis)) * x;
+  return product_beside<false, Unused>(x, checked_axis(x, axis)) * x;
 }
 
 }  // namespace detail::ir
@@ -80,18 +83,20 @@ namespace outside_adl {
 template <int... Axes, class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto prod(const X&... x) {
-  return detail::apply<detail::ReductionOp<"prod", detail::ir::prod, false, Axes...>>(x...);
+  return detail::apply<detail::ReductionOp<"prod", detail::ir::prod<detail::Deferred<void, X...>>, false, Axes...>>(
+      x...);
 }
 template <int... Axes, detail::Array X, bool Keep>
 constexpr auto prod(X&& x, std::bool_constant<Keep> /*keepdim*/) {
-  return detail::apply<detail::ReductionOp<"prod", detail::ir::prod, Keep, Axes...>>(std::forward<X>(x));
+  return detail::apply<detail::ReductionOp<"prod", detail::ir::prod<detail::Deferred<void, X>>, Keep, Axes...>>(
+      std::forward<X>(x));
 }
 
 /// The product of each element and those before it along an axis. Integers and bools give int64.
 template <int Axis, class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto cumprod(const X&... x) {
-  return detail::apply<detail::Op<"cumprod", detail::ir::cumprod, Axis>>(x...);
+  return detail::apply<detail::Op<"cumprod", detail::ir::cumprod<detail::Deferred<void, X...>>, Axis>>(x...);
 }
 
 }  // namespace outside_adl

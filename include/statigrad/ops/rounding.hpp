@@ -57,14 +57,14 @@ constexpr auto floor(const X&... x) {
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto ceil(const X&... x) {
-  return detail::apply<detail::Op<"ceil", detail::ir::to_whole<detail::ir::Ceil>>>(x...);
+  return detail::apply<detail::Op<"ceil", detail::ir::to_whole<detail::Deferred<detail::ir::Ceil, X...>>>>(x...);
 }
 
 /// The whole part, which lies towards 0.
 template <class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto trunc(const X&... x) {
-  return detail::apply<detail::Op<"trunc", detail::ir::to_whole<detail::ir::Trunc>>>(x...);
+  return detail::apply<detail::Op<"trunc", detail::ir::to_whole<detail::Deferred<detail::ir::Trunc, X...>>>>(x...);
 }
 
 /// The nearest whole number. Unlike `std::round`, it takes a half to the even one.

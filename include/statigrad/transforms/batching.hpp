@@ -25,6 +25,7 @@ struct Example {
 
 /// An alias for a whole batch. Its derivative is that of the original, mapped in turn, so no alias needs a rule, and
 /// a user's derivative sees the shapes for which it was written.
+template <class Unused>
 struct MappedAlias {
   static constexpr const char* name = "mapped";
   static constexpr Form form = Form::alias;
@@ -52,6 +53,7 @@ struct MappedAlias {
   }
 };
 
+template <class Unused>
 class Batcher {
  public:
   /// The function's nodes are those that are recorded from now on.
@@ -132,7 +134,7 @@ class Batcher {
       return;
     }
     if (node.kind->form == Form::alias && !node.kind->takes_batches) {
-      replay_.set_copy(&node, MappedAlias::of(batching).node);
+      replay_.set_copy(&node, MappedAlias<Unused>::of(batching).node);
       return;
     }
     const Values results = batch(batching);
@@ -267,9 +269,10 @@ class Batcher {
   const BatchingAnalysis* analysis_ = nullptr;
 };
 
-constexpr Value MappedAlias::derive(const Derivation& d, int input) {
+template <class Unused>
+constexpr Value MappedAlias<Unused>::derive(const Derivation& d, int input) {
   const Attributes own = attributes_of<MappedAlias>(d.node);
-  Batcher batcher(d.output.graph(), d.output[0]);
+  Batcher<Unused> batcher(d.output.graph(), d.output[0]);
   Derivation single{*own.original, batcher.example_of(d.gradient), batcher.example_of(d.output), {}};
   for (int i = 0; i < d.node.inputs.size; ++i)
     single.input[i] = has_axis(own.mapped, i) ? batcher.example_of(d.input[i]) : d.input[i];

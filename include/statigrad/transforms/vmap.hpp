@@ -30,7 +30,7 @@ struct Vmap {
     } else {
       const ir::Values arrays = flat(graph, inputs);
       const ir::Dims batch{(*size.node->dims)[0]};
-      ir::Batcher batcher(graph, batch[0]);
+      ir::Batcher<Deferred<void, Inputs>> batcher(graph, batch[0]);
       const auto examples =
           map_arrays(graph, rows, [&](auto x, auto at) { return retarget(x, batcher.example_of(arrays.items[at])); });
       ir::Node* outer =
