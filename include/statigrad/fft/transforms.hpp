@@ -23,13 +23,13 @@ inline constexpr int own_length = -1;
 using Lengths = Small<Axis, max_rank>;
 
 struct FftnOptions {
-  Lengths s = {};
-  ir::Axes dim = {};
+  Lengths s = {};     ///< By default the lengths that the input implies, one for each axis in `dim`.
+  ir::Axes dim = {};  ///< By default all, or as many of the last as `s` has lengths.
   fft::Norm norm = fft::Norm::backward;
 };
 
 struct Fft2Options {
-  Lengths s = {};
+  Lengths s = {};  ///< By default the lengths that the input implies, one for each axis in `dim`.
   ir::Axes dim = {-2, -1};
   fft::Norm norm = fft::Norm::backward;
 
@@ -37,7 +37,7 @@ struct Fft2Options {
 };
 
 struct FftOptions {
-  Axis n = own_length;
+  Axis n = own_length;  ///< By default the length that the input implies.
   int dim = -1;
   fft::Norm norm = fft::Norm::backward;
 
@@ -162,7 +162,7 @@ constexpr auto irfft(X&& x) {
   return detail::lift<detail::FourierFormula<"irfft", detail::FftKind::irfft, Options>>(std::forward<X>(x));
 }
 
-/// The transform along two axes, by default the last. Options: s, dim, norm.
+/// The transform along two axes, by default the last two. Options: s, dim, norm.
 template <detail::Fft2Options Options = detail::Fft2Options{}, detail::RealOrComplex X>
 constexpr auto fft2(X&& x) {
   return detail::lift<detail::FourierFormula<"fft2", detail::FftKind::fft, Options>>(std::forward<X>(x));

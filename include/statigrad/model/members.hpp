@@ -48,9 +48,9 @@ concept Leaf = requires { typename LeafTypeOf<T>; };
 template <Leaf T>
 inline constexpr Role role_of = LeafTypeOf<T>::role;
 
-/// A struct that lists its members with STATIGRAD_LAYER. `T::statigrad_members(self, f)` returns `f(members...)`, and
-/// `T::statigrad_names` holds their names between commas. It is empty if they are numbered, as in a Sequential,
-/// and "*" if the only member goes by its parent's name.
+/// A struct that lists its members with STATIGRAD_LAYER or STATIGRAD_STRUCT. `T::statigrad_members(self, f)` returns
+/// `f(members...)`, and `T::statigrad_names` holds their names between commas. It is empty if they are numbered, as in
+/// a Sequential, and "*" if the only member goes by its parent's name.
 template <class T>
 concept Listed = requires { std::remove_cvref_t<T>::statigrad_names; };
 

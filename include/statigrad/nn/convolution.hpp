@@ -219,42 +219,39 @@ struct ConvTranspose3d<I, In, O, Out, Kernel, Options, T, Sizes> : ConvTranspose
 }  // namespace nn
 }  // namespace detail
 
-/// `conv2d` with its weight and bias. Options: stride, padding, dilation, groups, bias, direct, padding_mode.
+/// `conv2d` with its `weight` `[Out, In / groups, kh, kw]` and its `bias` `[Out]`.
 template <auto In, auto Out, detail::Pair Kernel,
           detail::ConvLayerOptions<detail::Pair> Options = detail::ConvLayerOptions<detail::Pair>{}, class T = float>
 using Conv2d = detail::nn::Conv2d<detail::SizeType<In>, In, detail::SizeType<Out>, Out, Kernel, Options, T,
                                   detail::RunTimeSizes<In, Out>>;
 
-/// `conv1d` with its weight and bias. Options: stride, padding, dilation, groups, bias, padding_mode.
+/// `conv1d` with its `weight` `[Out, In / groups, Kernel]` and its `bias` `[Out]`.
 template <auto In, auto Out, int Kernel, detail::ConvLayerOptions<int> Options = detail::ConvLayerOptions<int>{},
           class T = float>
 using Conv1d = detail::nn::Conv1d<detail::SizeType<In>, In, detail::SizeType<Out>, Out, Kernel, Options, T,
                                   detail::RunTimeSizes<In, Out>>;
 
-/// `conv3d` with its weight and bias. Options: stride, padding, dilation, groups, bias, direct, padding_mode.
+/// `conv3d` with its `weight` `[Out, In / groups, kd, kh, kw]` and its `bias` `[Out]`.
 template <auto In, auto Out, detail::Triple Kernel,
           detail::ConvLayerOptions<detail::Triple> Options = detail::ConvLayerOptions<detail::Triple>{},
           class T = float>
 using Conv3d = detail::nn::Conv3d<detail::SizeType<In>, In, detail::SizeType<Out>, Out, Kernel, Options, T,
                                   detail::RunTimeSizes<In, Out>>;
 
-/// `conv_transpose2d` with its weight and bias. Options: stride, padding, output_padding, dilation, groups, bias,
-/// direct, padding_mode.
+/// `conv_transpose2d` with its `weight` `[In, Out / groups, kh, kw]` and its `bias` `[Out]`.
 template <auto In, auto Out, detail::Pair Kernel,
           detail::ConvTransposeLayerOptions<detail::Pair> Options = detail::ConvTransposeLayerOptions<detail::Pair>{},
           class T = float>
 using ConvTranspose2d = detail::nn::ConvTranspose2d<detail::SizeType<In>, In, detail::SizeType<Out>, Out, Kernel,
                                                     Options, T, detail::RunTimeSizes<In, Out>>;
 
-/// `conv_transpose1d` with its weight and bias. Options: stride, padding, output_padding, dilation, groups, bias,
-/// padding_mode.
+/// `conv_transpose1d` with its `weight` `[In, Out / groups, Kernel]` and its `bias` `[Out]`.
 template <auto In, auto Out, int Kernel,
           detail::ConvTransposeLayerOptions<int> Options = detail::ConvTransposeLayerOptions<int>{}, class T = float>
 using ConvTranspose1d = detail::nn::ConvTranspose1d<detail::SizeType<In>, In, detail::SizeType<Out>, Out, Kernel,
                                                     Options, T, detail::RunTimeSizes<In, Out>>;
 
-/// `conv_transpose3d` with its weight and bias. Options: stride, padding, output_padding, dilation, groups, bias,
-/// direct, padding_mode.
+/// `conv_transpose3d` with its `weight` `[In, Out / groups, kd, kh, kw]` and its `bias` `[Out]`.
 template <auto In, auto Out, detail::Triple Kernel,
           detail::ConvTransposeLayerOptions<detail::Triple> Options =
               detail::ConvTransposeLayerOptions<detail::Triple>{},

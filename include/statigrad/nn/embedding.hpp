@@ -80,8 +80,8 @@ struct Embedding<C, Count, F, Features, Options, T, Sizes> : Embedding<C, Count,
 }  // namespace nn
 }  // namespace detail
 
-/// A table of `Count` vectors, looked up by integers. Option: padding_idx, a row that starts as zeros and gets no
-/// gradient.
+/// A table of `Count` vectors, `weight` `[Count, Features]`, looked up by integers. The row `padding_idx` starts as
+/// zeros and gets no gradient.
 template <auto Count, auto Features, detail::EmbeddingOptions Options = detail::EmbeddingOptions{}, class T = float>
 using Embedding = detail::nn::Embedding<detail::SizeType<Count>, Count, detail::SizeType<Features>, Features, Options,
                                         T, detail::RunTimeSizes<Count, Features>>;

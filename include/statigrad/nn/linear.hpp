@@ -51,7 +51,8 @@ struct UnbiasedLinear<I, In, O, Out, T, Sizes> : UnbiasedLinear<I, In, O, Out, T
 
 }  // namespace detail::nn
 
-/// An affine map of the last axis, from `In` to `Out` features. Run-time extents get their sizes in the constructor.
+/// An affine map of the last axis, with a `weight` `[Out, In]` and a `bias` `[Out]`. Run-time extents get their sizes
+/// in the constructor, here and in other layers.
 template <auto In, auto Out, class T = float>
 using Linear =
     detail::nn::Linear<detail::SizeType<In>, In, detail::SizeType<Out>, Out, T, detail::RunTimeSizes<In, Out>>;

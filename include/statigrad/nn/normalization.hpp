@@ -149,7 +149,7 @@ struct GroupNorm<Groups, C, Channels, Options, T, Sizes> : GroupNorm<Groups, C, 
 }  // namespace detail
 
 /// Normalises each channel of `[N, C]` or `[N, C, L]`: in `train` by the batch's statistics, and in `predict` by their
-/// running averages. Options: eps, momentum, affine, track_running_stats.
+/// running averages. It has a `weight`, a `bias`, a `running_mean` and a `running_var`, each `[Channels]`.
 template <auto Channels, detail::BatchNormOptions Options = detail::BatchNormOptions{}, class T = float>
 using BatchNorm1d =
     detail::nn::BatchNorm1d<detail::SizeType<Channels>, Channels, Options, T, detail::RunTimeSizes<Channels>>;
@@ -213,7 +213,7 @@ struct RMSNorm<Extents, Options, T> : RMSNorm<Extents, Options, T, Shape<>> {
   }
 };
 
-/// Normalises each group of channels of each example of `[N, C, ...]`. Options: eps, affine.
+/// Normalises each group of channels of each example of `[N, C, ...]`. Its `weight` and `bias` are `[Channels]`.
 template <int Groups, auto Channels, detail::GroupNormOptions Options = detail::GroupNormOptions{}, class T = float>
 using GroupNorm =
     detail::nn::GroupNorm<Groups, detail::SizeType<Channels>, Channels, Options, T, detail::RunTimeSizes<Channels>>;

@@ -296,7 +296,7 @@ constexpr Value conv_transpose(const Values& operands, const ConvTransposeOption
 }  // namespace detail
 
 /// Correlates `x` `[N, in, H, W]` with `weight` `[out, in / groups, kh, kw]`, and adds a `bias` `[out]` if one is
-/// given.
+/// given. The option `direct` rules out Winograd's method, which is quicker but rounds more.
 template <detail::Conv2dOptions Options = detail::Conv2dOptions{}, detail::Array X, detail::Array W, detail::Array... B>
   requires(sizeof...(B) <= 1)
 constexpr auto conv2d(X&& x, W&& weight, B&&... bias) {

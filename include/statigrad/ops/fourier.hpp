@@ -64,7 +64,7 @@ struct Fourier {
       const Values swapped = of({parts[1], parts[0]}, along);
       return {swapped[1], swapped[0]};
     } else {
-      return Fourier < Side == RealSide::input ? RealSide::output : RealSide::input > ::of(parts, along);
+      return Fourier<(Side == RealSide::input ? RealSide::output : RealSide::input)>::of(parts, along);
     }
   }
 

@@ -6,7 +6,7 @@ namespace statigrad {
 namespace detail {
 
 struct Im2colOptions {
-  Pair kernel = 0;
+  Pair kernel = 0;  ///< It must be given.
   Pair stride = 1;
   Pair padding = 0;
   Pair dilation = 1;

@@ -9,7 +9,7 @@ namespace detail {
 
 template <class Size>
 struct MaxPoolOptions {
-  Size kernel = 0;
+  Size kernel = 0;  ///< It must be given.
   Size stride = as_kernel;
   Size padding = 0;
   Size dilation = 1;

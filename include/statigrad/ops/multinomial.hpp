@@ -62,7 +62,7 @@ constexpr Value multinomial(Value weights, Value generator, int samples) {
 namespace outside_adl {
 
 /// Draws int64 positions along the last axis, with chances in proportion to the weights: `[..., classes]` gives
-/// `[..., Samples]`. Option: replacement, without which no position comes twice.
+/// `[..., Samples]`. Without the option `replacement`, no position comes twice.
 template <int Samples = 1, detail::MultinomialOptions Options = detail::MultinomialOptions{}, detail::Array W,
           detail::Array G>
 constexpr auto multinomial(W&& weights, G&& generator) {

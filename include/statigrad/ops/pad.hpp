@@ -198,14 +198,14 @@ constexpr auto pad(X&& x) {
   return detail::apply<detail::Op<"pad", detail::ir::pad_with_zeros, detail::Ints<Widths...>{}>>(std::forward<X>(x));
 }
 
-/// The same with another number.
+/// With a `value`, it adds that number.
 template <int... Widths, detail::Array X, detail::Array V>
 constexpr auto pad(X&& x, V&& value) {
   return detail::apply<detail::Op<"pad", detail::ir::pad_with_value, detail::Ints<Widths...>{}>>(
       std::forward<X>(x), std::forward<V>(value));
 }
 
-/// The same with elements of `x`.
+/// With a PadMode, it adds elements of `x`.
 template <PadMode Mode, int... Widths, detail::Array X>
 constexpr auto pad(X&& x) {
   return detail::apply<

@@ -79,7 +79,7 @@ constexpr Value cumprod(Value x, int axis) {
 
 namespace outside_adl {
 
-/// The product over these axes, or over all. Integers and bools give int64. `keepdim` may follow.
+/// The product over these axes, or over all. Integers and bools give int64.
 template <int... Axes, class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto prod(const X&... x) {

@@ -90,13 +90,13 @@ constexpr auto mean(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
   return detail::apply<detail::ReductionOp<"mean", detail::ir::mean, Keep, Axes...>>(std::forward<X>(x));
 }
 
-/// The largest element over these axes, or over all. Equal ones share the gradient.
+/// The largest element over these axes, or over all. Equal ones share the gradient. Of two operands it is `maximum`.
 template <int... Axes, detail::Array X, bool Keep = false>
 constexpr auto max(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
   return detail::apply<detail::ReductionOp<"max", detail::ir::max, Keep, Axes...>>(std::forward<X>(x));
 }
 
-/// The smallest element over these axes, or over all.
+/// The smallest element over these axes, or over all. Of two operands it is `minimum`.
 template <int... Axes, detail::Array X, bool Keep = false>
 constexpr auto min(X&& x, std::bool_constant<Keep> /*keepdim*/ = {}) {
   return detail::apply<detail::ReductionOp<"min", detail::ir::min, Keep, Axes...>>(std::forward<X>(x));

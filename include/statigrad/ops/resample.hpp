@@ -9,15 +9,15 @@
 // Average pooling and upsampling, which are one linear map with different weights.
 namespace statigrad {
 
-/// How `upsample` and `grid_sample` find the values between pixels. The last three are linear along one, two and three
-/// axes.
+/// How `upsample` and `grid_sample` find the values between pixels. `linear`, `bilinear` and `trilinear` interpolate
+/// along one, two and three axes.
 enum class Interpolation : std::uint8_t { nearest, bilinear, linear, trilinear };
 
 namespace detail {
 
 template <class Size>
 struct AvgPoolOptions {
-  Size kernel = 0;
+  Size kernel = 0;  ///< It must be given.
   Size stride = as_kernel;
   Size padding = 0;
   bool ceil_mode = false;
@@ -45,10 +45,9 @@ struct OneOrEach {
   constexpr operator PerAxis() const { return along(count); }
 };
 
-/// Give either the size or the scale factor.
 struct UpsampleOptions {
-  OneOrEach size = 0;
-  OneOrEach scale_factor = 0;
+  OneOrEach size = 0;          ///< It must be given, or else `scale_factor`.
+  OneOrEach scale_factor = 0;  ///< Whole numbers.
   Interpolation mode = Interpolation::nearest;
   bool align_corners = false;
 };

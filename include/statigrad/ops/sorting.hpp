@@ -93,7 +93,7 @@ struct SortOptions {
 };
 
 struct TopkOptions {
-  bool largest = true;
+  bool largest = true;  ///< Or else the least, in rising order.
 };
 
 struct SearchOptions {
@@ -116,7 +116,7 @@ constexpr auto values_and_positions(const auto& x) {
 
 namespace outside_adl {
 
-/// A std::tuple of the elements in rising order along an axis, and of their int64 positions. Option: descending.
+/// A std::tuple of the elements in rising order along an axis, and of their int64 positions.
 template <int Axis = -1, detail::SortOptions Options = detail::SortOptions{}, class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto sort(const X&... x) {
@@ -130,7 +130,7 @@ constexpr auto argsort(const X&... x) {
   return detail::apply<detail::Op<"argsort", detail::ir::first_positions<Options.descending>, Axis, to_end>>(x...);
 }
 
-/// A std::tuple of the `K` largest elements along an axis, in falling order, and of their positions. Option: largest.
+/// A std::tuple of the `K` largest elements along an axis, in falling order, and of their positions.
 template <Index K, int Axis = -1, detail::TopkOptions Options = detail::TopkOptions{}, class... X>
   requires detail::OwnOperands<1, X...>
 constexpr auto topk(const X&... x) {

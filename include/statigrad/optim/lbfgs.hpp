@@ -21,7 +21,7 @@ namespace detail {
 struct LbfgsOptions {
   double learning_rate = 1;
   Index max_iter = 20;
-  Index max_eval = 0;  ///< 0 stands for `max_iter * 5 / 4`.
+  Index max_eval = 0;  ///< Stands for `max_iter * 5 / 4`.
   double tolerance_grad = 1e-7;
   double tolerance_change = 1e-9;
   Index history_size = 100;

@@ -22,7 +22,7 @@ struct Figures {
   double deviation;  ///< The root of the mean squared distance from the mean.
   double min;
   double max;
-  double norm;  ///< Euclidean.
+  double norm;  ///< The Euclidean one.
 };
 
 /// A weight and its gradient at one update.

@@ -47,7 +47,7 @@ auto preset(P... plugins) {
 
 }  // namespace detail
 
-/// Stochastic gradient descent: L2, Momentum, LearningRate.
+/// As torch.optim.SGD: the chain of L2, Momentum and LearningRate.
 template <class Lazy = void>
 auto sgd(const detail::SgdOptions& options = {}) {
   detail::check_nesterov(options.nesterov, options.momentum, options.dampening);
@@ -55,27 +55,27 @@ auto sgd(const detail::SgdOptions& options = {}) {
                               LearningRate{options.learning_rate});
 }
 
-/// L2, Adagrad, LearningRate.
+/// As torch.optim.Adagrad: the chain of L2, Adagrad and LearningRate.
 template <class Lazy = void>
 auto adagrad(const detail::AdagradOptions& options = {}) {
   return detail::preset<Lazy>(L2{options.weight_decay}, Adagrad{options.eps}, LearningRate{options.learning_rate});
 }
 
-/// L2, RMSprop, Momentum, LearningRate.
+/// As torch.optim.RMSprop: the chain of L2, RMSprop, Momentum and LearningRate.
 template <class Lazy = void>
 auto rmsprop(const detail::RMSpropOptions& options = {}) {
   return detail::preset<Lazy>(L2{options.weight_decay}, RMSprop{options.alpha, options.eps}, Momentum{options.momentum},
                               LearningRate{options.learning_rate});
 }
 
-/// L2, Adam, LearningRate.
+/// As torch.optim.Adam: the chain of L2, Adam and LearningRate.
 template <class Lazy = void>
 auto adam(const detail::AdamOptions<false>& options = {}) {
   return detail::preset<Lazy>(L2{options.weight_decay}, Adam{options.beta1, options.beta2, options.eps},
                               LearningRate{options.learning_rate});
 }
 
-/// Adam, L2, LearningRate.
+/// As torch.optim.AdamW: the chain of Adam, L2 and LearningRate.
 template <class Lazy = void>
 auto adamw(const detail::AdamOptions<true>& options = {}) {
   return detail::preset<Lazy>(Adam{options.beta1, options.beta2, options.eps}, L2{options.weight_decay},

@@ -193,7 +193,7 @@ std::string to_string(const Tensor<T, E...>& tensor) {
   }
 }
 
-/// Writes `to_string` of a tensor, or `describe` of a layer, to a stream.
+/// Prints `to_string(tensor)`.
 template <class Traits, class T, auto... E>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Tensor<T, E...>& tensor) {
   return stream << to_string(tensor);

@@ -29,7 +29,7 @@ inline constexpr bool has_two_levels<Bound<Recompute<2>, F>> = true;
 }  // namespace detail
 
 /// The function or layer, except that a derivative stores only its arguments, and runs it again for the rest. As the
-/// body of a `scan`, `recompute<2>` stores about twice the root of the length of them, and runs each step once more.
+/// body of a `scan` of n steps, `recompute<2>` stores about 2 * sqrt(n) carries, and runs each step once more.
 template <int Levels = 1, class F>
 constexpr auto recompute(F&& function) {
   static_assert(Levels == 1 || Levels == 2, "recompute: there are one or two levels");

@@ -8,7 +8,7 @@ namespace statigrad {
 namespace detail {
 
 struct TriangularOptions {
-  int upper = -1;  ///< A bool that must be given.
+  int upper = -1;  ///< It must be given, as a bool.
   bool left = true;
   bool unitriangular = false;
 };
