@@ -52,7 +52,9 @@ def parse(statement: str, comment: str) -> Declaration | None:
         rest = rest[rest.index("{") + 1 : rest.index("}")].strip() if kind == "enum" and "}" in rest else rest
         return None if rest.startswith("<") or is_announced else Declaration(name, kind, template, [], rest, comment)
     head = re.sub(
-        r"decltype\(auto\)|\S*sizeof\.\.\.\(\w+\)> |std::function<.*>|explicit\(.*\) (?=\w+\()", "auto ", text
+        r"decltype\(auto\)|[\w:]+<[^<>]*(sizeof\.\.\.\(\w+\)| != .*)> |std::function<.*>|explicit\(.*\) (?=\w+\()",
+        "auto ",
+        text,
     )
     if function := re.match(r"[^=({]*?(operator ?(?:\(\)|[^(]+)|[\w:~]+)\(", head):
         parameters = enclosed(head[function.end() - 1 :])[0]
@@ -72,7 +74,8 @@ def statements(lines: list[str], indent: str) -> Iterator[tuple[str, str, int]]:
         code = re.sub(r"\s+// .*", "", code)
         if not parts:
             if line.startswith(f"{indent}/// "):
-                comment.append(line.strip().removeprefix("/// "))
+                said = line.strip().removeprefix("/// ")
+                comment.append(f"\n{said.strip()}\n" if said.startswith(" ") else said)
             if not re.match(rf"{indent}[\w\[#~]", line):
                 comment = comment if line.strip().startswith("//") else []
                 continue
@@ -83,7 +86,7 @@ def statements(lines: list[str], indent: str) -> Iterator[tuple[str, str, int]]:
         if (
             code.endswith(("{", ";"))
             or code.startswith(("#", "STATIGRAD_"))
-            or re.search(r"(\) |const |^)\{.*\}$", code)
+            or re.search(r"([)}] |const |^)\{.*\}$", code)
         ):
             yield " ".join(parts), " ".join([*comment, remark]).strip(), number
             comment, parts, optional = [], [], "None"

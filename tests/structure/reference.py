@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 INCLUDE = ROOT / "include/statigrad"
 PAGE = ROOT / "docs/reference.md"
 ONLY_REFUSING = ("misnamed_options", "axis_arguments")
-SENTINELS = {"as_kernel": "By default the kernel", "no_padding": "By default none", "own_length": "By default all"}
+SENTINELS = {"as_kernel": "By default the kernel", "no_padding": "By default none"}
 
 # A title, the page that explains it, and the headers. A header goes to the first section that names it.
 SECTIONS = [
@@ -26,9 +26,10 @@ SECTIONS = [
     ("Write a layer", "layers", "expr/layer model/model model/*"),
     ("Use ready-made layers", "layers", "nn/linear nn/convolution nn/pooling nn/normalization nn/*"),
     ("Compute element by element", "operators", "ops/arithmetic ops/compare ops/pointwise ops/piecewise ops/power "
-     "ops/exponential ops/trigonometric ops/hyperbolic ops/gamma ops/rounding ops/remainder ops/activation"),
+     "ops/exponential ops/trigonometric ops/hyperbolic ops/gamma ops/rounding ops/remainder ops/standard_names "
+     "ops/activation"),
     ("Reduce and sort", "operators", "ops/reduce ops/product ops/argmax ops/variance ops/norm ops/softmax ops/cumsum "
-     "ops/sorting ops/standard_names"),
+     "ops/sorting"),
     ("Reshape, slice and index", "operators", "ops/reshape ops/permute ops/broadcast ops/slice ops/run_time_shapes "
      "ops/concat ops/pad ops/roll ops/diagonal ops/indexing"),
     ("Make ranges and random numbers", "operators", "ops/iota ops/ranges ops/full_like ops/one_hot ops/random "
@@ -56,12 +57,13 @@ INTRODUCTION = """# Reference
 Every public name of `namespace statigrad`. A parameter without a type takes any array: a tensor, a weight, an
 expression, a number or [one of your own](embedding.md#your-arrays), unless its name says that it is something else.
 Give `options` by name, in the order listed, as in `conv2d<{.stride = 2, .padding = 1}>(x, w)`.
+The last column names the header to include, where `statigrad.hpp` is not enough.
 `tests/structure/reference.py --write` makes this page from the headers.
 
 Later releases keep these names working, through `statigrad.hpp` and the headers that the manual tells you to include.
 These may change:
 
-- the other headers' paths, and whatever is in `detail`;
+- the other headers' paths, whatever is in `detail`, and the name of the namespace `outside_adl`;
 - members whose names begin with `statigrad_` or `Statigrad`, those of `Dim`, and template parameters not shown here;
 - the position of an option: new ones may come anywhere in a list.
 """
@@ -88,7 +90,7 @@ def spell_template(own: Declaration) -> str:
         is_deduced = any(re.search(rf"\b{name}\b", split_default(each)[0]) for each in own.parameters)
         if name == "Options":
             shown.append("options")
-        elif not (is_deduced or default == "void" or "RunTimeShape" in declarator or name in ("", "class")):
+        elif not (is_deduced or default == "void" or "RunTimeShape" in declarator or name in ("", "class", "Cells")):
             shown.append(name + "..." * ("..." in declarator) + (f" = {plain(default)}" if default else ""))
     return f"<{', '.join(shown)}>" if shown else ""
 
@@ -97,7 +99,7 @@ def spell_parameter(parameter: str, own: Declaration) -> str:
     (declarator, default), name = split_default(parameter), name_in(parameter)
     if "bool_constant" in declarator:
         return "keepdim?"
-    kind = re.sub(r"^const (?!char)|[&.]", "", declarator.removesuffix(name)).strip()
+    kind = re.sub(r"^const (?!char)|&|\.(?!\.*>)", "", declarator.removesuffix(name)).strip()
     is_generic = any(re.search(rf"\b{name_in(each)}\b", kind) for each in own.template) or "auto" in kind
     # A few ops take their one operand as a pack, so that a function of the user's wins against them.
     is_pack = declarator.endswith(f"... {name}") and not re.match(r"const X&\.\.\. (x|labels)", declarator)
@@ -116,6 +118,17 @@ def signature_of(own: Declaration, name: str) -> str:
         parameters = call[1] if call else "a, b"
     parameters = re.sub(r", (\w+)\?", r"[, \1]", parameters)
     return f"{name}{spell_template(own)}({parameters})"
+
+
+def include_for(header: str) -> str:
+    folder = "linalg" if header.startswith(("ops/linalg/", "transforms/conjugate_gradient")) else header.split("/")[0]
+    return f"`{folder}.hpp`<br>" if (INCLUDE / f"{folder}.hpp").exists() else ""
+
+
+def with_lines(text: str) -> str:
+    """The indented lines of a comment are a list, each of a name, a gap, and what it is."""
+    listed = re.sub(r" ?\n(.+?)(?:  +(.+?))?\n ?", lambda m: f"\n`{m[1]}`: {m[2]}\n" if m[2] else f"\n{m[1]}\n", text)
+    return re.sub(r"\n+", "<br>", listed)
 
 
 class Reference:
@@ -144,10 +157,9 @@ class Reference:
             default = next(each.rest for each in self.types[copied[1]].members if each.name == copied[2])
         if chosen := re.fullmatch(r"\w+ \? (.*) : (.*)", default):
             default = chosen[1 if argument == "true" else 2]
-        note = own.comment.replace("Stands for", "By default").removesuffix(".") or SENTINELS.get(default, "")
-        is_placeholder = note.startswith(("By default", "A bool that")) or re.search(
-            r"sizeof|\(.*[A-Z:]|\w\(\)", default
-        )
+        note = re.sub(r"(?<!\.)\.$", "", own.comment.replace("Stands for", "By default")) or SENTINELS.get(default, "")
+        is_computed = re.search(r"sizeof|\(.*[A-Z:]|\w\(\)", default)
+        is_placeholder = is_computed or note.startswith(("By default", "It must be given"))
         spelled = f"`{own.name}`" if is_placeholder or not default else f"`{own.name} = {plain(default)}`"
         return spelled + (f" ({note[0].lower()}{note[1:]})" if note else "")
 
@@ -167,10 +179,13 @@ class Reference:
         spelled = [
             self.spell_field(each) if each.kind == "variable" else f"`{signature_of(each, each.name)}`"
             for each in own.members
-            if each.kind in ("variable", "function")
+            if each.kind in ("variable", "function", "using")
             and not re.search(r"detail::(Filling|\w*Probe)", "".join(each.parameters))
-            and not re.match(r"statigrad_|~|operator=$|forward$", each.name)
-            and not (each.name == own.name and re.fullmatch(rf"(const )?{own.name}&+.*|", "".join(each.parameters)))
+            and not re.match(r"[Ss]tatigrad|std$|~|forward$", each.name)
+            and not (
+                each.name in (own.name, "operator=")
+                and re.fullmatch(rf"(const )?{own.name}&+.*|", "".join(each.parameters))
+            )
         ]
         return "Members: " + ", ".join(dict.fromkeys(spelled)) + "." if spelled and own.name != "Dim" else ""
 
@@ -184,12 +199,12 @@ class Reference:
             if self.is_public(own) and self.qualified(own) == self.qualified(first)
             if other.startswith("fft/") == header.startswith("fft/") and own.template[-2:] != ["class A", "class B"]
         ]
-        signatures = dict.fromkeys(signature_of(own, name) for own in overloads)
-        if not first.comment:
-            self.problems.append(f"{header}.hpp: {name} has no comment")
+        spelled = dict.fromkeys(signature_of(own, name) for own in overloads)
+        signatures = [each for each in spelled if not any(other.startswith(each[:-1] + "[") for other in spelled)]
         comments = dict.fromkeys(re.sub(r" ?Options?: .*\.$", "", own.comment) for own in overloads)
         text = " ".join(filter(None, [*comments, self.options_of(first), self.members_of(first)]))
-        cells = ["<br>".join(f"`{each}`" for each in signatures), text, f"[source](../include/statigrad/{header}.hpp)"]
+        source = f"{include_for(header)}[source](../include/statigrad/{header}.hpp)"
+        cells = ["<br>".join(f"`{each}`" for each in signatures), with_lines(text), source]
         return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
     def page(self) -> str:
@@ -209,10 +224,11 @@ class Reference:
                 for header in [header for header in left if fnmatch(header, pattern)]:
                     left.remove(header)
                     for own in filter(self.is_public, self.by_header[header]):
-                        if self.qualified(own) not in seen:
+                        if own.comment and self.qualified(own) not in seen:
                             seen.add(self.qualified(own))
                             lines.append(self.row(own, header))
-        self.problems += [f"{own.name} is in no section" for own in self.public if self.qualified(own) not in seen]
+        missing = [own.name for own in self.public if self.qualified(own) not in seen]
+        self.problems += [f"{name} has no comment, or is in no section" for name in missing]
         return "\n".join(lines) + "\n"
 
 
