@@ -227,7 +227,7 @@ TEST_CASE("a run of lbfgs that is resumed from a checkpoint goes on bit for bit"
   }
   Regression other;
   auto adam = sg::adam();
-  CHECK_THROWS_WITH(sg::load_checkpoint("run.safetensors", other.model, adam), ContainsSubstring("Lbfgs"));
+  CHECK_THROWS_WITH(sg::load_checkpoint("run.safetensors", other.model, adam), ContainsSubstring("LBFGS"));
 }
 
 TEST_CASE("a user's own optimiser drives a model through one flat vector") {

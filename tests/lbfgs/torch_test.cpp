@@ -15,7 +15,7 @@ Tensor recorded(const std::string& name) {
   return sg::load_tensor<Tensor>("tests/lbfgs/samples/torch.safetensors", name);
 }
 
-void check_iterates(const std::string& name, const auto& model, const auto& loss, sg::Lbfgs<> optimizer) {
+void check_iterates(const std::string& name, const auto& model, const auto& loss, sg::LBFGS<> optimizer) {
   const auto rows = recorded<sg::Tensor<double, 6, sg::dynamic>>(name);
   for (int step = 0; step < 6; ++step) {
     INFO(name << ", step " << step);

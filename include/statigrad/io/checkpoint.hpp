@@ -22,7 +22,7 @@ namespace statigrad {
 
 // optim/lbfgs.hpp defines these, and would bring Eigen with it.
 template <class Real>
-class Lbfgs;
+class LBFGS;
 namespace detail {
 template <class Real>
 struct LbfgsState;
@@ -99,7 +99,7 @@ class Checkpoint {
   using Integers = std::span<const Deferred<Index, Tag>>;
   using Action = std::function<Deferred<void, Tag>()>;
 
-  /// That of an Lbfgs, as a matrix whose shape only the file knows.
+  /// That of an LBFGS, as a matrix whose shape only the file knows.
   struct History {
     int entry;
     std::size_t optimizer;
@@ -173,7 +173,7 @@ class Checkpoint {
   }
 
   template <class Real>
-  void add(const Lbfgs<Real>& optimizer) {
+  void add(const LBFGS<Real>& optimizer) {
     const std::string name = next_name("optimizer");
     const LbfgsState<Real>& state = Access::handle(optimizer);
     const auto read = [&state](const Block& rows, const OptimizerState& weights) -> Action {
@@ -189,7 +189,7 @@ class Checkpoint {
     histories_.push_back({state_.size, optimizers_.size(), rows, read});
     io::add_leaves(state_, Tensor<Real, dynamic, dynamic>(), name + ".history");
     optimizers_.emplace_back(name, &state.weights);
-    metadata_.push({name, "Lbfgs"});
+    metadata_.push({name, "LBFGS"});
     add_number(name + ".learning_rate", optimizer.options.learning_rate);
     add_counters(name + ".iterations", {&state.iterations, 1});
     add_counters(name + ".evaluations", {&state.evaluations, 1});

@@ -170,7 +170,7 @@ class LbfgsStep {
 
 /// The optimizer that `lbfgs` makes. Its history holds numbers of the type Real, whatever the weights do.
 template <class Real = double>
-class Lbfgs {
+class LBFGS {
   static_assert(std::is_same_v<Real, float> || std::is_same_v<Real, double>, "lbfgs: a history holds float or double");
 
  public:
@@ -228,12 +228,11 @@ class Lbfgs {
 };
 
 /// L-BFGS, as torch.optim.LBFGS, but with the strong Wolfe line search on. Each `train` takes up to `max_iter`
-/// iterations. Options: learning_rate, max_iter, max_eval, tolerance_grad, tolerance_change, history_size,
-/// line_search_fn.
+/// iterations.
 template <class Real = double>
-Lbfgs<Real> lbfgs(const detail::LbfgsOptions& options = {}) {
+LBFGS<Real> lbfgs(const detail::LbfgsOptions& options = {}) {
   detail::check_options(options);
-  Lbfgs<Real> optimizer;
+  LBFGS<Real> optimizer;
   optimizer.options = options;
   return optimizer;
 }
@@ -241,7 +240,7 @@ Lbfgs<Real> lbfgs(const detail::LbfgsOptions& options = {}) {
 namespace detail {
 
 template <class Real>
-inline constexpr bool evaluates_loss<Lbfgs<Real>> = true;
+inline constexpr bool evaluates_loss<LBFGS<Real>> = true;
 
 }  // namespace detail
 }  // namespace statigrad
