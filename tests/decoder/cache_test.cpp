@@ -1,6 +1,11 @@
 #include <tuple>
 
+#include <statigrad/io/checkpoint.hpp>
+#include <statigrad/io/model.hpp>
+#include <statigrad/io/named_tensors.hpp>
+
 #include "backend/agreement.hpp"
+#include "support/files.hpp"
 
 namespace cache_checks {
 
@@ -68,6 +73,21 @@ TEST_CASE("a cache grows once in an evaluation, and passes gradients to the new 
   });
   CHECK(values(std::get<0>(sg::grad(loss(added, cache), added))) == values(sg::predict(6 * added)));
   CHECK(cache.length.item() == 3);
+}
+
+TEST_CASE("a cache is saved under the names of its public members, and a checkpoint restores its length") {
+  const support::ScratchFolder folder;
+  const Cache cache;
+  const auto rows = Rows::arange(6);
+  sg::predict(cache(rows, rows * 2));
+  sg::save(cache, "cache.safetensors");
+  CHECK(values(sg::load_tensor<Rows>("cache.safetensors", "keys")) == values(rows));
+  CHECK(values(sg::load_tensor<Rows>("cache.safetensors", "values")) == values(cache.values()));
+
+  sg::save_checkpoint("run.safetensors", cache);
+  Cache restored;
+  sg::load_checkpoint("run.safetensors", restored);
+  CHECK(values(restored.keys()) == values(rows));
 }
 
 }  // namespace cache_checks

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <string_view>
 #include <tuple>
 
 #include <statigrad/expr/layer.hpp>
@@ -48,12 +49,19 @@ class KVCache {
     }
   }
 
+  STATIGRAD_DETAIL_CALL_OPERATOR
+
+  // STATIGRAD_LAYER would put the underscores of the private members into files.
+  static constexpr auto statigrad_members(auto& self, auto&& visit) {
+    return visit(self.length, self.keys_, self.values_);
+  }
+  static constexpr std::string_view statigrad_names = "length, keys, values";
+  using StatigradSelf = KVCache;
+  using StatigradLayer = KVCache;
+
  private:
   Storage keys_;
   Storage values_;
-
- public:
-  STATIGRAD_LAYER(KVCache, length, keys_, values_);
 };
 
 }  // namespace statigrad
