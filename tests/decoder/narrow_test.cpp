@@ -49,7 +49,7 @@ struct Mixed {
   }
 };
 
-TEST_CASE("a model with 16-bit weights gives the values and input gradients of its float twin") {
+TEST_CASE("a model with 16-bit weights gives the values and input gradients of its float counterpart") {
   Mixed<sg::float16> narrow;
   Mixed<float> wide;
   sg::initialize(narrow, 1);

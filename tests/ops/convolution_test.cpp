@@ -152,7 +152,7 @@ TEST_CASE("one network with named height and width trains at several sizes") {
     }
   }
 
-  SECTION("with the gradients of its twin of constant size") {
+  SECTION("with the gradients of its counterpart of constant size") {
     const auto constant = sg::Tensor<float, 2, 3, 6, 10>::rand(random);
     const Images named = constant;
     const auto [expected] = sg::grad(sg::mse_loss(model(constant), constant), model);

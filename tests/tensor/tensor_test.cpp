@@ -41,9 +41,9 @@ TEST_CASE("what does not fill a tensor is refused") {
 TEST_CASE("random tensors follow their seed and their distribution") {
   using Sample = sg::Tensor<double, 20000>;
   sg::Random random(1);
-  sg::Random twin(1);
+  sg::Random same_seed(1);
   const auto uniform = Sample::rand(random);
-  CHECK(values(uniform) == values(Sample::rand(twin)));
+  CHECK(values(uniform) == values(Sample::rand(same_seed)));
   const auto moments = [](const Sample& x) {
     return sg::predict(sg::stack(sg::mean(x), sg::var(x), sg::min(x), sg::max(x)));
   };
