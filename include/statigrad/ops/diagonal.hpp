@@ -87,10 +87,6 @@ constexpr Value triangle(Value x, Value (*is_kept)(Value, Value), Index offset) 
 constexpr Value tril(Value x, Index offset = 0) { return triangle(x, less_equal, offset); }
 constexpr Value triu(Value x, Index offset = 0) { return triangle(x, greater_equal, offset); }
 
-constexpr Value eye(Graph& graph, DType dtype, Extent rows, Extent columns) {
-  return cast(equal(positions(graph, DType::int64, rows, 0, 2), positions(graph, DType::int64, columns, 1, 2)), dtype);
-}
-
 }  // namespace detail::ir
 
 namespace outside_adl {

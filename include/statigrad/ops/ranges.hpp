@@ -4,7 +4,8 @@
 #include <tuple>
 #include <type_traits>
 
-#include <statigrad/ops/diagonal.hpp>
+#include <statigrad/ops/compare.hpp>
+#include <statigrad/ops/iota.hpp>
 #include <statigrad/ops/remainder.hpp>
 
 // Arrays that are made of their extents, and of no other array.
@@ -82,9 +83,11 @@ constexpr Value arange(const Values& operands, ShapeSpec shape, DType dtype) {
   return Count::of(operands[0].graph(), dtype, extents_from(operands, 0, shape), 0);
 }
 
-constexpr Value identity_matrix(const Values& operands, ShapeSpec shape, DType dtype) {
+constexpr Value eye(const Values& operands, ShapeSpec shape, DType dtype) {
+  Graph& graph = operands[0].graph();
   const Dims dims = extents_from(operands, 0, shape);
-  return eye(operands[0].graph(), dtype, dims[0], dims[-1]);
+  const Value rows = positions(graph, DType::int64, dims[0], 0, 2);
+  return cast(equal(rows, positions(graph, DType::int64, dims[-1], 1, 2)), dtype);
 }
 
 /// Each half counts from its own end, so both ends are exact.
@@ -161,7 +164,7 @@ constexpr auto linspace(const Start& start, const End& end, const Length&... len
 template <detail::Element T, auto Rows, auto... Columns, detail::Array... Length>
   requires(sizeof...(Columns) <= 1)
 constexpr auto eye(const Length&... length) {
-  return detail::made_of<"eye", detail::ir::identity_matrix, T, Rows, Columns...>(std::tie(length...));
+  return detail::made_of<"eye", detail::ir::eye, T, Rows, Columns...>(std::tie(length...));
 }
 
 }  // namespace outside_adl
