@@ -20,7 +20,8 @@ struct ConvLayerOptions {
   bool direct = false;
   PadMode padding_mode = PadMode::zeros;
 
-  static constexpr auto rule = ir::conv<Size>;
+  // As a variable, it would be instantiated with this struct, in every program.
+  static constexpr auto rule() { return ir::conv<Size>; }
   [[nodiscard]] constexpr ConvOptions<Size> for_rule() const {
     return {stride, padding, dilation, groups, direct, padding_mode};
   }
@@ -37,7 +38,7 @@ struct ConvTransposeLayerOptions {
   bool direct = false;
   PadMode padding_mode = PadMode::zeros;
 
-  static constexpr auto rule = ir::conv_transpose<Size>;
+  static constexpr auto rule() { return ir::conv_transpose<Size>; }
   [[nodiscard]] constexpr ConvTransposeOptions<Size> for_rule() const {
     return {stride, padding, output_padding, dilation, groups, direct, padding_mode};
   }
@@ -85,7 +86,7 @@ constexpr void size_convolution(auto& layer, auto channels, std::integral auto..
 
 template <Text Name, auto Options, class B>
 constexpr auto convolve_with(const auto& x, const auto& weight, const B& bias) {
-  using O = Op<Name, decltype(Options)::rule, Options.for_rule()>;
+  using O = Op<Name, decltype(Options)::rule(), Options.for_rule()>;
   if constexpr (std::is_same_v<B, Absent>) {
     return detail::apply<O>(x, weight);
   } else {
