@@ -17,6 +17,8 @@ ROOT = Path(__file__).resolve().parents[2]
 INCLUDE = ROOT / "include/statigrad"
 PAGE = ROOT / "docs/reference.md"
 ONLY_REFUSING = ("misnamed_options", "axis_arguments")
+# Only an optimizer uses these members of a plugin, and the row of `Plugin` explains them.
+PLUGIN_HOOKS = ("elementwise", "apply", "keeps_state", "flush", "checkpoint")
 SENTINELS = {"as_kernel": "By default the kernel", "no_padding": "By default none"}
 
 # A title, the page that explains it, and the headers. A header goes to the first section that names it.
@@ -90,7 +92,7 @@ def spell_template(own: Declaration) -> str:
         is_deduced = any(re.search(rf"\b{name}\b", split_default(each)[0]) for each in own.parameters)
         if name == "Options":
             shown.append("options")
-        elif not (is_deduced or default == "void" or "RunTimeShape" in declarator or name in ("", "class", "Cells")):
+        elif not (is_deduced or default == "void" or "RunTimeShape" in declarator or name in ("", "class")):
             shown.append(name + "..." * ("..." in declarator) + (f" = {plain(default)}" if default else ""))
     return f"<{', '.join(shown)}>" if shown else ""
 
@@ -170,18 +172,20 @@ class Reference:
         options = self.types[found[1]]
         if options.kind == "using":
             options = self.types[re.findall(r"\w+", options.rest)[0]]
-        fields = (each for each in options.members if each.kind == "variable" and "::conv" not in each.rest)
+        fields = (each for each in options.members if each.kind == "variable")
         return "Options: " + ", ".join(self.spell_field(each, found[2]) for each in fields) + "."
 
     def members_of(self, own: Declaration) -> str:
         if own.kind == "enum":
             return "Values: " + ", ".join(f"`{value}`" for value in own.rest.split(", ")) + "."
+        is_plugin = any(each.name in ("elementwise", "apply") for each in own.members)
         spelled = [
             self.spell_field(each) if each.kind == "variable" else f"`{signature_of(each, each.name)}`"
             for each in own.members
             if each.kind in ("variable", "function", "using")
             and not re.search(r"detail::(Filling|\w*Probe)", "".join(each.parameters))
             and not re.match(r"[Ss]tatigrad|std$|~|forward$", each.name)
+            and not (is_plugin and each.name in PLUGIN_HOOKS)
             and not (
                 each.name in (own.name, "operator=")
                 and re.fullmatch(rf"(const )?{own.name}&+.*|", "".join(each.parameters))
@@ -201,7 +205,7 @@ class Reference:
         ]
         spelled = dict.fromkeys(signature_of(own, name) for own in overloads)
         signatures = [each for each in spelled if not any(other.startswith(each[:-1] + "[") for other in spelled)]
-        comments = dict.fromkeys(re.sub(r" ?Options?: .*\.$", "", own.comment) for own in overloads)
+        comments = dict.fromkeys(own.comment for own in overloads)
         text = " ".join(filter(None, [*comments, self.options_of(first), self.members_of(first)]))
         source = f"{include_for(header)}[source](../include/statigrad/{header}.hpp)"
         cells = ["<br>".join(f"`{each}`" for each in signatures), with_lines(text), source]

@@ -138,7 +138,7 @@ struct FourierFormula {
 
 namespace fft {
 
-/// The discrete Fourier transform along one axis. Options: n, dim, norm.
+/// The discrete Fourier transform along one axis.
 template <detail::FftOptions Options = detail::FftOptions{}, detail::RealOrComplex X>
 constexpr auto fft(X&& x) {
   return detail::lift<detail::FourierFormula<"fft", detail::FftKind::fft, Options>>(std::forward<X>(x));
@@ -162,7 +162,7 @@ constexpr auto irfft(X&& x) {
   return detail::lift<detail::FourierFormula<"irfft", detail::FftKind::irfft, Options>>(std::forward<X>(x));
 }
 
-/// The transform along two axes, by default the last two. Options: s, dim, norm.
+/// The transform along two axes, by default the last two.
 template <detail::Fft2Options Options = detail::Fft2Options{}, detail::RealOrComplex X>
 constexpr auto fft2(X&& x) {
   return detail::lift<detail::FourierFormula<"fft2", detail::FftKind::fft, Options>>(std::forward<X>(x));
@@ -186,7 +186,7 @@ constexpr auto irfft2(X&& x) {
   return detail::lift<detail::FourierFormula<"irfft2", detail::FftKind::irfft, Options>>(std::forward<X>(x));
 }
 
-/// The transform along any axes, by default all. Options: s, dim, norm.
+/// The transform along any axes, by default all.
 template <detail::FftnOptions Options = detail::FftnOptions{}, detail::RealOrComplex X>
 constexpr auto fftn(X&& x) {
   return detail::lift<detail::FourierFormula<"fftn", detail::FftKind::fft, Options>>(std::forward<X>(x));

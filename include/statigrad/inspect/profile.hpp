@@ -8,6 +8,7 @@
 
 #include <statigrad/inspect/format.hpp>
 #include <statigrad/inspect/inspected.hpp>
+#include <statigrad/support/deferred.hpp>
 
 namespace statigrad {
 
@@ -31,7 +32,7 @@ class Profile {
   [[nodiscard]] const std::vector<ProfileEntry>& entries() const { return entries_; }
 
   /// The entries as a table.
-  template <class Cells = std::vector<std::string>>
+  template <class Unused = void>
   [[nodiscard]] std::string text() const {
     const auto fixed = [](int digits, double number) {
       char letters[40];
@@ -40,7 +41,7 @@ class Profile {
     };
     double total = 0;
     for (const ProfileEntry& entry : entries_) total += entry.seconds;
-    Cells cells{"ms", "%", "calls", "pass", "ops", "layer"};
+    detail::Deferred<std::vector<std::string>, Unused> cells{"ms", "%", "calls", "pass", "ops", "layer"};
     for (const ProfileEntry& entry : entries_) {
       cells.insert(cells.end(),
                    {fixed(3, 1e3 * entry.seconds), fixed(1, total > 0 ? 100 * entry.seconds / total : 0),

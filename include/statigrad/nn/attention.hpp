@@ -76,7 +76,7 @@ constexpr Value multihead_attention(const Values& operands, int heads, const Mul
 
 /// Attention with `Heads` heads over `[L, N, Width]`. It takes a query, a key and a value, or one input for all three.
 /// A mask may follow, which broadcasts to `[N, Heads, L, S]` and is true where a query must not attend, or is added to
-/// the scores. Options: dropout, bias, batch_first, is_causal.
+/// the scores.
 template <int Width, int Heads, detail::MultiheadAttentionOptions Options = detail::MultiheadAttentionOptions{},
           class T = float>
 struct MultiheadAttention {

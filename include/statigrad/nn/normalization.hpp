@@ -164,7 +164,7 @@ template <auto Channels, detail::BatchNormOptions Options = detail::BatchNormOpt
 using BatchNorm3d =
     detail::nn::BatchNorm3d<detail::SizeType<Channels>, Channels, Options, T, detail::RunTimeSizes<Channels>>;
 
-/// Normalises the last axes, which have this shape, to mean 0 and variance 1. Options: eps, elementwise_affine, bias.
+/// Normalises the last axes, which have this shape, to mean 0 and variance 1.
 template <detail::BracedShape Extents, detail::LayerNormOptions Options = detail::LayerNormOptions{}, class T = float,
           class = detail::MaybeSized>
 struct LayerNorm {
@@ -189,7 +189,7 @@ struct LayerNorm<Extents, Options, T> : LayerNorm<Extents, Options, T, Shape<>> 
   }
 };
 
-/// Divides the last axes by their root mean square. Options: eps, elementwise_affine.
+/// Divides the last axes by their root mean square.
 template <detail::BracedShape Extents, detail::RMSNormOptions Options = detail::RMSNormOptions{}, class T = float,
           class = detail::MaybeSized>
 struct RMSNorm {

@@ -26,7 +26,7 @@ struct AvgPoolLayerOptions {
 
 }  // namespace detail
 
-/// `max_pool2d` as a layer. Options: stride (by default the kernel), padding, dilation, ceil_mode.
+/// `max_pool2d` as a layer.
 template <detail::Pair Kernel,
           detail::MaxPoolLayerOptions<detail::Pair> Options = detail::MaxPoolLayerOptions<detail::Pair>{},
           class T = float>
@@ -39,7 +39,7 @@ struct MaxPool2d {
   }
 };
 
-/// `max_pool1d` as a layer. Options: stride (by default the kernel), padding, dilation, ceil_mode.
+/// `max_pool1d` as a layer.
 template <int Kernel, detail::MaxPoolLayerOptions<int> Options = detail::MaxPoolLayerOptions<int>{}, class T = float>
 struct MaxPool1d {
   STATIGRAD_LAYER(MaxPool1d);
@@ -50,7 +50,7 @@ struct MaxPool1d {
   }
 };
 
-/// `max_pool3d` as a layer. Options: stride (by default the kernel), padding, dilation, ceil_mode.
+/// `max_pool3d` as a layer.
 template <detail::Triple Kernel,
           detail::MaxPoolLayerOptions<detail::Triple> Options = detail::MaxPoolLayerOptions<detail::Triple>{},
           class T = float>
@@ -63,7 +63,7 @@ struct MaxPool3d {
   }
 };
 
-/// `avg_pool2d` as a layer. Options: stride (by default the kernel), padding, ceil_mode, count_include_pad.
+/// `avg_pool2d` as a layer.
 template <detail::Pair Kernel,
           detail::AvgPoolLayerOptions<detail::Pair> Options = detail::AvgPoolLayerOptions<detail::Pair>{},
           class T = float>
@@ -76,7 +76,7 @@ struct AvgPool2d {
   }
 };
 
-/// `avg_pool1d` as a layer. Options: stride (by default the kernel), padding, ceil_mode, count_include_pad.
+/// `avg_pool1d` as a layer.
 template <int Kernel, detail::AvgPoolLayerOptions<int> Options = detail::AvgPoolLayerOptions<int>{}, class T = float>
 struct AvgPool1d {
   STATIGRAD_LAYER(AvgPool1d);
@@ -87,7 +87,7 @@ struct AvgPool1d {
   }
 };
 
-/// `avg_pool3d` as a layer. Options: stride (by default the kernel), padding, ceil_mode, count_include_pad.
+/// `avg_pool3d` as a layer.
 template <detail::Triple Kernel,
           detail::AvgPoolLayerOptions<detail::Triple> Options = detail::AvgPoolLayerOptions<detail::Triple>{},
           class T = float>

@@ -159,7 +159,7 @@ struct GRU<I, In, H, Hidden, Options, T, Sizes> : GRU<I, In, H, Hidden, Options,
 
 /// An LSTM over `[L, N, In]`, where L may be a run-time extent. After the input may come a first state
 /// `std::tuple{h, c}`, each `[layers * directions, N, Hidden]`, and then the lengths of the N sequences. It gives the
-/// tuple of all outputs and the last state. Options: num_layers, batch_first, dropout, bidirectional.
+/// tuple of all outputs and the last state.
 template <auto In, auto Hidden, detail::RecurrentOptions Options = detail::RecurrentOptions{}, class T = float>
 using LSTM = detail::nn::LSTM<detail::SizeType<In>, In, detail::SizeType<Hidden>, Hidden, Options, T,
                               detail::RunTimeSizes<In, Hidden>>;

@@ -5,7 +5,7 @@
 
 namespace statigrad {
 
-/// `upsample` as a layer. Options: size or scale_factor, mode, align_corners.
+/// `upsample` as a layer.
 template <detail::UpsampleOptions Options, class T = float>
 struct Upsample {
   STATIGRAD_LAYER(Upsample);

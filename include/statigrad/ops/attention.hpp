@@ -360,7 +360,7 @@ constexpr Value causal_lower_right(Value query, Value key) {
 
 /// `softmax(query * key' * scale) * value`, for `[..., L, E]`, `[..., S, E]` and `[..., S, V]`. A mask may follow: one
 /// of bools is true where a query may attend, and one of numbers is added to the scores. Last may come a probability
-/// and a Generator, for `dropout` of the weights. Options: is_causal, scale, enable_gqa.
+/// and a Generator, for `dropout` of the weights.
 template <detail::AttentionOptions Options = detail::AttentionOptions{}, detail::Array Q, detail::Array K,
           detail::Array V, detail::Array... M>
   requires(sizeof...(M) <= 3)

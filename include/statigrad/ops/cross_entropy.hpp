@@ -118,7 +118,7 @@ constexpr Value cross_entropy(const Values& operands, const CrossEntropyOptions&
 }  // namespace detail
 
 /// The negative log-probability of integer labels `[N, ...]`, or of probabilities, under logits `[N, classes, ...]`.
-/// A `weight` `[classes]` may follow. Options: ignore_index, reduction, label_smoothing.
+/// A `weight` `[classes]` may follow.
 template <detail::CrossEntropyOptions Options = detail::CrossEntropyOptions{}, detail::Array X, detail::Array Y,
           detail::Array... W>
   requires(sizeof...(W) <= 1)

@@ -93,7 +93,7 @@ constexpr Value grid_sample(Value x, Value grid) {
 }  // namespace detail
 
 /// Interpolates `[N, C, H, W]` at the points of a grid `[N, oh, ow, 2]`, or a volume at those of `[N, od, oh, ow, 3]`.
-/// A point is x, y and perhaps z, each from -1 to 1. Options: mode, padding_mode, align_corners.
+/// A point is x, y and perhaps z, each from -1 to 1.
 template <detail::GridSampleOptions Options = detail::GridSampleOptions{}, detail::Array X, detail::Array G>
 constexpr auto grid_sample(X&& x, G&& grid) {
   return detail::apply<detail::Op<"grid_sample", detail::ir::grid_sample<Options>>>(std::forward<X>(x),

@@ -36,7 +36,7 @@ struct Recurrence {
   }
 };
 
-/// The product of the elements before each one along an axis that is not negative, or of those after it.
+/// The product of the elements before each one along an axis, or of those after it. The axis is not negative.
 template <bool IsAfter, class = void>
 constexpr Value product_beside(Value x, int axis) {
   return record<Recurrence<false, IsAfter>>(x.dims(), {x.node}, {axis - x.rank()});

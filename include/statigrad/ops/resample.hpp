@@ -47,7 +47,7 @@ struct OneOrEach {
 
 struct UpsampleOptions {
   OneOrEach size = 0;          ///< It must be given, or else `scale_factor`.
-  OneOrEach scale_factor = 0;  ///< Whole numbers.
+  OneOrEach scale_factor = 0;  ///< It must be given, in whole numbers, or else `size`.
   Interpolation mode = Interpolation::nearest;
   bool align_corners = false;
 };

@@ -54,7 +54,7 @@ namespace outside_adl {
 
 /// Turns pair i of the features of `[..., L, E]` by the angle `position * base^(-2i / E)`. The positions broadcast to
 /// `[..., L]`. A vector of frequencies may follow, in place of those powers. A pair is features i and i + E / 2, or
-/// with the option `interleaved`, two neighbours. Options: base, interleaved.
+/// with the option `interleaved`, two neighbours.
 template <detail::RotaryOptions Options = detail::RotaryOptions{}, detail::Array X, detail::Array P, detail::Array... F>
   requires(sizeof...(F) <= 1)
 constexpr auto rotary_embedding(X&& x, P&& positions, F&&... frequencies) {

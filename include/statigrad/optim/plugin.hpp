@@ -150,7 +150,11 @@ constexpr bool is_decay_rate(double rate) { return rate >= 0 && rate < 1; }
 
 }  // namespace detail
 
-/// A link in an optimizer's chain. It has either `elementwise(Step)` or `apply(Gradients&)`.
+/// A link in an optimizer's chain. It has either `elementwise(Step)` or `apply(Gradients&)`, and may have
+///   keeps_state              a static bool, for one number of state for each element under `apply`;
+///   flush(Gradients&)        which passes on what it has held back, and returns false if that is nothing;
+///   checkpoint(self, keep)   a static function, which names the members that a checkpoint holds.
+/// Its optimizer alone uses these.
 template <class P>
 concept Plugin = std::move_constructible<P> && (detail::ElementwisePlugin<P> != detail::WholePlugin<P>);
 

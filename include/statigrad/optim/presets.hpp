@@ -40,7 +40,7 @@ struct AdamOptions {
 };
 
 /// Names an optimizer's type only once a preset is called, so that unused presets cost no compile time.
-template <class Lazy, class... P>
+template <class Unused, class... P>
 auto preset(P... plugins) {
   return Access::make<Optimizer<P...>>(plugins...);
 }
@@ -48,38 +48,39 @@ auto preset(P... plugins) {
 }  // namespace detail
 
 /// As torch.optim.SGD: the chain of L2, Momentum and LearningRate.
-template <class Lazy = void>
+template <class Unused = void>
 auto sgd(const detail::SgdOptions& options = {}) {
   detail::check_nesterov(options.nesterov, options.momentum, options.dampening);
-  return detail::preset<Lazy>(L2{options.weight_decay}, Momentum{options.momentum, options.dampening, options.nesterov},
-                              LearningRate{options.learning_rate});
+  return detail::preset<Unused>(L2{options.weight_decay},
+                                Momentum{options.momentum, options.dampening, options.nesterov},
+                                LearningRate{options.learning_rate});
 }
 
 /// As torch.optim.Adagrad: the chain of L2, Adagrad and LearningRate.
-template <class Lazy = void>
+template <class Unused = void>
 auto adagrad(const detail::AdagradOptions& options = {}) {
-  return detail::preset<Lazy>(L2{options.weight_decay}, Adagrad{options.eps}, LearningRate{options.learning_rate});
+  return detail::preset<Unused>(L2{options.weight_decay}, Adagrad{options.eps}, LearningRate{options.learning_rate});
 }
 
 /// As torch.optim.RMSprop: the chain of L2, RMSprop, Momentum and LearningRate.
-template <class Lazy = void>
+template <class Unused = void>
 auto rmsprop(const detail::RMSpropOptions& options = {}) {
-  return detail::preset<Lazy>(L2{options.weight_decay}, RMSprop{options.alpha, options.eps}, Momentum{options.momentum},
-                              LearningRate{options.learning_rate});
+  return detail::preset<Unused>(L2{options.weight_decay}, RMSprop{options.alpha, options.eps},
+                                Momentum{options.momentum}, LearningRate{options.learning_rate});
 }
 
 /// As torch.optim.Adam: the chain of L2, Adam and LearningRate.
-template <class Lazy = void>
+template <class Unused = void>
 auto adam(const detail::AdamOptions<false>& options = {}) {
-  return detail::preset<Lazy>(L2{options.weight_decay}, Adam{options.beta1, options.beta2, options.eps},
-                              LearningRate{options.learning_rate});
+  return detail::preset<Unused>(L2{options.weight_decay}, Adam{options.beta1, options.beta2, options.eps},
+                                LearningRate{options.learning_rate});
 }
 
 /// As torch.optim.AdamW: the chain of Adam, L2 and LearningRate.
-template <class Lazy = void>
+template <class Unused = void>
 auto adamw(const detail::AdamOptions<true>& options = {}) {
-  return detail::preset<Lazy>(Adam{options.beta1, options.beta2, options.eps}, L2{options.weight_decay},
-                              LearningRate{options.learning_rate});
+  return detail::preset<Unused>(Adam{options.beta1, options.beta2, options.eps}, L2{options.weight_decay},
+                                LearningRate{options.learning_rate});
 }
 
 }  // namespace statigrad

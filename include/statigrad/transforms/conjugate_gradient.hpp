@@ -174,7 +174,7 @@ namespace linalg {
 
 /// The `x` with `function(x, operands...) = b`, by conjugate gradients, for a function that is linear in `x`, symmetric
 /// and positive definite. Its derivatives are those of that equation, and store no iterate. It throws if it does not
-/// converge. Options: tolerance, max_steps.
+/// converge.
 template <detail::ConjugateGradientOptions Options = detail::ConjugateGradientOptions{}, class F, Differentiable B,
           class... X>
 constexpr auto cg(F&& function, B&& b, X&&... operands) {

@@ -99,7 +99,7 @@ struct FixedPoint {
 }  // namespace detail
 
 /// The `x` with `x = function(x, operands...)`, found by iterating from `first`. Its derivatives are those of that
-/// equation, and store no iterate. It throws if it does not converge. Options: tolerance, max_steps.
+/// equation, and store no iterate. It throws if it does not converge.
 template <detail::FixedPointOptions Options = detail::FixedPointOptions{}, class F, Differentiable First, class... X>
 constexpr auto fixed_point(F&& function, First&& first, X&&... operands) {
   static_assert(Options.tolerance >= 0 && Options.max_steps > 0, "fixed_point: the options must be positive");

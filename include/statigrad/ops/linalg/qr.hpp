@@ -74,7 +74,7 @@ constexpr Values qr(Value a, const QrOptions& options) {
 
 namespace linalg {
 
-/// The tuple of `q`, with orthonormal columns, and the upper triangular `r`, whose product is `a`. Option: mode.
+/// The tuple of `q`, with orthonormal columns, and the upper triangular `r`, whose product is `a`.
 template <detail::QrOptions Options = detail::QrOptions{}, detail::Array A>
 constexpr auto qr(A&& a) {
   return detail::OpWithResults<"qr", detail::ir::linalg::qr, 2, Options>::of(std::forward<A>(a));

@@ -79,7 +79,7 @@ constexpr Value solve_triangular(Value a, Value b, const TriangularOptions& opti
 
 namespace linalg {
 
-/// The `x` with `a * x = b`, reading one triangle of `a`. Options: upper, which must be given; left; unitriangular.
+/// The `x` with `a * x = b`, reading one triangle of `a`.
 template <detail::TriangularOptions Options = detail::TriangularOptions{}, detail::Array A, detail::Array B>
 constexpr auto solve_triangular(A&& a, B&& b) {
   return detail::apply<detail::Op<"solve_triangular", detail::ir::linalg::solve_triangular, Options>>(
