@@ -16,6 +16,11 @@ namespace detail {
 template <class T>
 concept Model = Leaf<T> || Listed<T> || FixedArray<T>;
 
+template <class L>
+inline constexpr bool is_changeable = std::is_floating_point_v<typename LeafTypeOf<L>::value_type>;
+template <class T, auto... E>
+inline constexpr bool is_changeable<Tensor<const T, E...>> = false;
+
 /// The blocks of these models' leaves, in order.
 template <class... M>
 auto blocks_of(const M&... models) {
@@ -26,14 +31,16 @@ auto blocks_of(const M&... models) {
   return blocks;
 }
 
-/// The same with null for each leaf that is no weight, or is tied to an earlier one.
-template <class M>
+/// The same with null for each leaf that is no weight, or is tied to an earlier one. With `TakesData`, any leaf that an
+/// optimizer could change counts as a weight.
+template <bool TakesData = false, class M>
 auto weights_of(const M& model) {
   std::array<Block*, leaf_count<M>> blocks{};
   Block** next = blocks.data();
   for_each_leaf(model, [&]<class L>(const L& leaf) {
     Block* block = &*Access::handle(leaf);
-    if (role_of<L> == Role::weight && std::find(blocks.data(), next, block) == next) *next = block;
+    constexpr bool counts = TakesData ? is_changeable<L> : role_of<L> == Role::weight;
+    if (counts && std::find(blocks.data(), next, block) == next) *next = block;
     ++next;
   });
   return blocks;
@@ -56,26 +63,10 @@ inline constexpr bool trains_data<std::array<M, N>> = trains_data<M>;
 template <class M, std::size_t N>
 inline constexpr bool trains_data<M[N]> = trains_data<M>;
 
-template <class L>
-inline constexpr bool is_changeable = std::is_floating_point_v<typename LeafTypeOf<L>::value_type>;
-template <class T, auto... E>
-inline constexpr bool is_changeable<Tensor<const T, E...>> = false;
-
 /// As `weights_of`, but with the tensors and scalars where naming the model for training means those.
 template <class M>
 auto trained_of(const M& model) {
-  if constexpr (trains_data<M>) {
-    std::array<Block*, leaf_count<M>> blocks{};
-    Block** next = blocks.data();
-    for_each_leaf(model, [&]<class L>(const L& leaf) {
-      Block* block = &*Access::handle(leaf);
-      if (is_changeable<L> && std::find(blocks.data(), next, block) == next) *next = block;
-      ++next;
-    });
-    return blocks;
-  } else {
-    return weights_of(model);
-  }
+  return weights_of<trains_data<M>>(model);
 }
 
 /// Refuses a tensor that no optimizer could change.
