@@ -23,6 +23,7 @@ target_link_libraries(consumer PRIVATE statigrad::statigrad)
 
 if(ONNX)
   add_executable(importing importing.cpp)
+  target_link_libraries(importing PRIVATE statigrad::gpu)
   statigrad_import_onnx(importing ${REPOSITORY}/examples/neighbours/closure.onnx NAME Closure)
 endif()
 
