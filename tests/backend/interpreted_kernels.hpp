@@ -126,8 +126,12 @@ void run(ir::Draw /*op*/, const detail::Launch& launch) {
   for (Index i = 0; i < draw.size; ++i) {
     const std::uint64_t key = detail::fold_in(detail::key_of(draw, launch), i / detail::random_block);
     const auto position = static_cast<std::uint32_t>(i % detail::random_block);
-    double fraction = std::ldexp(detail::hash_words(position, key) >> 8U, -24);
-    if (std::is_same_v<T, double>) fraction += std::ldexp(detail::hash_words(~position, key) >> 3U, -53);
+    const auto hashed = [key](std::uint32_t word) {
+      detail::hash_in_place(word, key);
+      return word;
+    };
+    double fraction = std::ldexp(hashed(position) >> 8U, -24);
+    if (std::is_same_v<T, double>) fraction += std::ldexp(hashed(~position) >> 3U, -53);
     launch.operand<T>(static_cast<int>(draw.keys))[i] = static_cast<T>(fraction);
   }
 }

@@ -9,8 +9,8 @@ namespace isa {
 
 namespace sg = statigrad;
 
-using Model =
-    sg::Sequential<sg::Conv2d<3, 14, 1>, sg::Tanh<>, sg::Conv2d<14, 20, 1>, sg::Flatten<>, sg::Linear<20 * 3 * 3, 21>>;
+using Model = sg::Sequential<sg::Conv2d<3, 14, 1>, sg::Tanh<>, sg::Conv2d<14, 20, 1>, sg::Flatten<>, sg::Dropout<0.01>,
+                             sg::Linear<20 * 3 * 3, 21>>;
 
 // A user's own code is compiled for the command line's instruction set, and yet called by the kernels of every other.
 inline constexpr auto squash =

@@ -20,15 +20,15 @@ constexpr std::uint64_t fold_in(std::uint64_t key, Index number) {
 }
 
 /// Two rounds of MurmurHash3's finaliser, each after half of the key. Few targets multiply vectors of 64-bit words.
+/// It works in place, since a function outside the kernels' namespaces cannot take or return their vectors by value.
 template <class Words>
-[[gnu::always_inline]] inline Words hash_words(Words words, std::uint64_t key) {
+[[gnu::always_inline]] inline void hash_in_place(Words& words, std::uint64_t key) {
   for (int round = 0; round < 2; ++round, key >>= 32U) {
     words ^= static_cast<std::uint32_t>(key);
     words = (words ^ (words >> 16U)) * 0x85ebca6bU;
     words = (words ^ (words >> 13U)) * 0xc2b2ae35U;
     words ^= words >> 16U;
   }
-  return words;
 }
 
 /// The key of a Draw step, from its serial and its inputs.

@@ -15,9 +15,10 @@
 
 namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
-/// The top `Bits` of each word, as a fraction in [0, 1).
+/// The top `Bits` of each word's hash, as a fraction in [0, 1).
 template <class T, unsigned Bits, class Words>
-[[gnu::always_inline]] inline Vector<T> fraction_of(Words words) {
+[[gnu::always_inline]] inline Vector<T> fraction_of(Words words, std::uint64_t key) {
+  hash_in_place(words, key);
   const auto top = __builtin_bit_cast(Vector<std::int32_t, lanes<T>>, words >> (32U - Bits));
   return __builtin_convertvector(top, Vector<T>) / static_cast<T>(1U << Bits);
 }
@@ -35,9 +36,8 @@ void fill_uniform(T* target, Index start, Index count, std::uint64_t key) {
       Words positions{};
       for (int lane = 0; lane < lanes<T>; ++lane) positions[lane] = static_cast<std::uint32_t>(position + lane);
       for (; i < end; i += lanes<T>, positions += std::uint32_t{lanes<T>}) {
-        Vector<T> values = fraction_of<T, 24>(hash_words(positions, block_key));
-        if constexpr (std::is_same_v<T, double>)
-          values += fraction_of<T, 29>(hash_words(~positions, block_key)) * 0x1p-24;
+        Vector<T> values = fraction_of<T, 24>(positions, block_key);
+        if constexpr (std::is_same_v<T, double>) values += fraction_of<T, 29>(~positions, block_key) * 0x1p-24;
         if (end - i >= lanes<T>) {
           store(target + i, values);
         } else {
