@@ -1,4 +1,4 @@
-// Times a training step of one network with named height and width, beside its twins with constant ones.
+// Times a training step of one network with named height and width, beside the same with constant ones.
 
 #include <algorithm>
 #include <cstdio>

@@ -1,4 +1,4 @@
-// Times `tiny` and `autoencoder` with run-time widths, beside their twins with constant ones.
+// Times `tiny` and `autoencoder` with run-time widths, beside the same with constant ones.
 
 #include <cstddef>
 #include <cstdio>

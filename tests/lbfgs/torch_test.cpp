@@ -28,7 +28,7 @@ void check_iterates(const std::string& name, const auto& model, const auto& loss
   CHECK(optimizer.steps() == 6);
 }
 
-void check(const std::string& recipe, const sg::detail::LbfgsOptions& options) {
+void check(const std::string& recipe, const sg::detail::LBFGSOptions& options) {
   const Point point = far_start();
   check_iterates("rosenbrock." + recipe, point, rosenbrock(point), sg::lbfgs(options));
 

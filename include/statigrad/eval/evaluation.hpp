@@ -23,7 +23,8 @@ void blend(const Block& target, const void* keep, const void* add) {
 }
 
 /// Adds packed floats or doubles to as many others.
-[[gnu::noinline]] inline void add_elements(DType dtype, void* sum, const void* term, Index size) {
+template <class = void>
+[[gnu::noinline]] void add_elements(DType dtype, void* sum, const void* term, Index size) {
   visit_floating(dtype, [&]<class T>(std::type_identity<T>) {
     STATIGRAD_CHOSEN(Reducer<ir::GradientSum, T>::merge)(sum, term, size);
   });

@@ -25,7 +25,7 @@ template <class Real>
 class LBFGS;
 namespace detail {
 template <class Real>
-struct LbfgsState;
+struct LBFGSState;
 template <class Real>
 class Curvature;
 }  // namespace detail
@@ -175,7 +175,7 @@ class Checkpoint {
   template <class Real>
   void add(const LBFGS<Real>& optimizer) {
     const std::string name = next_name("optimizer");
-    const LbfgsState<Real>& state = Access::handle(optimizer);
+    const LBFGSState<Real>& state = Access::handle(optimizer);
     const auto read = [&state](const Block& rows, const OptimizerState& weights) -> Action {
       return [&state, curvature = Curvature<Real>::from_rows(rows, weights.element_count())]() mutable {
         const_cast<Curvature<Real>&>(state.curvature) = std::move(curvature);

@@ -18,7 +18,7 @@ enum class LineSearch : std::uint8_t { none, strong_wolfe };
 
 namespace detail {
 
-struct LbfgsOptions {
+struct LBFGSOptions {
   double learning_rate = 1;
   Index max_iter = 20;
   Index max_eval = 0;  ///< Stands for `max_iter * 5 / 4`.
@@ -28,7 +28,7 @@ struct LbfgsOptions {
   LineSearch line_search_fn = LineSearch::strong_wolfe;
 };
 
-inline void check_options(const LbfgsOptions& options) {
+inline void check_options(const LBFGSOptions& options) {
   require_setting(is_finite(options.learning_rate) && options.learning_rate >= 0,
                   "lbfgs: the learning rate must be finite and not negative");
   require_setting(options.max_iter > 0 && options.history_size > 0,
@@ -38,7 +38,7 @@ inline void check_options(const LbfgsOptions& options) {
 }
 
 template <class Real>
-struct LbfgsState {
+struct LBFGSState {
   OptimizerState weights{1, 0};  ///< Those of the last step, in the order of the vectors.
   Curvature<Real> curvature;
   Index iterations = 0;
@@ -50,7 +50,7 @@ template <class Real>
 class LbfgsStep {
  public:
   /// The evaluation wants the gradients of the weights to train. `draft` is room for the step's own history.
-  LbfgsStep(const LbfgsOptions& options, LbfgsState<Real>& state, Curvature<Real>& draft, const auto& evaluation)
+  LbfgsStep(const LBFGSOptions& options, LBFGSState<Real>& state, Curvature<Real>& draft, const auto& evaluation)
       : options_(options),
         state_(state),
         curvature_(draft),
@@ -156,8 +156,8 @@ class LbfgsStep {
     return next;
   }
 
-  const LbfgsOptions& options_;
-  LbfgsState<Real>& state_;
+  const LBFGSOptions& options_;
+  LBFGSState<Real>& state_;
   Curvature<Real>& curvature_;
   MaybeWeights other_weights_;
   Variables<Real> variables_;
@@ -175,7 +175,7 @@ class LBFGS {
 
  public:
   /// They may be changed between steps.
-  detail::LbfgsOptions options;
+  detail::LBFGSOptions options;
 
   /// How often `train` has used it, and the iterations and the evaluations of the loss in all those steps.
   [[nodiscard]] Index steps() const { return handle_.weights.steps().empty() ? 0 : handle_.weights.steps()[0]; }
@@ -223,14 +223,14 @@ class LBFGS {
     return value;
   }
 
-  detail::LbfgsState<Real> handle_;
+  detail::LBFGSState<Real> handle_;
   detail::Curvature<Real> draft_;  // kept for its capacity
 };
 
 /// L-BFGS, as torch.optim.LBFGS, but with the strong Wolfe line search on. Each `train` takes up to `max_iter`
 /// iterations.
 template <class Real = double>
-LBFGS<Real> lbfgs(const detail::LbfgsOptions& options = {}) {
+LBFGS<Real> lbfgs(const detail::LBFGSOptions& options = {}) {
   detail::check_options(options);
   LBFGS<Real> optimizer;
   optimizer.options = options;
