@@ -47,10 +47,10 @@ struct LBFGSState {
 
 /// One step, which changes nothing before `commit`.
 template <class Real>
-class LbfgsStep {
+class LBFGSStep {
  public:
   /// The evaluation wants the gradients of the weights to train. `draft` is room for the step's own history.
-  LbfgsStep(const LBFGSOptions& options, LBFGSState<Real>& state, Curvature<Real>& draft, const auto& evaluation)
+  LBFGSStep(const LBFGSOptions& options, LBFGSState<Real>& state, Curvature<Real>& draft, const auto& evaluation)
       : options_(options),
         state_(state),
         curvature_(draft),
@@ -200,7 +200,7 @@ class LBFGS {
       return use(evaluator.evaluation);
     };
 
-    std::optional<LbfgsStep<Real>> step;
+    std::optional<LBFGSStep<Real>> step;
     Trial<Real> first;
     bool has_updates = false;
     auto value = with_evaluation([&](auto& evaluation) {

@@ -16,7 +16,7 @@ struct WithLr {
   AnyOption alpha{}, betas{}, beta1{}, beta2{}, eps{}, momentum{}, dampening{}, weight_decay{}, nesterov{};
 };
 
-struct LbfgsWithLr {
+struct LBFGSWithLr {
   NotByPosition first{};
   GivenOption lr;
   AnyOption max_iter{}, max_eval{}, tolerance_grad{}, tolerance_change{}, history_size{};
@@ -82,7 +82,7 @@ auto adamw(const detail::WithBetas& /*options*/) {
 }
 
 template <class Tag = void>
-auto lbfgs(const detail::LbfgsWithLr& /*options*/) {
+auto lbfgs(const detail::LBFGSWithLr& /*options*/) {
   return detail::misnamed_preset<Tag>();
 }
 
