@@ -1,4 +1,4 @@
-"""Draws docs/speed.svg from the table of training steps in docs/performance.md. Run it with the peers' Python."""
+"""Draws docs/images/speed.svg from the table of training steps in docs/performance.md. Run it with the peers' Python."""
 
 import re
 from pathlib import Path
@@ -36,7 +36,7 @@ def main() -> None:
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="lower right")
-    figure.savefig(DOCS / "speed.svg", metadata={"Date": None, "Creator": None})
+    figure.savefig(DOCS / "images/speed.svg", metadata={"Date": None, "Creator": None})
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ def compare(program: str, points: int) -> bool:
     for layout, channels_last in (("last", True), ("first", False)):
         jax_step.MODELS[layout] = functools.partial(jax_operator, channels_last=channels_last)
         steps = {
-            "PyTorch": torch_step(workload(points, channels_last), "torch"),
+            "PyTorch": torch_step(workload(points, channels_last), "torch", "cpu"),
             "JAX": jax_step.make_step(layout, work),
         }
         for name, step in steps.items():
