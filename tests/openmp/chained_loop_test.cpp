@@ -6,8 +6,6 @@
 
 namespace {
 
-constexpr auto length = sg::dim<"length">;
-
 /// How many loops have run as chains, all with the right results.
 int chained_loops(const auto& x, const auto&... variables) {
   chained::compare(x, variables...);
@@ -21,7 +19,7 @@ TEST_CASE("each thread takes its own sequences through a recurrent layer") {
   sg::initialize(lstm, 1);
   for (const sg::Index steps : {1, 40, 41}) {
     for (const sg::Index rows : {1, 6, 49}) {
-      sg::Tensor<double, length, batch, 4> x(steps, rows);
+      sg::Tensor<double, sg::dim<"steps">, batch, 4> x(steps, rows);
       randomize(2, x);
       INFO(steps << " steps of " << rows << " rows");
       const int loops = chained_loops(sg::mean(sg::sin(std::get<0>(lstm(x)))), x, lstm.weight_hh_l0, lstm.bias_hh_l0);
@@ -39,7 +37,7 @@ TEST_CASE("carries that change places end where they began, after any number of 
     return std::tuple{std::tuple{q + 0.1 * v, v - 0.1 * sg::sin(q) + push}, std::tuple{}};
   };
   for (const sg::Index steps : {0, 1, 2, 7}) {
-    sg::Tensor<double, length> pushes(steps);
+    sg::Tensor<double, sg::dim<"steps">> pushes(steps);
     randomize(4, pushes);
     INFO(steps << " steps");
     const auto last = std::get<0>(sg::scan(step, std::tuple{position, speed}, pushes));
