@@ -1,4 +1,4 @@
-"""Draws docs/images/speed.svg from the table of training steps in docs/performance.md. Run it with the peers' Python."""
+"""Draws docs/images/speed.svg from the table of training steps in docs/performance.md. It needs matplotlib."""
 
 import re
 from pathlib import Path
