@@ -286,7 +286,7 @@ class AttentionHead {
   Index parts_;
   Index pitch_;
   T* weights_;
-  T* slopes_;  ///< Before that, the block's bias.
+  T* slopes_;  ///< The gradient of the scores. Until that is computed, it holds the block's bias.
   T* head_panels_;
   T* block_panels_;
   const Index* tables_;

@@ -1,4 +1,4 @@
-// The instruction sets that this file's kernels are compiled for, and the namespaces that keep them apart.
+// The instruction sets that a source file's kernels are compiled for, and the namespaces that keep them apart.
 #pragma once
 
 // A program that names no instruction set gets kernels for AVX2 and AVX-512 as well. Unoptimised ones would gain

@@ -33,11 +33,12 @@
 #pragma once
 #else
 
-// Joins each op that emits a kernel step with the CPU's code for it.
+// Joins each op that emits a kernel step with the CPU's code for it. Those of fft/ and linalg/ are joined there.
 namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 /// Has `run<T, Known...>(launch, finish)`. `Known` are the step's sizes, with `unknown` for those that are no
-/// constants. A kernel calls `finish` if its op has told the lowering the length of a row.
+/// constants, and for the rows of a step that divides. A kernel calls `finish` if its op has told the lowering the
+/// length of a row.
 template <class Op>
 struct KernelOf;
 

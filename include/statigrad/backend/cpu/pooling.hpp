@@ -45,8 +45,8 @@ template <PoolShape Known>
   return {start, start + (axis.kernel - 1) * axis.dilation + 1};
 }
 
-/// A window along one axis. Taps outside the image stand in for the nearest tap inside, which changes neither the
-/// maximum nor its place, and gives every window the same constant number of taps.
+/// A window along one axis. It starts at its first tap inside the image, and repeats its last for those outside. That
+/// changes neither the maximum nor its place, and gives every window the same constant number of taps.
 class PoolAxis {
  public:
   [[gnu::always_inline]] PoolAxis(const ir::SlidingAxis<Index>& axis, Index output)

@@ -13,7 +13,8 @@
 #pragma once
 #else
 
-// What the functions of vectors are built from. tests/kernels/fit_polynomials.py fits their polynomials.
+// What the functions of vectors are built from. tests/kernels/fit_polynomials.py fits their polynomials, except
+// those of `atan2` and the Taylor series.
 namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 template <class V>

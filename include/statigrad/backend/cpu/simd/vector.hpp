@@ -1,4 +1,4 @@
-// Vectors of the target's width, as GCC vector extensions. All that depends on the instruction set is in this file.
+// Vectors of the target's width, as GCC vector extensions, and their loads, stores and basic arithmetic.
 #ifndef STATIGRAD_ISA
 
 #include <statigrad/backend/cpu/isa.hpp>
