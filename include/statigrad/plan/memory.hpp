@@ -61,7 +61,7 @@ constexpr void overwrite_inputs(Plan& plan) {
       }
     }
   }
-  // The first buffer of each chain stands for all of it.
+  // The first of the buffers that overwrite one another stands for them all.
   for (Buffer& buffer : plan.buffers) {
     if (buffer.overwrites < 0) continue;
     if (const int first = plan.buffers[buffer.overwrites].overwrites; first >= 0) buffer.overwrites = first;

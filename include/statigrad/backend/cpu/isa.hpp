@@ -40,7 +40,7 @@
 #endif
 
 // The functions that are defined between these two may use the extensions that STATIGRAD_EXTENSIONS names. GCC leaves
-// out the static twin of a lambda that captures nothing, and warns of that twin's vectors even if nothing calls it.
+// out the static copy of a lambda that captures nothing, and warns of that copy's vectors even if nothing calls it.
 // Clang warns if there is no function.
 #define STATIGRAD_PRAGMA(text) STATIGRAD_PRAGMA_OF(text)
 #define STATIGRAD_PRAGMA_OF(text) _Pragma(#text)

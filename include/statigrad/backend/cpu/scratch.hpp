@@ -15,7 +15,7 @@
 
 namespace statigrad::detail::cpu {
 
-/// A grow-only block of memory. Each thread has a chain of them, one for each `Scratch` that is alive at once.
+/// A grow-only block of memory. Each thread has a list of them, one for each `Scratch` that is alive at once.
 class ScratchBlock {
  public:
   ScratchBlock() = default;
