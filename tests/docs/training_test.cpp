@@ -1,4 +1,4 @@
-// The code of docs/training.md, but for its reinforcement learning.
+// The code of docs/training.md, but for TensorBoard (in tests/onnx), L-BFGS and the outside solver (in tests/lbfgs).
 #include <cmath>
 #include <cstdint>
 #include <sstream>

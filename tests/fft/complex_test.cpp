@@ -11,7 +11,7 @@
 
 #include "support/gradient.hpp"
 
-// Most of this is the code of docs/fft.md.
+// Complex values, with the code of docs/fft.md.
 namespace complex_test {
 
 using namespace std::complex_literals;

@@ -239,7 +239,7 @@ TEST_CASE("plain MPI_Init gets a warning, and use before it or after MPI_Finaliz
   CHECK(w.item() == -1);
 }
 
-// Hidden, as it ends the job: tests/CMakeLists.txt runs it alone, and looks for the message.
+// Hidden, as it ends the job: CMakeLists.txt runs it alone, and looks for the message.
 TEST_CASE_METHOD(World, "a rank that throws ends the job with its message", "[.abort]") {
   sg::abort_on_error(MPI_COMM_WORLD, [&] {
     sg::Weight<double> w;

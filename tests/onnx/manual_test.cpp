@@ -1,4 +1,4 @@
-// The code of docs/onnx.md, and of the sections on DLPack and TensorBoard.
+// The code of docs/onnx.md, and that on DLPack in docs/embedding.md and on TensorBoard in docs/training.md.
 
 #include <filesystem>
 
