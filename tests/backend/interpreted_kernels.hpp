@@ -19,7 +19,7 @@
 
 #include "backend/interpreted_map.hpp"
 
-// The ops that have no composite form, and so the least that a back end must bring.
+// The ops that have no composite form, but for those of linalg.hpp, and so the least that a back end must bring.
 namespace reference {
 
 template <class T>

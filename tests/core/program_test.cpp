@@ -1,4 +1,4 @@
-// What the compiler makes of an expression. All of it is asserted at compile time.
+// What the compiler makes of an expression: the plans, short runs, and the offsets of buffers.
 #include <initializer_list>
 #include <string_view>
 #include <tuple>

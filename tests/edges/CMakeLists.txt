@@ -4,7 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_library(edges_judge OBJECT exact.cpp)
 target_link_libraries(edges_judge PRIVATE plain_flags)
 
-# These tests use every pointwise op, so they also try each formula with the kernels that are chosen at run time.
+# These tests use most pointwise ops, so they also try their formulas with the kernels that are chosen at run time.
 add_test_flags(dispatched -O1)
 add_test_program(edges ${sources} FLAGS dispatched UNITY)
 add_test_flags(fast_math -O3 -march=native -ffast-math)

@@ -42,7 +42,7 @@ int save_without_room(void (*on_signal)(int)) {
   return status;
 }
 
-/// Whether `action` returns in a process of its own.
+/// Whether `action` returns true in a process of its own.
 bool succeeds_in_child(auto action) {
   std::fflush(nullptr);
   const pid_t child = ::fork();

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """usage: reference.py [--write]
 
-docs/reference.md holds each public name with its signatures, the comment above its first declaration, and its options
+docs/reference.md holds each public name with its signatures, the comments above its declarations, and its options
 or members. This checks that every name has a comment and a section and that the page is current, or writes the page.
 """
 
