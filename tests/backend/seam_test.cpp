@@ -1,4 +1,4 @@
-// What the graph and the ops offer to back ends and transformations that users cannot reach yet.
+// Parts of the graph and the ops that users do not call: formulas as text, and windows with uneven padding.
 #include <cmath>
 #include <string>
 #include <string_view>

@@ -1,4 +1,4 @@
-// The derivatives of the first ops and layers, against finite differences.
+// The derivatives of the basic ops and layers, against finite differences.
 #include "support/gradient.hpp"
 
 TEST_CASE("arithmetic, with broadcasting") {

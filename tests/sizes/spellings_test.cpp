@@ -4,7 +4,7 @@
 #include "sizes/networks.hpp"
 #include "support/catch.hpp"
 
-// Layers of constant sizes are spelled, deduced and initialised as when their parameters were plain ints.
+// Layers of constant sizes are spelled, deduced and initialised as if their parameters were plain ints.
 namespace spellings {
 
 using namespace networks;
