@@ -11,7 +11,7 @@ namespace statigrad::detail {
 
 constexpr void append_view(auto& text, std::string_view view) { text.append(view.data(), view.size()); }
 
-/// As printf's "%g", which is not constexpr.
+/// As printf's "%g", which is not constexpr, but with a bare exponent: 1e-5 and 1e6.
 constexpr void append_real(auto& text, double number) {
   if (number < 0) text.append("-");
   number = number < 0 ? -number : number;

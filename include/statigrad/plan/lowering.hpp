@@ -87,8 +87,8 @@ class Lowering : public MapLowering {
     last_row_ = 0;
   }
 
-  /// Says of the kernel just emitted that its size at this position counts rows: see Division. A small constant stays
-  /// one, since the kernel may be the quicker for knowing it.
+  /// Says of the kernel just emitted that its size at this position counts rows: see Division. A constant below
+  /// `fewest_rows` leaves the step whole, since the kernel may be the quicker for knowing it.
   constexpr void divide(int size, const Pitches& pitches, Index fewest_rows = 2) {
     PlanStep& step = plan_.steps.items[plan_.steps.size - 1];
     const Extent rows = plan_.sizes.items[step.sizes.first + size];
