@@ -47,7 +47,6 @@ def write_network(sample, name, exporter, opset, **options):
     outputs = outputs if isinstance(outputs, tuple) else (outputs,)
     gradients = torch.autograd.grad(outputs[0].square().sum(), inputs) if name == "cnn" else []
     save_arrays(sample, input=[x.detach() for x in inputs], output=[y.detach() for y in outputs], gradient=gradients)
-    return network.model
 
 
 def write_numbers(name, rows):
@@ -119,7 +118,7 @@ write_closure()
 write_network("cnn", "cnn", "dynamo", 21, save_as_external_data=True, location="cnn.onnx.data")
 write_network("unet", "unet", "torchscript", 17)
 write_network("recurrent", "recurrent", "dynamo", 18)
-write_embeddings(write_network("encoder", "bert", "torchscript", 14))
+write_embeddings(export("bert", SAMPLES / "encoder.onnx", "torchscript", 14).model)
 write_network("bounds", "bounds", "torchscript", 17)
 write_odd_names()
 write_unsupported()
