@@ -1,5 +1,6 @@
 #ifndef STATIGRAD_ISA
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -68,6 +69,17 @@ template <class I, int Rank>
   if constexpr (I::has_operand) {
     const Index offset = position * strides[I::payload * Rank];
     inner[I::payload] = {static_cast<typename I::Element*>(outer[I::payload].row) + offset, outer[I::payload].stride};
+  }
+}
+
+[[gnu::always_inline]] inline void prefetch_streams(unsigned streams, int operands, const Cursor* cursors,
+                                                    const std::uint8_t* element_sizes, Index column) {
+  constexpr std::uintptr_t distance = 2048;
+#pragma GCC unroll 32
+  for (int i = 0; i < operands; ++i) {
+    if ((streams >> i & 1U) == 0) continue;
+    const auto here = reinterpret_cast<std::uintptr_t>(static_cast<char*>(cursors[i].row) + column * element_sizes[i]);
+    __builtin_prefetch(reinterpret_cast<const void*>(here + distance));  // NOLINT(performance-no-int-to-ptr)
   }
 }
 
@@ -184,6 +196,9 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
   };
   static constexpr ElementSizes element_sizes{};
 
+  /// A long body fills the processor's window of instructions, so its loads begin too late to hide a cache miss.
+  static constexpr unsigned streams = sizeof...(Code) >= 12 ? streams_among(operand_count, Rank, known) : 0;
+
   /// A sum along a row leaves its register after this many elements, so that no lane adds up many terms in a row.
   static constexpr Index segment = 32 * width;
   static constexpr bool has_segments =
@@ -248,6 +263,8 @@ struct Map<Rank, IsSerial, std::integer_sequence<Index, Known...>, std::integer_
 #pragma GCC unroll 1
     for (Index column = begin; column < end; column += width) {
       const Index count = has_tail && __builtin_expect(end - column < width, 0) ? end - column : width;
+      if constexpr (streams != 0)
+        prefetch_streams(streams, std::bit_width(streams), cursors, element_sizes.items, column);
       (execute<Number, width, inner_strides[Number]>(Code{}, registers, cursors, column, count), ...);
     }
     if constexpr (reduced_count > 0)

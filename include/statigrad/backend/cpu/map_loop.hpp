@@ -30,6 +30,16 @@ constexpr Index rows_to_join(Index length, Index width, bool reduces_columns) {
   return rows;
 }
 
+/// A bit for each of the first 32 operands whose rows are packed and differ, given a loop's constant sizes.
+constexpr unsigned streams_among(int operands, int rank, const Index* sizes) {
+  unsigned streams = 0;
+  for (int i = 0; i < operands && i < 32; ++i) {
+    const int last = (i + 2) * rank - 1;
+    if (sizes[last] == 1 && (rank == 1 || sizes[last - 1] != 0)) streams |= 1U << i;
+  }
+  return streams;
+}
+
 inline constexpr int across_threads = -1;
 
 struct MapLoop {
