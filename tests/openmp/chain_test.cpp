@@ -57,6 +57,20 @@ TEST_CASE("windows and attention divide by their batch") {
   CHECK(chained::compare(sg::mean(mixed * mixed), images, filters) > 0);
 }
 
+TEST_CASE("a SiLU that is stored anew stays within its chains") {
+  sg::Tensor<double, batch, 4> x(40000);
+  sg::Weight<double, 32, 4> first;
+  sg::Weight<double, 4, 32> second;
+  randomize(10, x, first, second);
+  const auto network = sg::compile([](auto a, const auto& v, const auto& w) {
+    const auto y = sg::linear(sg::silu(sg::linear(a, v)), w);
+    return sg::mean(sg::sin(y - sg::mean<0>(y)));  // The mean ends the forward chain.
+  });
+  CHECK(chained::compare(network(x, first, second), first, second) > 0);
+  (void)sg::grad(sg::detail::on(chained::Threads{{}, 1}, network(x, first, second)), first, second);
+  CHECK(chained::Threads::workspace_bytes < 2 * 40000 * 32 * 8);  // Only the SiLU's input is whole.
+}
+
 TEST_CASE("a chain in a loop follows the rows of each iteration") {
   sg::Tensor<double, 5, batch, 16> inputs(600);
   sg::Tensor<double, batch, 16> first(600);

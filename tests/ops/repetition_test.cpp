@@ -1,5 +1,8 @@
 // Values that are computed again from what the backward pass keeps anyway.
+#include <cstddef>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "support/gradient.hpp"
 
@@ -23,6 +26,16 @@ static_assert(training_instructions<HiddenLoss<sg::SiLU<>, batch>>("sigmoid") ==
 static_assert(training_instructions<HiddenLoss<sg::SiLU<>, 4>>("sigmoid") == 1, "a small value is stored");
 static_assert(training_instructions<HiddenLoss<sg::Sigmoid<>, batch>>("sigmoid") == 1, "its input is not kept");
 
+// The second weight's gradient gets its input from the loop of the slope, which has the sigmoid at hand.
+static_assert(training_instructions<HiddenLoss<sg::SiLU<>, batch>>("silu") == 2);
+static_assert(training_instructions<HiddenLoss<sg::SiLU<>, 4>>("silu") == 1, "a small value waits in the cache");
+
+using NormalizedBlock = sg::Sequential<sg::Conv2d<2, 3, 1, {.bias = false}, double>, sg::BatchNorm2d<3, {}, double>,
+                                       sg::SiLU<>, sg::Conv2d<3, 2, 3, {.padding = 1}, double>>;
+using Images = sg::Tensor<double, batch, 2, 4, 4>;
+static_assert(training_instructions<decltype(sg::sum(sg::tanh(NormalizedBlock()(Images()))))>("silu") == 2,
+              "the weight's gradient comes before the second pass of the normalisation's");
+
 constexpr auto hidden_energy = [](auto x, auto v, auto w) {
   return sg::sum(sg::tanh(sg::matmul(sg::silu(sg::matmul(x, v)), w)));
 };
@@ -32,7 +45,44 @@ static_assert(training_instructions<LossOnSlopes>("sigmoid") == 1, "three ops re
 
 }  // namespace
 
-TEST_CASE("a loss on slopes has its gradient where values are computed again") {
+TEST_CASE("a weight's gradient is right when its input is stored anew") {
+  auto x = Images::zeros(3);
+  randomize(2, x);
+  NormalizedBlock block;
+  sg::initialize(block, 3);
+  auto& last = block.get<3>().weight;
+  const auto loss = sg::sum(sg::tanh(block(x)));
+
+  // Training's statistics, with no change of the weights.
+  auto still = sg::sgd({.learning_rate = 0});
+  const auto value = [&] { return sg::train(loss, still, block).item(); };
+  std::vector<double> slopes;
+  for (sg::Index i = 0; i < last.size(); ++i) {
+    const double original = std::exchange(last.data()[i], last.data()[i] + 1e-6);
+    const double above = value();
+    last.data()[i] = original - 1e-6;
+    slopes.push_back((above - value()) / 2e-6);
+    last.data()[i] = original;
+  }
+  const auto before = values(last.value());
+  auto descent = sg::sgd({.learning_rate = 1});
+  sg::train(loss, descent, block);
+  for (std::size_t i = 0; i < slopes.size(); ++i) CHECK_THAT(before[i] - last.data()[i], WithinAbs(slopes[i], 1e-6));
+}
+
+TEST_CASE("a value that is stored anew may have other readers") {
+  auto x = sg::Tensor<double, batch, 3>::zeros(7);
+  sg::Tensor<double, 3, 5> first;
+  sg::Tensor<double, 5, 5> second;
+  randomize(4, x, first, second);
+  const auto network = sg::compile([](auto a, auto v, auto w) {
+    const auto hidden = sg::silu(sg::matmul(a, v));
+    return sg::tanh(sg::matmul(hidden, w)) * hidden;
+  });
+  check_gradients(network(x, first, second), x, first, second);
+}
+
+TEST_CASE("a loss on slopes has its gradient through two SiLUs") {
   auto x = sg::Tensor<double, batch, 3>::zeros(7);
   sg::Tensor<double, 3, 5> first;
   sg::Tensor<double, 5, 5> second;

@@ -59,6 +59,17 @@ class MapLowering : public Placement {
     return !has_place(node) || states_.items[node->id].map == map_number_;
   }
 
+  /// Whether the open loop could store a large value anew by one cheap op, as that of a SiLU's slope can the SiLU. In a
+  /// chain, neither copy then leaves the cache.
+  [[nodiscard]] constexpr bool can_renew(const Node* node) const {
+    if (map_.domain() != node->dims || node->kind->form != Form::pointwise || !node->kind->is_cheap) return false;
+    if (!divides_steps() || is_at_hand(node) || !is_large(node)) return false;
+    for (const Node* input : node->inputs) {
+      if (states_.items[input->id].map != map_number_ || is_member(input)) return false;
+    }
+    return true;
+  }
+
   constexpr void copy(DType dtype, const Dims* dims, const Place& from, const Place& to) {
     move(kind_of<Store>(), dtype, dims, from, to, 0);
   }

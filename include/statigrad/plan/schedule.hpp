@@ -35,7 +35,10 @@ class Scheduler {
                  orders_.items[node->id].is_done) {
         continue;
       } else if (form != Form::loop) {
-        if (form == Form::kernel && !node->kind->fuses_inputs) clear_way_after(node);
+        if (form == Form::kernel && !node->kind->fuses_inputs) {
+          clear_way_after(node);
+          if (scope == 0) renew_operands(node);
+        }
         lower(node);
       } else if (is<LoopEnd>(node)) {
         lower_loop(Loop::ended_by(*node));
@@ -92,9 +95,20 @@ class Scheduler {
       if (form == Form::loop || node->scope != kernel->scope || fusion_.items[id] != Fusion::stored) continue;
       if (orders_.items[id].follows != mark) {
         lower(node);
+        // What needs a large sum begins a new pass over memory, and the kernel's operands are in the cache now.
+        if (form == Form::reduction && is_large(node->inputs[0])) orders_.items[id].follows = mark;
       } else if (form != Form::view) {
         return;
       }
+    }
+  }
+
+  /// A result keeps its place, since the caller may read it before the last step has run.
+  constexpr void renew_operands(const Node* kernel) {
+    for (const Node* operand : kernel->inputs) {
+      bool may_move = lowering_.can_renew(operand);
+      for (int i = 0; may_move && i < results_.size; ++i) may_move = results_.items[i]->id != operand->id;
+      if (may_move) lowering_.map(operand);
     }
   }
 
