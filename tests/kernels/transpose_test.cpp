@@ -17,7 +17,7 @@ void check(const TransposeShape& s) {
     expected[i / area * area + i % s.columns * s.rows + i % area / s.columns] = in[i];
   }
   Buffer<T> out(in.size());
-  cpu::transpose<T, all_unknown<TransposeShape>()>(s, in.data(), out.data());
+  cpu::transpose_matrices(s, in.data(), out.data());
   require_equal(out, expected);
 }
 

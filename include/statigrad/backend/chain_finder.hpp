@@ -26,6 +26,7 @@ struct SizedPlan {
     return program.buffers[buffer].overwrites >= 0 ? program.buffers[buffer].overwrites : buffer;
   }
 
+  [[nodiscard]] bool is_epilogue(int step) const { return step > 0 && program.steps[step - 1].has_epilogue; }
   [[nodiscard]] Index rows_of(const ir::PlanStep& step) const { return sizes[step.division.rows]; }
 
   /// How many bytes of its operand `i` a step passes in all its rows.
@@ -69,10 +70,6 @@ class ChainFinder {
  private:
   static constexpr Index most_summed_bytes = Index{1} << 22;  // Each thread has several copies of them.
 
-  static bool is_launched(const ir::PlanStep& step) {
-    return step.form == ir::StepForm::kernel || step.form == ir::StepForm::map;
-  }
-
   void start(int begin, bool as_loop) {
     end = begin;
     units = largest_ = launches = 0;
@@ -88,7 +85,7 @@ class ChainFinder {
     const ir::PlanStep& closing = program.steps[opening.partner];
     start(begin, true);
     for (; end < opening.partner; ++end) {
-      if (!is_launched(program.steps[end]) || !may_join(program.steps[end])) return false;
+      if (!program.steps[end].is_launched() || !may_join(program.steps[end])) return false;
       join(end);
     }
     const ir::BufferRef& count = program.operands[opening.operands.first];
@@ -102,8 +99,8 @@ class ChainFinder {
     start(begin, false);
     for (int index = begin; index < plan_.program.steps.size; ++index) {
       const ir::PlanStep& step = plan_.program.steps[index];
-      if (!is_launched(step)) break;
-      const bool is_epilogue = index > 0 && plan_.program.steps[index - 1].has_epilogue;
+      if (!step.is_launched()) break;
+      const bool is_epilogue = plan_.is_epilogue(index);
       const Index bytes = largest_operand(step);
       if (index == begin && (is_epilogue || bytes < least_bytes)) break;
       // Only small steps may leave their place: large ones would keep more memory alive.
@@ -214,7 +211,7 @@ class ChainFinder {
   [[gnu::cold]] void join(int index) {
     const ir::PlanStep& step = plan_.program.steps[index];
     units = units_with(step);
-    launches += index > 0 && plan_.program.steps[index - 1].has_epilogue ? 0 : 1;
+    launches += plan_.is_epilogue(index) ? 0 : 1;
     note(step, timings_[index] = Timing::within);
     const Traffic own = traffic_of(step);
     traffic = {traffic.divided + own.divided, own.widest > traffic.widest ? own.widest : traffic.widest,

@@ -9,9 +9,10 @@ namespace statigrad::detail {
 
 /// Where a loop is after `done` of its `count` iterations.
 struct Iteration {
-  Index counter;
-  bool is_swapped;
+  Index counter = 0;
+  bool is_swapped = false;
 
+  Iteration() = default;
   Iteration(const ir::PlanStep& end, Index count, Index done)
       : counter(end.is_reversed ? count - 1 - done : done), is_swapped(done % 2 != 0) {}
 };

@@ -10,7 +10,8 @@
 
 namespace statigrad::detail {
 
-/// One execution of a program. It writes only to its workspace, which holds the results for as long as it lives.
+/// One execution of a program. Its workspace holds the results for as long as it lives. It changes no operand, except
+/// that it may write beyond a cache's length.
 template <Backend B>
 class Run {
  public:
@@ -92,7 +93,7 @@ class Run {
         return index + 2;
       }
     }
-    if (step.form == ir::StepForm::kernel || step.form == ir::StepForm::map) {
+    if (step.is_launched()) {
       backend_.launch(program_.code, index, launch);
       return index + 1;
     }

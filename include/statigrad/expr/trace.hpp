@@ -95,7 +95,7 @@ constexpr List<ir::Request> trace(ir::Graph& graph) {
     for_each_slot(twin, numbering);
     ir::Values outputs = record_all(twin, graph);
     if (G::wants_data && !graph.failure.happened) note_detached_leaves(graph, outputs, sizeof...(L));
-    if (graph.has_simplifier && !graph.failure.happened) graph.simplifier(graph, outputs);
+    if (!graph.failure.happened) graph.simplifier(graph, outputs);
     return make_requests(graph, outputs, wanted, sizeof...(L));
   }(typename E::Leaves{});
 }

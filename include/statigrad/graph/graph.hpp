@@ -120,8 +120,7 @@ class Graph {
   int draws = 0;            ///< How often that call has drawn random numbers.
   int variables = 0;        ///< How many values have been singled out for an inner derivative.
   /// Inner derivatives bring their own pass, which no other program then compiles.
-  bool has_simplifier = false;
-  void (*simplifier)(Graph&, Values& outputs) = nullptr;
+  void (*simplifier)(Graph&, Values& outputs) = keep_as_it_is;
 
   /// A scan brings the passes of transforms/loop_passes.hpp, which no other program then compiles.
   void (*optimize_loops)(Graph&, List<Node*>& results) = keep_as_it_is;

@@ -31,12 +31,10 @@ constexpr Moments moments(Value x, AxisSet axes, double eps, bool centres = true
 template <class = void>
 constexpr Moments moments_by_example(Value x, double eps) {
   const AxisSet positions = all_axes(x.rank()) & ~all_axes(2);
-  const Value own = mean(x, positions);
-  const Value deviation = x - own;
-  const Value within = mean(deviation * deviation, positions);
-  const Value middle = mean(own, only_axis(0));
-  const Value offset = own - middle;
-  const Value variance = mean(within + offset * offset, only_axis(0));
+  const Moments own = moments(x, positions, eps);
+  const Value middle = mean(own.mean, only_axis(0));
+  const Value offset = own.mean - middle;
+  const Value variance = mean(own.variance + offset * offset, only_axis(0));
   return {positions | only_axis(0), middle, variance, rsqrt(variance + eps)};
 }
 

@@ -71,6 +71,9 @@ struct PlanStep {
   /// left where it began.
   int swapped_rows = 0;
   Division division{};
+
+  /// Whether the back end has code for it. The host performs the others.
+  [[nodiscard]] constexpr bool is_launched() const { return form == StepForm::kernel || form == StepForm::map; }
 };
 
 /// One operation of a fused loop. Its result is the register with its own number.

@@ -117,7 +117,6 @@ constexpr auto as_variables(ir::Graph& graph, const X& x) {
 /// vector...)`.
 template <Text Name, class Rule>
 constexpr auto with_variables(ir::Graph& graph, const auto& x, const auto& evaluate, const auto&... vector) {
-  graph.has_simplifier = true;
   graph.simplifier = ir::simplify_derivatives<Deferred<void, Rule>>;
   const auto varied = as_variables<Name>(graph, x);
   const auto& variables = varied.second;

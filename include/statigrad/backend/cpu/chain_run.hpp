@@ -10,7 +10,7 @@
 
 namespace statigrad::detail::cpu {
 
-/// Runs the members of a chain, block by block, with one fork and one join.
+/// Runs the members of a chain, block by block. The threads meet at its end, and again if they add up large sums.
 class ChainRun {
  public:
   /// Runs a step, and the next as its epilogue if that has a Launch too.
@@ -80,9 +80,9 @@ class ChainRun {
   }
 
   [[gnu::noinline]] void run_block(std::byte* room, Interval units, std::byte* sums) const {
-    const ir::PlanStep& last = steps_[chain_.is_loop ? chain_.end : chain_.end - 1];
+    Turn turn{room, units, sums, {}};
     for (Index done = 0, all = count(); done < all; ++done) {
-      Turn turn{room, units, sums, {last, all, done}};
+      if (chain_.is_loop) turn.iteration = {steps_[chain_.end], all, done};
       run_steps(turn);
     }
   }

@@ -23,7 +23,6 @@
 #define STATIGRAD_HAS_F16C (STATIGRAD_ADDED_BITS >= 256 || STATIGRAD_BIT(__F16C__))
 #define STATIGRAD_HAS_AVX512F (STATIGRAD_ADDED_BITS >= 512 || STATIGRAD_BIT(__AVX512F__))
 #define STATIGRAD_HAS_AVX512VL (STATIGRAD_ADDED_BITS >= 512 || STATIGRAD_BIT(__AVX512VL__))
-#define STATIGRAD_HAS_AVX512DQ (STATIGRAD_ADDED_BITS >= 512 || STATIGRAD_BIT(__AVX512DQ__))
 
 // GCC 12.1 and 12.2 can turn a copy of 32 or 64 constant bytes that end in zeros, such as a geometry's {1, 1, 0, 0},
 // into {1, 1, 1, 1} (their bug 108599). A function that prefers 128 bits copies no more at once. Explicit vectors keep

@@ -47,7 +47,7 @@ constexpr bool is_few_steps(const auto& plan) {
   constexpr int most_steps = 32;
   if (plan.failed || plan.steps.size > most_steps) return false;
   for (int i = 0; i < plan.steps.size; ++i) {
-    if (plan.steps[i].form != ir::StepForm::kernel && plan.steps[i].form != ir::StepForm::map) return false;
+    if (!plan.steps[i].is_launched()) return false;
   }
   for (int i = 0; i < plan.results.size; ++i) {
     if (plan.results[i].purpose != ir::Purpose::output) return false;

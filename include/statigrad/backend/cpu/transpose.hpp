@@ -90,6 +90,7 @@ struct TransposeShape {
   Index batch, rows, columns;
 };
 
+/// Turns packed `[batch, rows, columns]` into packed `[batch, columns, rows]`.
 template <class T>
 [[gnu::noinline]] void transpose_matrices(const TransposeShape& shape, const T* in, T* out) {
   const Index rows = shape.rows;
@@ -118,12 +119,6 @@ template <class T>
                       lesser(block_columns, columns - column), out + matrix + column * rows + row, rows);
     }
   });
-}
-
-/// Turns packed `[batch, rows, columns]` into packed `[batch, columns, rows]`. All shapes share one copy of the code.
-template <class T, TransposeShape Known>
-void transpose(const TransposeShape& shape, const T* in, T* out) {
-  transpose_matrices(shape, in, out);
 }
 
 }  // namespace statigrad::detail::cpu::STATIGRAD_ISA

@@ -162,7 +162,7 @@ void planar_weight_gradient(const ConvShape& shape, const T* x, const T* dy, T* 
 }
 
 /// `y` becomes the convolution of `x` with `w`. The fields of `Known` that are not `unknown` repeat those of `shape`,
-/// and only select the method: extents reach the shared code through its tables.
+/// and select the method. The dense ones get their extents through tables, so all shapes share their code.
 template <class T, ConvShape Known>
 void convolve(const ConvShape& shape, const T* x, const T* w, T* y, Finish finish = {}) {
   if constexpr (Known.is_planar == 1) {

@@ -44,10 +44,12 @@ struct MatrixView {
 template <class T>
 class LargeProduct {
  public:
+  static constexpr Index least_side = 96;
+
   /// Whether a product of these extents repays packing, or with `unknown` ones, whether it may.
   static constexpr bool suits(Index rows, Index columns, Index depth) {
     const auto may_reach = [](Index extent, Index least) { return extent == unknown || extent >= least; };
-    return may_reach(rows, 96) && may_reach(columns, 96) && may_reach(depth, 64);
+    return may_reach(rows, least_side) && may_reach(columns, least_side) && may_reach(depth, 64);
   }
 
   /// How many elements of memory it needs.

@@ -12,8 +12,8 @@
 #else
 
 // A product adds up its terms one after another. A very long one, such as a weight's gradient over millions of samples,
-// is halved, so that its error stops growing with its length. The step's own kernel multiplies the pieces, so all
-// shapes share this code.
+// is halved, so that its error grows only with the logarithm of its length. The step's own kernel multiplies the
+// pieces, so all shapes share this code.
 namespace statigrad::detail::cpu::STATIGRAD_ISA {
 
 using ir::longest_product;

@@ -168,7 +168,7 @@ constexpr MatmulShape transposed(const MatmulShape& s) {
 /// Whether it is like the gradient of a weight with few inputs and many outputs. Each step of a tile's sum would read
 /// a part of another cache line of `a`, far from the last, and too few columns would repay that.
 constexpr bool has_distant_terms(const MatmulShape& known) {
-  return known.a_row == 1 && known.b_column == 1 && known.m > 256 && known.n < 96;
+  return known.a_row == 1 && known.b_column == 1 && known.m > 256 && known.n < LargeProduct<float>::least_side;
 }
 
 /// Whether it has those, or its rows fill vectors better than its columns, as those of a narrow weight's gradient may.

@@ -36,7 +36,7 @@ constexpr bool is_small_product(const MatmulShape& known) {
          (known.b_column == 1 || known.m >= rows_that_repay_gathering);
 }
 
-/// Holds all of `b` in registers, and makes each row of the result from them. Strides need not be constants.
+/// Loads `b` once, as vectors, and makes each row of the result from them. Strides need not be constants.
 template <class T, MatmulShape Known>
 class SmallProducts {
  public:

@@ -1,4 +1,4 @@
-// The register tile that does the arithmetic of matmul and of every convolution.
+// The register tile that does the arithmetic of matmul and of dense convolutions.
 //
 // It finds the left operand through two tables of offsets, one for rows and one for the summed axis. Multiples of two
 // strides make that operand a matrix. The offsets of pixels and of a window's taps make it an image unfolded for
