@@ -1,4 +1,4 @@
-# Each NAME.cpp is a program, built as a user who wants speed would build it.
+# Each NAME.cpp is a program, built as a user who wants speed would build it. peers/imported.py builds imported.cpp.
 unset(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
 
 function(add_benchmark name source)

@@ -40,9 +40,10 @@ def train(program: Path, *arguments: int) -> dict:
     return json.loads(subprocess.check_output([program, *map(str, arguments)], env=ONE_THREAD))
 
 
-def report(what: str, value: float, limit: float | None = None) -> None:
-    print(f"{what}: {value:.2f}" + ("" if limit is None else f" (at most {limit})"), flush=True)
-    if limit is not None and value > limit:
+def report(what: str, value: float, most: float | None = None, *, least: float | None = None) -> None:
+    limits = "".join(f" (at {word} {limit})" for word, limit in (("most", most), ("least", least)) if limit is not None)
+    print(f"{what}: {value:.2f}{limits}", flush=True)
+    if (most is not None and value > most) or (least is not None and value < least):
         missed.append(what)
 
 

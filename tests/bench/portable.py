@@ -16,7 +16,7 @@ from footprint import COMPILER, HERE, ROOT, missed, report, usage_of
 WORKLOADS = ["tiny", "mlp", "cnn", "autoencoder", "resnet", "gpt", "pinn", "forces", "fluid", "lstm", "mobile", "unet"]
 PORTABLE = [word for word in COMPILER if not word.startswith("-march")]
 MOST_COMPILE_TIME = 1.6
-MOST_STEP_TIME = 1.25
+LEAST_SPEED = 0.8
 
 
 def compare(name: str, folder: Path, args: argparse.Namespace) -> None:
@@ -36,9 +36,8 @@ def compare(name: str, folder: Path, args: argparse.Namespace) -> None:
 
     runs = [[train(program) for program in compilers] for _ in range(args.runs)]
     native, portable = (min(run["step_us"] for run in own) for own in zip(*runs, strict=True))
-    print(f"{name}: step, {native / portable:.2f}x the speed of the {native:.1f} us with -march=native", flush=True)
-    if portable > MOST_STEP_TIME * native:
-        missed.append(f"{name}: the speed of a step")
+    speed = native / portable
+    report(f"{name}: step, times the speed of the {native:.1f} us with -march=native", speed, least=LEAST_SPEED)
     losses = zip(*(run["losses"][:2] for run in runs[0]), strict=True)
     if not all(math.isclose(a, b, rel_tol=1e-3) for a, b in losses):
         missed.append(f"{name}: the losses differ")

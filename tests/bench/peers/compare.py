@@ -22,7 +22,7 @@ PEERS_SCRIPT = [sys.executable, str(Path(__file__).with_name("peers.py"))]
 TARGET = {"tiny": 3.0, "mlp": 1.0, "cnn": 1.6, "autoencoder": 2.0, "resnet": 1.3, "gpt": 1.3}
 TARGET |= {"pinn": 2.5, "forces": 2.5, "fluid": 4.0, "lstm": 1.5, "mobile": 2.5, "unet": 2.5}
 NOT_FOR = {"torch-nhwc": {"tiny", "mlp", "gpt", "pinn", "forces", "lstm"}, "jax": {"mobile", "unet"}}
-# These two pin OpenBLAS to an older processor's kernels, which would slow the peers.
+# These two may pin OpenBLAS to an older processor's kernels, which would slow the peers.
 ENV = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
 
 
