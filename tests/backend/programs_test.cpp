@@ -108,7 +108,7 @@ TEST_CASE("a second back end agrees on indices, and on users' ops") {
         values(sg::predict(sg::argmax<0>(table))));
 }
 
-TEST_CASE("a second back end agrees on every function of the math") {
+TEST_CASE("a second back end agrees on the rarer functions of the math") {
   sg::Random random(5);
   const auto x = sg::Tensor<double, 19>::randn(random);
   const auto all = sg::compile([](auto v) {

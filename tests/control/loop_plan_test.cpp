@@ -222,11 +222,14 @@ TEST_CASE("of a product that is read through one slice, only that is computed") 
   check_close(sg::predict(last), h);
   check_gradients(last, first, weight);
   constexpr const auto& program = plan<decltype(last), sg::detail::Prediction>;
+  int products = 0;
   for (int i = 0; i < program.steps.size; ++i) {
     const ir::PlanStep& step = program.steps[i];
     if (step.name != std::string_view("matmul")) continue;
+    ++products;
     CHECK(program.sizes[step.sizes.first + 2] * program.sizes[step.sizes.first + 3] == 9);  // its m and n
   }
+  CHECK(products > 0);
 }
 
 TEST_CASE("a carry keeps its channels last, and an image that does not change is converted once") {

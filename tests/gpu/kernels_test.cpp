@@ -30,7 +30,7 @@ TEST_CASE("reductions along either axis share a loop, whether one group takes th
   }
 }
 
-TEST_CASE("a sum of nothing is zero, and an empty batch launches nothing", "[kernels]") {
+TEST_CASE("a sum of nothing is zero, and an empty result is no error", "[kernels]") {
   const Matrix x(0, 3);
   CHECK(values(sg::predict(sg::on(tested_gpu(), sg::sum<0>(x)))) == std::vector<double>(3));
   CHECK(sg::predict(sg::on(tested_gpu(), sg::sum<0>(Matrix(3, 0)))).size() == 0);

@@ -83,7 +83,7 @@ TEST_CASE("a damaged file loads or gives an Error of one line") {
 }
 
 TEST_CASE("a binary file that is cut short never loads") {
-  for (const std::string format : {"idx", "npy", "npz", "safetensors"}) {
+  for (const std::string format : {"idx", "npy", "npz", "pt", "safetensors"}) {
     for (const std::string& bytes : samples_of(format)) {
       REQUIRE(fuzz::accepts(fuzz::parsers().at(format), bytes));
       for (std::size_t size = 0; size < bytes.size(); ++size) {

@@ -41,9 +41,8 @@ TEMPLATE_TEST_CASE("a fused loop agrees with a plain one at every size", "", flo
     for (sg::Index i = 0; i < height; ++i) {
       for (sg::Index j = 0; j < width; ++j) {
         const double v = x(i, j);
-        worst =
-            std::max(worst, std::abs(value(i, j) - ((v > 0 ? std::tanh(v) : std::exp(v)) * across(j, i) + bias(j))));
-        worst = std::max(worst, std::abs(moved(j, i) - v));
+        worst = worse(worst, std::abs(value(i, j) - ((v > 0 ? std::tanh(v) : std::exp(v)) * across(j, i) + bias(j))));
+        worst = worse(worst, std::abs(moved(j, i) - v));
         sums[static_cast<std::size_t>(j)] += value(i, j);
         count += v > 0 ? 1 : 0;
       }

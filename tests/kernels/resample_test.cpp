@@ -54,8 +54,7 @@ TEMPLATE_TEST_CASE("resampling keeps each channel's constant, and spreading is i
     for (Index i = 0; i < x.size(); ++i) x[i] = static_cast<TestType>(i % shape.channels);
     resampler.run(x.data(), y.data());
     double worst = 0;
-    for (Index i = 0; i < y.size(); ++i)
-      worst = std::max(worst, std::abs(y[i] - static_cast<double>(i % shape.channels)));
+    for (Index i = 0; i < y.size(); ++i) worst = worse(worst, std::abs(y[i] - static_cast<double>(i % shape.channels)));
     REQUIRE(worst < 1e-3);
   }
 }

@@ -43,8 +43,7 @@ void check_sum(const Cube<T>& x, unsigned axes, const auto& sums) {
   });
   double worst = 0;
   for (sg::Index i = 0; i < sums.size(); ++i) {
-    worst =
-        std::max(worst, static_cast<double>(std::abs(sums.data()[i] / (exact.data()[i][0] + exact.data()[i][1]) - 1)));
+    worst = worse(worst, static_cast<double>(std::abs(sums.data()[i] / (exact.data()[i][0] + exact.data()[i][1]) - 1)));
   }
   INFO("axes " << axes << " of " << x.shape());
   CHECK(worst <= 8 * std::numeric_limits<T>::epsilon());

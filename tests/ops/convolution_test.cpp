@@ -66,7 +66,7 @@ TEST_CASE("a dilated convolution gives the same the second time") {
   CHECK(run() == first);
 }
 
-TEST_CASE("a transposed convolution takes every option at once") {
+TEST_CASE("a transposed convolution takes strides, both paddings, dilation and groups at once") {
   sg::Tensor<double, 2, 2, 4, 4> x;
   sg::Tensor<double, 2, 2, 4, 5> w;
   randomize(2, x, w);
@@ -85,6 +85,9 @@ TEST_CASE("max pooling drops what is left over, unless told to round up") {
   CHECK(values(y) == Floats{6, 8, 16, 18});
   CHECK(values(dx) == Floats{0, 0, 0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0});
 
+  CHECK(values(sg::predict(sg::max_pool2d<{.kernel = 2, .ceil_mode = true}>(x))) ==
+        Floats{6, 8, 9, 16, 18, 19, 21, 23, 24});
+  // No window starts beyond the image.
   const auto rounded = sg::max_pool2d<{.kernel = 1, .stride = 2, .ceil_mode = true}>(from_one<1, 1, 6, 7>());
   static_assert(std::is_same_v<sg::ShapeOf<decltype(rounded)>, sg::Shape<1, 1, 3, 4>>);
 }

@@ -65,7 +65,7 @@ TEST_CASE("jvp follows a custom gradient") {
         std::vector<double>{6, 4, 2});
 }
 
-TEST_CASE("a tall Jacobian is taken column by column") {
+TEST_CASE("a tall Jacobian of a loop has the right values and gradients") {
   const auto path = [](auto rate) {
     const auto step = [&](auto h, auto /*none*/) { return std::tuple{h * rate, sg::sum(h)}; };
     return std::get<1>(sg::scan<5>(step, sg::ones_like(rate), std::tuple{}));
