@@ -67,6 +67,7 @@ TEST_CASE("a SiLU that is stored anew stays within its chains") {
     return sg::mean(sg::sin(y - sg::mean<0>(y)));  // The mean ends the forward chain.
   });
   CHECK(chained::compare(network(x, first, second), first, second) > 0);
+  CHECK(chained::compare(network(x, first, second), second) > 0);
   (void)sg::grad(sg::detail::on(chained::Threads{{}, 1}, network(x, first, second)), first, second);
   CHECK(chained::Threads::workspace_bytes < 2 * 40000 * 32 * 8);  // Only the SiLU's input is whole.
 }

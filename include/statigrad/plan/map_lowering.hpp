@@ -12,11 +12,7 @@ class MapLowering : public Placement {
  public:
   /// Lowers a stored pointwise op, reduction or constant, together with all that is fused into it.
   constexpr void map(const Node* root) {
-    const Dims* domain = domain_of(root);
-    Survey survey;
-    ++walk_;
-    for (const Node* input : root->inputs) examine(input, *domain, survey);
-    join_map(domain, survey, root->kind->name);
+    join_map_of(root);
     const Place target = allocate(*root, map_.order());
     if (root->kind->form == Form::reduction) {
       map_.write(root->kind, root->dtype, read(root->inputs[0], true), *root->dims, target);
@@ -59,8 +55,8 @@ class MapLowering : public Placement {
     return !has_place(node) || states_.items[node->id].map == map_number_;
   }
 
-  /// Whether the open loop could store a large value anew by one cheap op, as that of a SiLU's slope can the SiLU. In a
-  /// chain, neither copy then leaves the cache.
+  /// Whether the open loop could store a large value anew by one cheap op, as the loop of a SiLU's slope can store the
+  /// SiLU. In a chain, neither copy then leaves the cache.
   [[nodiscard]] constexpr bool can_renew(const Node* node) const {
     if (map_.domain() != node->dims || node->kind->form != Form::pointwise || !node->kind->is_cheap) return false;
     if (!divides_steps() || is_at_hand(node) || !is_large(node)) return false;
@@ -68,6 +64,17 @@ class MapLowering : public Placement {
       if (states_.items[input->id].map != map_number_ || is_member(input)) return false;
     }
     return true;
+  }
+
+  /// Does so, and adds a fallback for when the loop's other outputs serve only frozen weights.
+  constexpr void renew(const Node* node) {
+    map(node);
+    close_map();
+    join_map_of(node);
+    compute(node);
+    members_.push(node);
+    close_map();
+    plan_.steps[plan_.steps.size - 1].is_fallback = true;
   }
 
   constexpr void copy(DType dtype, const Dims* dims, const Place& from, const Place& to) {
@@ -188,6 +195,14 @@ class MapLowering : public Placement {
     if (!survey.has_order) survey.order = order_of(*domain, packed_strides(*domain, c_order(domain->size)));
     map_.start(domain, survey.order, name);
     first_map_buffer_ = plan_.buffers.size;
+  }
+
+  constexpr void join_map_of(const Node* root) {
+    const Dims* domain = domain_of(root);
+    Survey survey;
+    ++walk_;
+    for (const Node* input : root->inputs) examine(input, *domain, survey);
+    join_map(domain, survey, root->kind->name);
   }
 
   /// The loop takes the axes in the order of `strides`.

@@ -71,6 +71,8 @@ struct PlanStep {
   /// left where it began.
   int swapped_rows = 0;
   Division division{};
+  /// Its one output is also one of the step before. It runs in place of that step if no other of those is wanted.
+  bool is_fallback = false;
 
   /// Whether the back end has code for it. The host performs the others.
   [[nodiscard]] constexpr bool is_launched() const { return form == StepForm::kernel || form == StepForm::map; }

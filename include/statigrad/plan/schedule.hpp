@@ -83,24 +83,38 @@ class Scheduler {
   /// Lowers the loops that stand between a kernel and the first loop that needs its result, ahead of the kernel. That
   /// loop can then become its epilogue, as batch normalisation does once its scale and shift are known.
   constexpr void clear_way_after(const Node* kernel) {
+    const bool is_read = find_way_after(kernel);
+    const Dims* summed = nullptr;
+    for (const Node* node : way_) {
+      // With no epilogue to gain, a kernel does not wait for what comes after a large sum: its operands would leave the
+      // cache. So a weight's gradient comes between the two backward passes of a normalisation.
+      const Form form = node->kind->form;
+      if (!is_read && summed != nullptr && form != Form::view && domain_of(node) != summed) return;
+      if (form == Form::reduction && is_large(node->inputs[0])) summed = domain_of(node);
+      lower(node);
+    }
+  }
+
+  /// Lists those loops. Says whether one that needs the kernel follows them, and not the next kernel.
+  constexpr bool find_way_after(const Node* kernel) {
+    way_.size = 0;
     const int mark = orders_.items[kernel->id].follows = kernel->id + 1;
     for (int id = mark; id < graph_.nodes.size; ++id) {
       if (uses_.items[id] == 0) continue;
       const Node* node = graph_.nodes.items[id];
       const Form form = node->kind->form;
-      if (form == Form::kernel || (form == Form::loop && is<LoopEnd>(node))) return;
+      if (form == Form::kernel || (form == Form::loop && is<LoopEnd>(node))) return false;
       for (const Node* input : node->inputs) {
         if (orders_.items[input->id].follows == mark) orders_.items[id].follows = mark;
       }
       if (form == Form::loop || node->scope != kernel->scope || fusion_.items[id] != Fusion::stored) continue;
       if (orders_.items[id].follows != mark) {
-        lower(node);
-        // What needs a large sum begins a new pass over memory, and the kernel's operands are in the cache now.
-        if (form == Form::reduction && is_large(node->inputs[0])) orders_.items[id].follows = mark;
+        way_.push(node);
       } else if (form != Form::view) {
-        return;
+        return true;
       }
     }
+    return false;
   }
 
   /// A result keeps its place, since the caller may read it before the last step has run.
@@ -108,7 +122,7 @@ class Scheduler {
     for (const Node* operand : kernel->inputs) {
       bool may_move = lowering_.can_renew(operand);
       for (int i = 0; may_move && i < results_.size; ++i) may_move = results_.items[i]->id != operand->id;
-      if (may_move) lowering_.map(operand);
+      if (may_move) lowering_.renew(operand);
     }
   }
 
@@ -143,6 +157,7 @@ class Scheduler {
   List<Fusion> fusion_;
   Lowering lowering_;
   List<Order> orders_;
+  List<const Node*> way_;
 };
 
 /// Records what must be worked out and checked when the program meets its operands.
