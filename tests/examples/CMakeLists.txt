@@ -36,7 +36,21 @@ add_example_test(embed_sentences tests/examples/prints_numbers tests/examples/em
 set(prints_closure tests/examples/prints_numbers tests/examples/neighbours.expected)
 set(closure examples/neighbours/closure.onnx)
 add_example_test(from_c ${prints_closure} $<TARGET_FILE:from_c> ${closure})
-add_example_test(from_python ${prints_closure} python3 examples/neighbours/from_python.py $<TARGET_FILE:closure_model> ${closure})
+
+# The first Python on the path may be a virtual environment's, which does not see the system's NumPy.
+function(check_for_numpy result python)
+  execute_process(COMMAND ${python} -c "import numpy" RESULT_VARIABLE status ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(python_with_numpy python3 VALIDATOR check_for_numpy NO_CACHE)
+if(python_with_numpy)
+  add_example_test(from_python ${prints_closure} ${python_with_numpy} examples/neighbours/from_python.py
+                   $<TARGET_FILE:closure_model> ${closure})
+else()
+  skip_tests("no Python has NumPy" examples/from_python)
+endif()
 if(TARGET from_fortran)
   add_example_test(from_fortran ${prints_closure} $<TARGET_FILE:from_fortran> ${closure})
 else()
