@@ -62,6 +62,17 @@ void compiled_mistake() {
 #endif
 }
 
+// case: a tensor of one integer is data, even beside an extent
+// error: a length cannot be data
+// found in the whole program
+void length_from_tensor() {
+#ifdef MISTAKE
+  (void)sg::predict(sg::narrow<0>(rows, 0, sg::size<0>(rows) - sg::Tensor<std::int64_t>()));
+#else
+  (void)sg::predict(sg::narrow<0>(rows, 0, sg::size<0>(rows) - sg::Scalar<std::int64_t>(1)));
+#endif
+}
+
 // case: the number of a scan's steps is no data
 // error: a length cannot be data
 // found in the whole program

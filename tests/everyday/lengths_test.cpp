@@ -20,6 +20,24 @@ TEST_CASE("floor_divide rounds down, as in Python") {
   CHECK(values(sg::predict(sg::floor_divide(reals, 0.1))) == std::vector<double>{9, -10, 74});
 }
 
+TEST_CASE("a length may mix extents with integers that are known only at run time") {
+  auto x = sg::Tensor<double, sg::dynamic>::arange(5);
+  for (const int dropped : {1, 3}) {
+    const auto head = sg::narrow<0>(x, 0, sg::size<0>(x) - dropped);
+    CHECK(values(sg::predict(head)) == values(sg::Tensor<double, sg::dynamic>::arange(5 - dropped)));
+    check_gradients(head, x);
+  }
+  CHECK_THROWS_WITH(sg::predict(sg::narrow<0>(x, 0, sg::size<0>(x) - 6)), ContainsSubstring("negative"));
+  CHECK(sg::predict(sg::arange<float, sg::dynamic>(sg::size<0>(x) + 1)).size() == 6);
+
+  const auto doubled = sg::compile([](auto u, auto extra) {
+    const auto step = [](auto h, auto /*number*/) { return std::tuple{h * 2, std::tuple{}}; };
+    return std::get<0>(sg::scan(step, sg::sum(u), sg::size<0>(u) + extra));
+  });
+  CHECK(doubled.predict(x, 2).item() == 10 * 128);
+  CHECK(doubled.predict(x, sg::Scalar<int>(-4)).item() == 10 * 2);
+}
+
 TEST_CASE("views take lengths that are computed from other extents") {
   const auto halves = sg::compile([](auto x) {
     const auto half = sg::floor_divide(sg::size<0>(x), 2);

@@ -63,7 +63,7 @@ constexpr void add_inputs(ir::Graph& graph, const InputSpec* inputs, int count) 
       const Axis& axis = inputs[leaf].shape.axes[position];
       dims.push(axis.is_static ? axis.dim.factor : graph.symbols.declare(axis, leaf, position));
     }
-    ir::input(graph, inputs[leaf].dtype, dims);
+    ir::input(graph, inputs[leaf].dtype, dims).node->is_number = inputs[leaf].is_number;
   }
 }
 
@@ -71,9 +71,12 @@ constexpr void add_inputs(ir::Graph& graph, const InputSpec* inputs, int count) 
 template <class T>
 inline constexpr DType leaf_dtype = NarrowFloat<T> ? DType::int16 : dtype_of<T>;
 
+constexpr bool is_plain_number(Role role) { return role == Role::scalar || role == Role::number; }
+
 template <class... L>
 constexpr void add_leaves(ir::Graph& graph, mp::mp_list<L...> /*leaves*/) {
-  const InputSpec inputs[] = {{leaf_dtype<typename L::value_type>, typename L::Shape{}}..., {}};
+  const InputSpec inputs[] = {{leaf_dtype<typename L::value_type>, typename L::Shape{}, is_plain_number(L::role)}...,
+                              {}};
   add_inputs(graph, inputs, sizeof...(L));
 }
 

@@ -70,6 +70,7 @@ struct Node {
   int lifted_from = 0;  ///< The loop that it has been moved out of, if that or one around it may not run at all.
 
   bool is_recomputed = false;  ///< See recomputation.hpp.
+  bool is_number = false;      ///< An input that is a plain number or a Scalar, and no data.
 
   // Nodes whose newest input is the same form a chain, in which to look for an equal node.
   Node* last_user = nullptr;

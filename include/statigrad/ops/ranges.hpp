@@ -14,7 +14,7 @@ namespace detail::ir {
 
 constexpr bool is_length(Value x) { return x.rank() == 0 && !is_floating(x.dtype()); }
 
-/// The extent that a value stands for: arithmetic on what `size` gives, or of plain integers.
+/// The extent that a value stands for: arithmetic on what `size` gives, and on plain integers.
 constexpr Extent extent_behind(Value length) {
   Graph& graph = length.graph();
   // An op's own graph does not know where its operands come from.
@@ -22,8 +22,8 @@ constexpr Extent extent_behind(Value length) {
   const Node& node = *length.node;
   if (is_constant(length)) return node.integer;
   if (is<Count>(&node)) return attributes_of<Count>(node).first;
-  if (is<Input>(&node) && length.is_number) return graph.symbols.value_of(node.id);
-  const auto part = [&](int input) { return extent_behind({node.inputs[input], length.is_number}); };
+  if (node.is_number) return graph.symbols.value_of(node.id);
+  const auto part = [&](int input) { return extent_behind({node.inputs[input]}); };
   if (is<Pointwise<Cast>>(&node) && node.dtype == DType::int64 && !is_floating(node.inputs[0]->dtype)) return part(0);
   if (is<Pointwise<Negate>>(&node)) return part(0) * -1;
   if (is<Pointwise<Add>>(&node)) return graph.symbols.add(part(0), part(1));
